@@ -1,0 +1,49 @@
+import { createHash } from "node:crypto";
+import { existsSync, readFileSync, writeFileSync } from "node:fs";
+import { dirname, join } from "node:path";
+import {
+  hasMicromamba,
+  installFromCondaForge,
+  outputOf,
+  prependToPath,
+  ROOT,
+  SetupError,
+  say,
+  step,
+  TOOLCHAIN,
+} from "./shell.mjs";
+
+/** wrangler needs 22.19, which also runs TypeScript as it is. */
+function serves(/** @type {string | undefined} */ version) {
+  const [major = 0, minor = 0] = (version ?? "").replace("v", "").split(".").map(Number);
+  return major >= 24 || (major === 22 && minor >= 19);
+}
+
+/** Finds or installs a Node that is new enough, puts it on PATH and returns its path. */
+export function ensureNode() {
+  if (serves(process.version)) return process.execPath;
+  const installed = join(TOOLCHAIN, "node/bin/node");
+  if (!serves(outputOf(installed, ["--version"]))) {
+    if (!hasMicromamba()) {
+      throw new SetupError(
+        `Node ${process.version} is too old. Install Node 24 (or 22.19 and later), then run this again.`,
+      );
+    }
+    say(`Node ${process.version} is too old for wrangler; installing Node 24 into .toolchain/`);
+    installFromCondaForge("node", ["nodejs=24"]);
+  }
+  prependToPath(dirname(installed));
+  return installed;
+}
+
+/** Installs the npm packages unless those of this very lockfile are there already. */
+export function ensurePackages() {
+  const stamp = join(ROOT, "node_modules/.lockfile-hash");
+  const wanted = createHash("sha256")
+    .update(readFileSync(join(ROOT, "package-lock.json")))
+    .digest("hex");
+  if (existsSync(stamp) && readFileSync(stamp, "utf8") === wanted) return;
+  say("installing npm packages");
+  step("npm", ["ci", "--include=dev", "--no-audit", "--no-fund", "--loglevel=error"]);
+  writeFileSync(stamp, wanted);
+}

@@ -1,0 +1,2 @@
+//! The Rules language: parse, check, compile, run.
+#![forbid(unsafe_code)]

@@ -1,0 +1,2 @@
+//! The attack score: normalise, take n-grams, weigh.
+#![forbid(unsafe_code)]

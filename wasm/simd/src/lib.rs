@@ -1,0 +1,1 @@
+//! SIMD128 kernels, each with a plain twin.

@@ -1,0 +1,3 @@
+//! Trains the attack score.
+
+fn main() {}

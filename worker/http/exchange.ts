@@ -1,0 +1,33 @@
+import type { Background, Env } from "./env.ts";
+import type { RequestFacts } from "./facts.ts";
+import type { HeaderEdit } from "./header-edits.ts";
+import type { Report } from "./report.ts";
+
+/** One request on its way through the edge, with what the rules decided about it. */
+export interface Exchange {
+  facts: RequestFacts;
+  env: Env;
+  ctx: Background;
+  /** What the origin is sent. Bytes mean that inspection read all of it, so it can be sent again. */
+  body: ReadableStream<Uint8Array> | Uint8Array | null;
+  route: Route;
+  /** What rules do to the headers sent to the origin, in order. */
+  requestHeaderEdits: readonly HeaderEdit[];
+  /** The `set_cache_settings` rules that matched, as ascending positions among those rules. */
+  cacheRules: readonly number[];
+  /** Whether the peer is one of `trusted_proxies`, whose X-Forwarded-For may be extended. */
+  viaTrustedProxy: boolean;
+  report: Report;
+}
+
+/** Where a request goes. Requests that match the same rules share one object, so never edit it. */
+export interface Route {
+  /** A pool's name, a URL, "none", or undefined for the site that this Worker is routed on. */
+  readonly origin: string | undefined;
+  /** A `route` rule's overrides. */
+  readonly hostHeader?: string;
+  readonly host?: string;
+  readonly port?: number;
+  /** False where even a GET has effects, so that it is never sent twice. */
+  readonly retry: boolean;
+}

@@ -1,0 +1,51 @@
+/** What is known about one request. Rules, the scorer, the cache key and the origin's URL all read this. */
+export interface RequestFacts {
+  /** Upper case. */
+  method: string;
+  scheme: "http" | "https";
+  /** The hostname in lower case, without a port. */
+  host: string;
+  /** The host, with its port unless that is the scheme's default. */
+  authority: string;
+  port: number;
+  /** Normalised, then rewritten. */
+  path: string;
+  /** Normalised, then rewritten. It has no leading `?`. */
+  query: string;
+  /** As the client sent it. */
+  rawPath: string;
+  rawQuery: string;
+  /** The client's own, never edited. */
+  headers: Headers;
+  /** Canonical text; absent when the runtime gave none. */
+  clientIp: string | undefined;
+  /** Cloudflare's `request.cf`, or as much of it as this deployment has. */
+  cf: Partial<IncomingRequestCfProperties> | undefined;
+  /** Unix milliseconds at arrival. */
+  now: number;
+  /** Absent when there is no body, or nothing inspects it. */
+  body: InspectedBody | undefined;
+  /** Absent until the request is scored. */
+  score: AttackScore | undefined;
+  /** Absent until there is a response. */
+  response: { status: number; headers: Headers } | undefined;
+}
+
+export interface InspectedBody {
+  /** The first bytes, with any content coding undone. */
+  prefix: Uint8Array;
+  /** The whole body's length on the wire, or the bytes seen so far if none was declared. */
+  size: number;
+  truncated: boolean;
+  /** False when the prefix could not be decoded, so that neither rules nor the score saw its text. */
+  inspected: boolean;
+}
+
+/** Each runs from 1 (an attack) to 99 (clean). */
+export interface AttackScore {
+  score: number;
+  sqli: number;
+  xss: number;
+  rce: number;
+  traversal: number;
+}

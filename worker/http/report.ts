@@ -1,0 +1,58 @@
+/** Why a request ended as it did. Each step fills in its part; logs, analytics and `merlon trace` read it. */
+export interface Report {
+  /** Given to a request once a firewall event needs one. */
+  requestId: string | undefined;
+  events: FirewallEvent[] | undefined;
+  /** Absent when the request never reached the cache. */
+  cache: CacheReport | undefined;
+  /** Absent when no origin was asked before the response began. */
+  origin: OriginReport | undefined;
+  /** The body's length where the sender knows it and no Content-Length says so. */
+  bytes: number | undefined;
+}
+
+export function newReport(): Report {
+  return { requestId: undefined, events: undefined, cache: undefined, origin: undefined, bytes: undefined };
+}
+
+export interface FirewallEvent {
+  rule: string;
+  source: "custom" | "rate-limit" | "managed" | "score";
+  action: "block" | "challenge" | "log" | "skip";
+  /** False where observe mode let the request through. */
+  enforced: boolean;
+  reason: string;
+  /** What the attack score objected to, for events of that source. */
+  finding?: ScoreFinding;
+}
+
+export interface ScoreFinding {
+  score: number;
+  attack: "sqli" | "xss" | "rce" | "traversal";
+  /** As an exception would name it, such as `query.q`, `json.post.title` or `cookie.cart`. */
+  field: string;
+  /** The bytes of the value that caused the score. */
+  span: [start: number, end: number];
+  /** The span with a little of its surroundings. Absent for cookies, credentials and passwords. */
+  excerpt?: { before: string; match: string; after: string };
+}
+
+export type CacheOutcome = "hit" | "miss" | "expired" | "revalidated" | "stale" | "bypass" | "dynamic";
+
+export interface CacheReport {
+  outcome: CacheOutcome;
+  /** One of a fixed set of short labels, such as `set-cookie`; empty for a hit. */
+  reason: string;
+  /** Who supplied the body. */
+  tier: "memory" | "local" | "upper" | "origin";
+}
+
+export interface OriginReport {
+  pool: string;
+  /** The URL or binding that was tried last. */
+  backend: string;
+  /** Until the response's headers, retries included. */
+  ms: number;
+  /** Set when no response came. */
+  failure?: "unreachable" | "timeout";
+}
