@@ -1,0 +1,32 @@
+import { existsSync } from "node:fs";
+import { join, resolve } from "node:path";
+import { parseArgs } from "node:util";
+import { renderSection, type Section } from "../../bench/report.ts";
+import { buildAll } from "../build/all.ts";
+import { exitWith, ROOT, SetupError, say } from "../toolchain/shell.mjs";
+
+/** In the order of the report. Each is a file in bench/ that exports `run`. */
+const BENCHMARKS = ["contains", "rules", "score", "edge", "proxy", "topology", "analytics", "speedtest"];
+
+await exitWith(async () => {
+  const { values, positionals } = parseArgs({
+    options: { data: { type: "string" }, quick: { type: "boolean", default: false } },
+    allowPositionals: true,
+  });
+  const unknown = positionals.find((name) => !BENCHMARKS.includes(name));
+  if (unknown)
+    throw new SetupError(`there is no benchmark "${unknown}". Choose from: ${BENCHMARKS.join(", ")}.`);
+  const data = values.data && resolve(values.data);
+  if (data && !existsSync(data)) throw new SetupError(`--data names ${data}, which does not exist.`);
+
+  await buildAll();
+  for (const name of positionals.length > 0 ? positionals : BENCHMARKS) {
+    say(`benchmark: ${name}`);
+    const section: Section = await (await import(join(ROOT, "bench", `${name}.ts`))).run({
+      data,
+      quick: values.quick,
+    });
+    console.log(`${renderSection(section)}\n`);
+  }
+  return 0;
+});

@@ -1,0 +1,65 @@
+import type { RequestFacts } from "./facts.ts";
+
+const TITLES: Record<number, string> = {
+  400: "Bad request",
+  403: "Request blocked",
+  404: "Not found",
+  408: "Request timed out",
+  429: "Too many requests",
+  500: "Something went wrong",
+  502: "The site is not answering",
+  503: "Try again shortly",
+  504: "The site took too long",
+  508: "The site is routed to itself",
+};
+
+export const PAGE_STYLE =
+  ":root{color-scheme:light dark}body{font:1rem/1.55 system-ui,sans-serif;max-width:34rem;margin:18vh auto 0;padding:0 1.25rem}" +
+  "h1{font-size:1.6rem;line-height:1.2}code{overflow-wrap:anywhere;user-select:all}small{opacity:.75}";
+
+export interface PageDetails {
+  requestId?: string | undefined;
+  /** How to reach the site's owner. */
+  contact?: string | undefined;
+}
+
+/** Merlon's own answer to a request: a plain page, or JSON for an API client. It is never cached. */
+export function errorPage(
+  request: Pick<RequestFacts, "headers">,
+  status: number,
+  message: string,
+  { requestId, contact }: PageDetails = {},
+): Response {
+  const title = TITLES[status] ?? "Request refused";
+  const headers = new Headers({ "cache-control": "no-store", "x-content-type-options": "nosniff" });
+  if (requestId) headers.set("merlon-request-id", requestId);
+  if (wantsJson(request.headers)) {
+    return Response.json(
+      { error: title, status, message, request_id: requestId, contact },
+      { status, headers },
+    );
+  }
+  headers.set("content-type", "text/html; charset=utf-8");
+  headers.set("content-security-policy", "default-src 'none'; style-src 'unsafe-inline'");
+  const page = [
+    '<!doctype html><html lang="en"><meta charset="utf-8">',
+    '<meta name="viewport" content="width=device-width,initial-scale=1">',
+    `<title>${title}</title><style>${PAGE_STYLE}</style>`,
+    `<main><h1>${title}</h1>`,
+    `<p>${escapeHtml(message)}</p>`,
+    contact && `<p>If you think this is a mistake, contact ${escapeHtml(contact)}.</p>`,
+    requestId && `<p><small>Request id: <code>${escapeHtml(requestId)}</code></small></p>`,
+    "</main></html>\n",
+  ];
+  return new Response(page.filter(Boolean).join("\n"), { status, headers });
+}
+
+function wantsJson(headers: Headers): boolean {
+  const accept = headers.get("accept") ?? "";
+  if (accept.includes("text/html")) return false;
+  return accept.includes("json") || (headers.get("content-type") ?? "").includes("json");
+}
+
+export function escapeHtml(text: string): string {
+  return text.replace(/[&<>"']/g, (character) => `&#${character.charCodeAt(0)};`);
+}
