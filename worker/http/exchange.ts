@@ -1,7 +1,8 @@
+import type { Arrival } from "./arrival.ts";
 import type { Background, Env } from "./env.ts";
 import type { RequestFacts } from "./facts.ts";
 import type { HeaderEdit } from "./header-edits.ts";
-import type { Report } from "./report.ts";
+import { newReport, type Report } from "./report.ts";
 
 /** One request on its way through the edge, with what the rules decided about it. */
 export interface Exchange {
@@ -10,11 +11,18 @@ export interface Exchange {
   ctx: Background;
   /** What the origin is sent. Bytes mean that inspection read all of it, so it can be sent again. */
   body: ReadableStream<Uint8Array> | Uint8Array | null;
+  /**
+   * The query for the origin and the cache key: the client's own bytes, unless a rule rewrote it.
+   * Rules see it normalised, which means the same once decoded but would break a signed URL.
+   */
+  query: string;
   route: Route;
   /** What rules do to the headers sent to the origin, in order. */
   requestHeaderEdits: readonly HeaderEdit[];
   /** The `set_cache_settings` rules that matched, as ascending positions among those rules. */
   cacheRules: readonly number[];
+  /** Whether an HTML page should get the beacon. */
+  injectBeacon: boolean;
   /** Whether the peer is one of `trusted_proxies`, whose X-Forwarded-For may be extended. */
   viaTrustedProxy: boolean;
   report: Report;
@@ -30,4 +38,29 @@ export interface Route {
   readonly port?: number;
   /** False where even a GET has effects, so that it is never sent twice. */
   readonly retry: boolean;
+}
+
+export const NONE: readonly never[] = [];
+
+/** An exchange before any rule has run. */
+export function newExchange(
+  { facts, viaTrustedProxy }: Arrival,
+  body: Exchange["body"],
+  route: Route,
+  env: Env,
+  ctx: Background,
+): Exchange {
+  return {
+    facts,
+    env,
+    ctx,
+    body,
+    query: facts.rawQuery,
+    route,
+    requestHeaderEdits: NONE,
+    cacheRules: NONE,
+    injectBeacon: false,
+    viaTrustedProxy,
+    report: newReport(),
+  };
 }

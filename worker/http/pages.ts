@@ -5,6 +5,7 @@ const TITLES: Record<number, string> = {
   403: "Request blocked",
   404: "Not found",
   408: "Request timed out",
+  414: "Address too long",
   429: "Too many requests",
   500: "Something went wrong",
   502: "The site is not answering",

@@ -2,6 +2,8 @@
 export interface Report {
   /** Given to a request once a firewall event needs one. */
   requestId: string | undefined;
+  /** Every rule and route that matched and was reached, in order. */
+  matched: MatchedRule[] | undefined;
   events: FirewallEvent[] | undefined;
   /** Absent when the request never reached the cache. */
   cache: CacheReport | undefined;
@@ -12,7 +14,21 @@ export interface Report {
 }
 
 export function newReport(): Report {
-  return { requestId: undefined, events: undefined, cache: undefined, origin: undefined, bytes: undefined };
+  return {
+    requestId: undefined,
+    matched: undefined,
+    events: undefined,
+    cache: undefined,
+    origin: undefined,
+    bytes: undefined,
+  };
+}
+
+export interface MatchedRule {
+  readonly id: string;
+  /** Cloudflare's name for it, such as `http_request_firewall_custom`. */
+  readonly phase: string;
+  readonly action: string;
 }
 
 export interface FirewallEvent {

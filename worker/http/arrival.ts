@@ -1,0 +1,114 @@
+import { addressSet, canonicalAddress } from "./address.ts";
+import type { Env } from "./env.ts";
+import type { RequestFacts } from "./facts.ts";
+import { type Authority, normalisePath, normaliseQuery, parseAuthority } from "./url.ts";
+
+export interface Arrival {
+  facts: RequestFacts;
+  viaTrustedProxy: boolean;
+}
+
+/** The part of a Request that describes it. The offline tools supply one with a URL that was never parsed. */
+export interface RequestHead {
+  url: string;
+  method: string;
+  headers: Headers;
+  cf?: unknown;
+}
+
+export interface ArrivalOptions {
+  trusted_proxies: readonly string[];
+  merge_slashes: boolean;
+}
+
+/** Cloudflare's own limit, so that `merlon serve` accepts the same requests. */
+const MAX_URL_LENGTH = 16 * 1024;
+const MAX_FORWARDED_HOPS = 20;
+
+export type Refusal = { status: 400 | 414; cause: string };
+const BAD_HOST: Refusal = { status: 400, cause: "The Host header is not a valid host name." };
+const LONG_URL: Refusal = { status: 414, cause: "The address is longer than 16 KB." };
+
+/** Settles the URL and the client's address, or says why the request cannot be served. */
+export function createArrivals(
+  options: ArrivalOptions,
+): (request: RequestHead, env: Env) => Arrival | Refusal {
+  const isTrusted = addressSet(options.trusted_proxies);
+  const authorityOf = rememberLast(parseAuthority);
+
+  return ({ url, method, headers, cf: properties }, env) => {
+    if (url.length > MAX_URL_LENGTH) return LONG_URL;
+    const cf = properties as (RequestFacts["cf"] & { clientIp?: string }) | undefined;
+    const peer = peerAddress(cf?.clientIp, headers, env);
+    const viaTrustedProxy = peer !== undefined && isTrusted(peer);
+    const secure = url[4] === "s";
+    const scheme = (viaTrustedProxy && forwardedScheme(headers)) || (secure ? "https" : "http");
+
+    // workerd joins the Host header to the raw target, so `Host: a/b?` would move the path.
+    const hostStart = secure ? 8 : 7;
+    const pathStart = url.indexOf("/", hostStart);
+    const inUrl = url.slice(hostStart, pathStart < 0 ? url.length : pathStart);
+    const inHeader = headers.get("host") ?? inUrl;
+    const where = authorityOf(inUrl, scheme);
+    if (!where || (inHeader !== inUrl && !parseAuthority(inHeader, scheme))) return BAD_HOST;
+
+    const fragment = url.indexOf("#", pathStart);
+    const target = pathStart < 0 ? "/" : url.slice(pathStart, fragment < 0 ? url.length : fragment);
+    const mark = target.indexOf("?");
+    const rawPath = mark < 0 ? target : target.slice(0, mark);
+    const rawQuery = mark < 0 ? "" : target.slice(mark + 1);
+    const facts: RequestFacts = {
+      method,
+      scheme,
+      host: where.host,
+      authority: where.authority,
+      port: where.port,
+      path: normalisePath(rawPath, options.merge_slashes),
+      query: normaliseQuery(rawQuery),
+      rawPath,
+      rawQuery,
+      headers,
+      clientIp: viaTrustedProxy ? (forwardedClient(headers, isTrusted) ?? peer) : peer,
+      cf,
+      now: Date.now(),
+      body: undefined,
+      score: undefined,
+      response: undefined,
+    };
+    return { facts, viaTrustedProxy };
+  };
+}
+
+/** Plain workerd names the socket's peer. Only on Cloudflare is CF-Connecting-IP out of the client's hands. */
+function peerAddress(socketPeer: string | undefined, headers: Headers, env: Env): string | undefined {
+  if (socketPeer !== undefined) return canonicalAddress(socketPeer);
+  if (env.MERLON_RUNTIME) return "127.0.0.1";
+  return canonicalAddress(headers.get("cf-connecting-ip") ?? "");
+}
+
+/** Each proxy appends its peer, so the last address that is not one of ours is the client. The rest is hearsay. */
+function forwardedClient(headers: Headers, isTrusted: (address: string) => boolean): string | undefined {
+  const hops = headers.get("x-forwarded-for") ?? headers.get("cf-connecting-ip") ?? "";
+  let client: string | undefined;
+  for (const hop of hops.split(",").slice(-MAX_FORWARDED_HOPS).reverse()) {
+    const address = canonicalAddress(hop.trim());
+    if (address === undefined) break;
+    client = address;
+    if (!isTrusted(address)) break;
+  }
+  return client;
+}
+
+function forwardedScheme(headers: Headers): "http" | "https" | undefined {
+  const scheme = headers.get("x-forwarded-proto")?.split(",").at(-1)?.trim().toLowerCase();
+  return scheme === "http" || scheme === "https" ? scheme : undefined;
+}
+
+/** Nearly every request names the same host as the one before. */
+function rememberLast(parse: typeof parseAuthority): typeof parseAuthority {
+  let last: { text: string; scheme: string; parsed: Authority | undefined } | undefined;
+  return (text, scheme) => {
+    if (last?.text !== text || last.scheme !== scheme) last = { text, scheme, parsed: parse(text, scheme) };
+    return last.parsed;
+  };
+}
