@@ -28,7 +28,7 @@ export interface Exchange {
   report: Report;
 }
 
-/** Where a request goes. Requests that match the same rules share one object, so never edit it. */
+/** Where a request goes. Requests may share one object, so never edit it. */
 export interface Route {
   /** A pool's name, a URL, "none", or undefined for the site that this Worker is routed on. */
   readonly origin: string | undefined;

@@ -34,6 +34,8 @@ export interface RequestFacts {
 export interface InspectedBody {
   /** The first bytes, with any content coding undone. */
   prefix: Uint8Array;
+  /** The bytes as sent, where `prefix` was decoded from them. An origin may ignore the coding, so the score reads both. */
+  undecoded?: Uint8Array;
   /** The whole body's length on the wire, or the bytes seen so far if none was declared. */
   size: number;
   truncated: boolean;

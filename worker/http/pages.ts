@@ -14,9 +14,9 @@ const TITLES: Record<number, string> = {
   508: "The site is routed to itself",
 };
 
-export const PAGE_STYLE =
+const PAGE_STYLE =
   ":root{color-scheme:light dark}body{font:1rem/1.55 system-ui,sans-serif;max-width:34rem;margin:18vh auto 0;padding:0 1.25rem}" +
-  "h1{font-size:1.6rem;line-height:1.2}code{overflow-wrap:anywhere;user-select:all}small{opacity:.75}";
+  "h1{font-size:1.6rem;line-height:1.2}code{overflow-wrap:anywhere;user-select:all}small{opacity:.75}progress{width:100%}";
 
 export interface PageDetails {
   requestId?: string | undefined;
@@ -29,30 +29,47 @@ export function errorPage(
   request: Pick<RequestFacts, "headers">,
   status: number,
   message: string,
-  { requestId, contact }: PageDetails = {},
+  details: PageDetails = {},
 ): Response {
   const title = TITLES[status] ?? "Request refused";
-  const headers = new Headers({ "cache-control": "no-store", "x-content-type-options": "nosniff" });
-  if (requestId) headers.set("merlon-request-id", requestId);
-  if (wantsJson(request.headers)) {
-    return Response.json(
-      { error: title, status, message, request_id: requestId, contact },
-      { status, headers },
-    );
-  }
+  if (!wantsJson(request.headers)) return htmlPage(status, title, `<p>${escapeHtml(message)}</p>`, details);
+  const { requestId, contact } = details;
+  return Response.json(
+    { error: title, status, message, request_id: requestId, contact },
+    { status, headers: ownHeaders(details) },
+  );
+}
+
+/** `content` is trusted markup, and `allow` what the page's policy permits beyond its own style. */
+export function htmlPage(
+  status: number,
+  title: string,
+  content: string,
+  details: PageDetails,
+  allow = "",
+): Response {
+  const { requestId, contact } = details;
+  const headers = ownHeaders(details);
   headers.set("content-type", "text/html; charset=utf-8");
-  headers.set("content-security-policy", "default-src 'none'; style-src 'unsafe-inline'");
+  headers.set("content-security-policy", `default-src 'none'; style-src 'unsafe-inline'; ${allow}`);
   const page = [
     '<!doctype html><html lang="en"><meta charset="utf-8">',
     '<meta name="viewport" content="width=device-width,initial-scale=1">',
     `<title>${title}</title><style>${PAGE_STYLE}</style>`,
     `<main><h1>${title}</h1>`,
-    `<p>${escapeHtml(message)}</p>`,
-    contact && `<p>If you think this is a mistake, contact ${escapeHtml(contact)}.</p>`,
+    content,
+    contact && `<p>If you need help, contact ${escapeHtml(contact)}.</p>`,
     requestId && `<p><small>Request id: <code>${escapeHtml(requestId)}</code></small></p>`,
     "</main></html>\n",
   ];
   return new Response(page.filter(Boolean).join("\n"), { status, headers });
+}
+
+/** The headers of every answer that Merlon gives in the site's place. */
+export function ownHeaders({ requestId }: PageDetails): Headers {
+  const headers = new Headers({ "cache-control": "no-store", "x-content-type-options": "nosniff" });
+  if (requestId) headers.set("merlon-request-id", requestId);
+  return headers;
 }
 
 function wantsJson(headers: Headers): boolean {

@@ -72,3 +72,8 @@ export interface OriginReport {
   /** Set when no response came. */
   failure?: "unreachable" | "timeout";
 }
+
+export function noteMatch(report: Report, rule: MatchedRule): void {
+  report.matched ??= [];
+  report.matched.push(rule);
+}
