@@ -3,6 +3,39 @@ declare namespace wasm_bindgen {
     /* tslint:disable */
     /* eslint-disable */
 
+    export class AttackScorer {
+        free(): void;
+        [Symbol.dispose](): void;
+        /**
+         * Hits, misses, entries and bytes.
+         */
+        cacheStats(): Float64Array;
+        /**
+         * Each list of patterns is one string, with a line for each.
+         */
+        configure(threshold: number, log_only: string, exceptions: string[]): void;
+        constructor(cache_bytes: number);
+        /**
+         * Makes the input buffer this long, and returns its address.
+         */
+        reserve(bytes: number): number;
+        /**
+         * The buffer holds the four sections whose lengths are given. `head` is lines of text, in the
+         * order read below. Returns a byte for each class, and whether there are findings to take.
+         */
+        scoreRequest(head: number, exceptions: number, prefix: number, undecoded: number, truncated: boolean): number;
+        /**
+         * Scores the start of the buffer as one value. Returns a byte for each class.
+         */
+        scoreValue(length: number): number;
+        seed(seed: bigint): void;
+        /**
+         * The score, class, field, start and end, then the excerpt's three parts if it has one.
+         * Empty if the last request has no such finding.
+         */
+        takeFinding(log_only: boolean): string[];
+    }
+
     /**
      * Whether this module was built with SIMD128.
      */

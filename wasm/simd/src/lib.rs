@@ -1,1 +1,4 @@
 //! SIMD128 kernels, each with a plain twin.
+
+pub mod fold;
+pub mod weights;

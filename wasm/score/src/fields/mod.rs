@@ -1,0 +1,120 @@
+//! Splits a request into the values that an application would read.
+
+mod body;
+mod json;
+mod multipart;
+mod pairs;
+mod xml;
+
+pub use body::{Body, split_body};
+pub use pairs::{percent_decode, split_cookies, split_form};
+
+/// Joins the keys of a JSON or XML path. Those keys never hold it.
+pub const SEPARATOR: u8 = 0xff;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Place {
+    Path,
+    Query,
+    Cookie,
+    Header,
+    /// A field of a URL-encoded or multipart form.
+    Form,
+    Json,
+    Xml,
+    /// Text with no structure that could be read.
+    Body,
+}
+
+impl Place {
+    #[must_use]
+    pub fn name(self) -> &'static str {
+        [
+            "path", "query", "cookie", "header", "form", "json", "xml", "body",
+        ][self as usize]
+    }
+}
+
+#[derive(Clone, Copy)]
+pub struct Field<'a> {
+    pub place: Place,
+    pub name: &'a [u8],
+    /// The field's value, or its own name or key: those reach the application too.
+    pub value: &'a [u8],
+}
+
+pub type Visit<'a> = &'a mut dyn FnMut(Field);
+
+/// Buffers that are kept from one request to the next.
+#[derive(Default)]
+pub struct Scratch {
+    name: Vec<u8>,
+    value: Vec<u8>,
+}
+
+/// The keys that lead to a value in a tree. Its size follows the document's, however deep that is.
+#[derive(Default)]
+struct KeyPath {
+    joined: Vec<u8>,
+}
+
+impl KeyPath {
+    fn push(&mut self, key: &[u8]) {
+        self.joined.push(SEPARATOR);
+        self.joined
+            .extend(key.iter().map(|&byte| byte.min(SEPARATOR - 1)));
+    }
+
+    fn pop(&mut self) {
+        let start = self.joined.iter().rposition(|&byte| byte == SEPARATOR);
+        self.joined.truncate(start.unwrap_or(0));
+    }
+
+    fn field<'a>(&'a self, place: Place, value: &'a [u8]) -> Field<'a> {
+        Field {
+            place,
+            name: self.joined.get(1..).unwrap_or_default(),
+            value,
+        }
+    }
+}
+
+/// How far a parser got.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Parsed {
+    Whole,
+    /// Sound up to the end of the input, which came too soon.
+    CutOff,
+    Malformed,
+}
+
+/// The first lines of a text. The last of them takes all that is left.
+#[must_use]
+pub fn lines<const N: usize>(mut text: &[u8]) -> [&[u8]; N] {
+    std::array::from_fn(|index| {
+        let split = split_once(text, b'\n').filter(|_| index + 1 < N);
+        let (line, rest) = split.unwrap_or((text, b""));
+        text = rest;
+        line
+    })
+}
+
+fn split_once(text: &[u8], byte: u8) -> Option<(&[u8], &[u8])> {
+    memchr::memchr(byte, text).map(|at| (&text[..at], &text[at + 1..]))
+}
+
+/// `needle` is in lower case.
+pub(crate) fn find_ignoring_case<'a>(
+    text: &'a [u8],
+    needle: &'a str,
+) -> impl Iterator<Item = usize> + 'a {
+    let first = needle.as_bytes()[0];
+    memchr::memchr2_iter(first, first.to_ascii_uppercase(), text).filter(move |&at| {
+        text.get(at..at + needle.len())
+            .is_some_and(|found| found.eq_ignore_ascii_case(needle.as_bytes()))
+    })
+}
+
+fn mentions(text: &[u8], needle: &str) -> bool {
+    find_ignoring_case(text, needle).next().is_some()
+}

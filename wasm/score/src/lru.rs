@@ -1,0 +1,215 @@
+//! Recent values and their scores, within a budget of bytes.
+//!
+//! An entry keeps its whole value and a hit compares all of it, so no collision can return one
+//! value's score for another. The hash is keyed and chains are capped, so none can slow it either.
+
+use crate::model::Scores;
+use std::ops::RangeInclusive;
+
+/// A shorter value is scored about as fast as it is found; a longer one seldom comes again.
+const CACHED_LENGTHS: RangeInclusive<usize> = 16..=1024;
+const KEY_WORDS: usize = *CACHED_LENGTHS.end() / 8 + 1;
+const MAX_CHAIN: usize = 8;
+/// Tables are sized for values of about this many bytes, with their bookkeeping.
+const BYTES_PER_ENTRY: usize = 144;
+/// What the allocator may add to a value.
+const ALLOCATION_OVERHEAD: usize = 16;
+/// Entry 0 holds no value. It closes the ring of entries, and ends each chain.
+const NONE: u32 = 0;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct CacheStats {
+    pub hits: u64,
+    pub misses: u64,
+    pub entries: usize,
+    /// Values and tables together.
+    pub bytes: usize,
+}
+
+#[derive(Clone)]
+struct Entry {
+    value: Box<[u8]>,
+    scores: Scores,
+    hash: u32,
+    /// The next entry in the same bucket, or the next free one.
+    chain: u32,
+    newer: u32,
+    older: u32,
+}
+
+pub struct Lru {
+    budget: usize,
+    key: [u64; KEY_WORDS],
+    buckets: Vec<u32>,
+    entries: Vec<Entry>,
+    free: u32,
+    stats: CacheStats,
+}
+
+impl Lru {
+    pub fn new(budget: usize) -> Self {
+        let capacity = budget / BYTES_PER_ENTRY;
+        let slots = if capacity < 2 { 0 } else { capacity as u32 };
+        let entries: Vec<Entry> = (1..=slots)
+            .map(|next| Entry {
+                value: Box::default(),
+                scores: Scores::CLEAN,
+                hash: 0,
+                chain: next % slots,
+                newer: NONE,
+                older: NONE,
+            })
+            .collect();
+        let buckets = vec![NONE; entries.len() * 2];
+        let bytes = size_of_val(&entries[..]) + size_of_val(&buckets[..]);
+        let stats = CacheStats {
+            bytes,
+            ..CacheStats::default()
+        };
+        Self {
+            budget,
+            key: expand(0),
+            buckets,
+            entries,
+            free: 1,
+            stats,
+        }
+    }
+
+    pub fn seed(&mut self, seed: u64) {
+        while self.stats.entries > 0 {
+            self.evict();
+        }
+        self.key = expand(seed);
+    }
+
+    pub fn stats(&self) -> CacheStats {
+        self.stats
+    }
+
+    /// NH, the universal hash of UMAC. None for a value that is not to be cached.
+    #[inline]
+    pub fn hash(&self, value: &[u8]) -> Option<u32> {
+        if self.entries.is_empty() || !CACHED_LENGTHS.contains(&value.len()) {
+            return None;
+        }
+        let product = |word: &[u8; 8], key: u64| {
+            let keyed = u64::from_le_bytes(*word).wrapping_add(key);
+            (keyed >> 32) * (keyed & 0xffff_ffff)
+        };
+        let tail = product(value.last_chunk()?, self.key[KEY_WORDS - 1]);
+        let words = value.as_chunks().0.iter().zip(&self.key);
+        let sum = words.fold(tail, |sum, (word, &key)| {
+            sum.wrapping_add(product(word, key))
+        });
+        Some(
+            (sum.wrapping_add(value.len() as u64)
+                .wrapping_mul(self.key[0] | 1)
+                >> 32) as u32,
+        )
+    }
+
+    #[inline]
+    pub fn get(&mut self, hash: u32, value: &[u8]) -> Option<Scores> {
+        let found = self.chain(hash).find(|&index| {
+            let entry = &self.entries[index as usize];
+            entry.hash == hash && same_bytes(&entry.value, value)
+        });
+        let Some(index) = found else {
+            self.stats.misses += 1;
+            return None;
+        };
+        self.stats.hits += 1;
+        self.unlink(index);
+        self.link_newest(index);
+        Some(self.entry(index).scores)
+    }
+
+    /// Takes a value that [`Self::get`] did not find.
+    pub fn insert(&mut self, hash: u32, value: &[u8], scores: Scores) {
+        if self.chain(hash).count() >= MAX_CHAIN {
+            return;
+        }
+        let cost = value.len() + ALLOCATION_OVERHEAD;
+        while self.free == NONE || self.stats.bytes + cost > self.budget {
+            if self.stats.entries == 0 {
+                return;
+            }
+            self.evict();
+        }
+        let (index, bucket) = (self.free, self.bucket(hash));
+        let chain = std::mem::replace(&mut self.buckets[bucket], index);
+        self.free = self.entry(index).chain;
+        *self.entry(index) = Entry {
+            value: value.into(),
+            scores,
+            hash,
+            chain,
+            newer: NONE,
+            older: NONE,
+        };
+        self.link_newest(index);
+        self.stats.entries += 1;
+        self.stats.bytes += cost;
+    }
+
+    fn evict(&mut self) {
+        let index = self.entry(NONE).newer;
+        self.unlink(index);
+        let Entry { hash, chain, .. } = *self.entry(index);
+        let before = self.chain(hash).take_while(|&other| other != index).last();
+        let bucket = self.bucket(hash);
+        match before {
+            Some(before) => self.entry(before).chain = chain,
+            None => self.buckets[bucket] = chain,
+        }
+        self.entry(index).chain = std::mem::replace(&mut self.free, index);
+        self.stats.entries -= 1;
+        self.stats.bytes -=
+            std::mem::take(&mut self.entry(index).value).len() + ALLOCATION_OVERHEAD;
+    }
+
+    fn bucket(&self, hash: u32) -> usize {
+        ((u64::from(hash) * self.buckets.len() as u64) >> 32) as usize
+    }
+
+    fn chain(&self, hash: u32) -> impl Iterator<Item = u32> {
+        let present = |index: u32| (index != NONE).then_some(index);
+        std::iter::successors(present(self.buckets[self.bucket(hash)]), move |&index| {
+            present(self.entries[index as usize].chain)
+        })
+    }
+
+    fn entry(&mut self, index: u32) -> &mut Entry {
+        &mut self.entries[index as usize]
+    }
+
+    fn unlink(&mut self, index: u32) {
+        let Entry { newer, older, .. } = *self.entry(index);
+        self.entry(newer).older = older;
+        self.entry(older).newer = newer;
+    }
+
+    fn link_newest(&mut self, index: u32) {
+        let older = std::mem::replace(&mut self.entry(NONE).older, index);
+        self.entry(older).newer = index;
+        let entry = self.entry(index);
+        (entry.newer, entry.older) = (NONE, older);
+    }
+}
+
+/// For values of 8 bytes or more. On wasm32, `==` compares slices one byte at a time.
+fn same_bytes(a: &[u8], b: &[u8]) -> bool {
+    let mut words = a.as_chunks::<8>().0.iter().zip(b.as_chunks::<8>().0);
+    a.len() == b.len() && words.all(|(a, b)| a == b) && a.last_chunk::<8>() == b.last_chunk()
+}
+
+/// SplitMix64.
+fn expand(seed: u64) -> [u64; KEY_WORDS] {
+    std::array::from_fn(|index| {
+        let word = seed.wrapping_add((index as u64 + 1).wrapping_mul(0x9e37_79b9_7f4a_7c15));
+        let word = (word ^ word >> 30).wrapping_mul(0xbf58_476d_1ce4_e5b9);
+        let word = (word ^ word >> 27).wrapping_mul(0x94d0_49bb_1331_11eb);
+        word ^ word >> 31
+    })
+}

@@ -1,0 +1,198 @@
+//! Undoes the disguises that leave an attack's meaning intact.
+
+use crate::escapes;
+use memchr::memmem::Finder;
+use merlon_simd::fold::{continues_run, find_escape, fold, starts_escape};
+use std::ops::Range;
+
+/// Normalised text lies between these two. Folding leaves no other byte with their values.
+pub const START: u8 = 1;
+pub const END: u8 = 2;
+const MAX_LAYERS: usize = 5;
+
+/// Text being rewritten. With `TRACE` it also holds where in the value each byte came from.
+#[derive(Default)]
+struct Text<const TRACE: bool> {
+    bytes: Vec<u8>,
+    origins: Vec<usize>,
+}
+
+#[derive(Clone, Copy)]
+struct Source<'a> {
+    bytes: &'a [u8],
+    origins: &'a [usize],
+}
+
+impl<const TRACE: bool> Text<TRACE> {
+    fn source(&self) -> Source<'_> {
+        Source {
+            bytes: &self.bytes,
+            origins: &self.origins,
+        }
+    }
+
+    fn clear(&mut self) {
+        self.bytes.clear();
+        self.origins.clear();
+    }
+
+    fn copy(&mut self, from: Source, range: Range<usize>) {
+        if range.is_empty() {
+            return;
+        }
+        self.bytes.extend_from_slice(&from.bytes[range.clone()]);
+        if TRACE {
+            self.origins.extend_from_slice(&from.origins[range]);
+        }
+    }
+
+    fn put(&mut self, byte: u8, from: Source, at: usize) {
+        self.bytes.push(byte);
+        if TRACE {
+            self.origins.push(from.origins[at]);
+        }
+    }
+
+    /// Becomes `from` with one layer of escapes undone. False, and unusable, if there were none.
+    fn decode(&mut self, from: Source) -> bool {
+        self.clear();
+        let (mut copied, mut at) = (0, 0);
+        while let Some(start) = next_escape(from.bytes, at) {
+            at = start + 1;
+            if let Some((byte, length)) = escapes::read(&from.bytes[start..]) {
+                self.copy(from, copied..start);
+                self.put(byte, from, start);
+                at = start + length;
+                copied = at;
+            }
+        }
+        if copied > 0 {
+            self.copy(from, copied..from.bytes.len());
+        }
+        copied > 0
+    }
+
+    /// Becomes `from` as a database reads it: a comment is a space, and MySQL runs what is inside
+    /// `/*!50000 ... */`. False, and unusable, if there was no comment.
+    fn strip_comments(&mut self, from: Source, marks: &CommentMarks) -> bool {
+        self.clear();
+        let mut at = 0;
+        while let Some(open) = marks.open.find(&from.bytes[at..]).map(|found| at + found) {
+            let Some(length) = marks.close.find(&from.bytes[open + 2..]) else {
+                break;
+            };
+            let close = open + 2 + length;
+            self.copy(from, at..open);
+            self.put(b' ', from, open);
+            if let [b'!', code @ ..] = &from.bytes[open + 2..close] {
+                let version = code.iter().take_while(|byte| byte.is_ascii_digit()).count();
+                self.copy(from, open + 3 + version..close);
+                self.put(b' ', from, close);
+            }
+            at = close + 2;
+        }
+        if at > 0 {
+            self.copy(from, at..from.bytes.len());
+        }
+        at > 0
+    }
+
+    /// Folds `from` between the two marks, and returns the result's length. `bytes` only grows.
+    fn fold(&mut self, from: Source, value_length: usize) -> usize {
+        if self.bytes.len() < from.bytes.len() + 2 {
+            self.bytes.resize(from.bytes.len() + 2, START);
+        }
+        let end = fold(from.bytes, &mut self.bytes, 1);
+        self.bytes[end] = END;
+        if TRACE {
+            let kept = |&at: &usize| at == 0 || !continues_run(from.bytes[at - 1], from.bytes[at]);
+            let origins = (0..from.bytes.len())
+                .filter(kept)
+                .map(|at| from.origins[at]);
+            self.origins = [0]
+                .into_iter()
+                .chain(origins)
+                .chain([value_length; 2])
+                .collect();
+        }
+        end + 1
+    }
+}
+
+fn next_escape(text: &[u8], at: usize) -> Option<usize> {
+    // Escapes come in runs, and a search costs more than a look.
+    if starts_escape(*text.get(at)?) {
+        return Some(at);
+    }
+    find_escape(&text[at..]).map(|found| at + found)
+}
+
+struct CommentMarks {
+    open: Finder<'static>,
+    close: Finder<'static>,
+}
+
+/// One way to read a value.
+#[derive(Clone, Copy)]
+pub struct Reading<'a> {
+    pub text: &'a [u8],
+    /// When tracing: the position in the value of each byte of `text`, and then the value's length.
+    pub origins: &'a [usize],
+}
+
+/// Its buffers are reused, so it allocates only for a value longer than any before.
+pub struct Normaliser<const TRACE: bool = false> {
+    decoded: Text<TRACE>,
+    spare: Text<TRACE>,
+    folded: Text<TRACE>,
+    marks: CommentMarks,
+}
+
+impl<const TRACE: bool> Default for Normaliser<TRACE> {
+    fn default() -> Self {
+        Self {
+            decoded: Text::default(),
+            spare: Text::default(),
+            folded: Text::default(),
+            marks: CommentMarks {
+                open: Finder::new("/*"),
+                close: Finder::new("*/"),
+            },
+        }
+    }
+}
+
+impl<const TRACE: bool> Normaliser<TRACE> {
+    /// Gives the value's normal form. One with SQL comments is given twice, with and without them,
+    /// since what a database skips may be an attack on a browser or a shell.
+    pub fn read(&mut self, value: &[u8], mut each: impl FnMut(Reading)) {
+        let positions: Vec<usize> = if TRACE {
+            (0..value.len()).collect()
+        } else {
+            Vec::new()
+        };
+        let mut source = Source {
+            bytes: value,
+            origins: &positions,
+        };
+        if self.decoded.decode(source) {
+            for _ in 1..MAX_LAYERS {
+                if !self.spare.decode(self.decoded.source()) {
+                    break;
+                }
+                std::mem::swap(&mut self.decoded, &mut self.spare);
+            }
+            source = self.decoded.source();
+        }
+
+        let has_comments = memchr::memchr(b'*', source.bytes).is_some()
+            && self.spare.strip_comments(source, &self.marks);
+        for &source in &[source, self.spare.source()][..1 + usize::from(has_comments)] {
+            let length = self.folded.fold(source, value.len());
+            each(Reading {
+                text: &self.folded.bytes[..length],
+                origins: &self.folded.origins,
+            });
+        }
+    }
+}

@@ -1,0 +1,146 @@
+//! Scores every value of a request, and keeps the worst.
+
+use crate::fields::{
+    Body, Field, Place, Scratch, Visit, percent_decode, split_body, split_cookies, split_form,
+};
+use crate::finding::{Finding, excerpt};
+use crate::model::Scores;
+use crate::policy::{Policy, Treatment, write_name};
+use crate::scorer::Scorer;
+
+/// Each part is still encoded, and empty if the request lacks it.
+#[derive(Clone, Copy, Default)]
+pub struct Request<'a> {
+    pub path: &'a [u8],
+    /// The path as sent, if normalising or a rewrite changed it.
+    pub raw_path: &'a [u8],
+    pub query: &'a [u8],
+    pub cookie: &'a [u8],
+    pub user_agent: &'a [u8],
+    pub referer: &'a [u8],
+    pub body: Body<'a>,
+    /// The positions of the exceptions that apply.
+    pub exceptions: &'a [u8],
+}
+
+/// The lowest-scoring value so far that reached the threshold.
+struct Suspect {
+    score: u8,
+    place: Place,
+    name: String,
+    value: Vec<u8>,
+}
+
+pub struct RequestScorer {
+    pub scorer: Scorer,
+    pub policy: Policy,
+    scratch: Scratch,
+    path: Vec<u8>,
+    name: String,
+    /// Kept apart, so that an enforced field is never hidden by a worse one that only logs.
+    enforced: Option<Suspect>,
+    logged: Option<Suspect>,
+}
+
+impl RequestScorer {
+    #[must_use]
+    pub fn new(scorer: Scorer, policy: Policy) -> Self {
+        Self {
+            scorer,
+            policy,
+            scratch: Scratch::default(),
+            path: Vec::new(),
+            name: String::new(),
+            enforced: None,
+            logged: None,
+        }
+    }
+
+    /// The lowest scores among the fields that are neither excepted nor log-only.
+    pub fn score(&mut self, request: &Request) -> Scores {
+        (self.enforced, self.logged) = (None, None);
+        let mut worst = Scores::CLEAN;
+        split(request, &mut self.scratch, &mut self.path, &mut |field| {
+            let scores = self.scorer.score(field.value);
+            let score = scores.overall();
+            let is_suspect = score <= self.policy.threshold;
+            if !is_suspect && worst.worst(scores) == worst {
+                return;
+            }
+            write_name(field, &mut self.name);
+            let slot = match self.policy.treatment(&self.name, request.exceptions) {
+                Treatment::Excepted => return,
+                Treatment::Logged => &mut self.logged,
+                Treatment::Enforced => {
+                    worst = worst.worst(scores);
+                    &mut self.enforced
+                }
+            };
+            if is_suspect && slot.as_ref().is_none_or(|suspect| score < suspect.score) {
+                let (name, value) = (self.name.clone(), field.value.to_vec());
+                *slot = Some(Suspect {
+                    score,
+                    place: field.place,
+                    name,
+                    value,
+                });
+            }
+        });
+        worst
+    }
+
+    /// Whether the last request has a finding of either kind.
+    #[must_use]
+    pub fn has_findings(&self) -> bool {
+        self.enforced.is_some() || self.logged.is_some()
+    }
+
+    /// Explains the last request's worst log-only field, or its worst other field.
+    pub fn take_finding(&mut self, log_only: bool) -> Option<Finding> {
+        let slot = if log_only {
+            &mut self.logged
+        } else {
+            &mut self.enforced
+        };
+        let Suspect {
+            score,
+            place,
+            name,
+            value,
+        } = slot.take()?;
+        let (attack, span) = self.scorer.explain(&value);
+        let excerpt = excerpt(place, &name, &value, &span);
+        Some(Finding {
+            score,
+            attack,
+            field: name,
+            span,
+            excerpt,
+        })
+    }
+}
+
+fn split(request: &Request, scratch: &mut Scratch, buffer: &mut Vec<u8>, visit: Visit) {
+    for path in [request.path, request.raw_path] {
+        visit(Field {
+            place: Place::Path,
+            name: b"",
+            value: percent_decode(path, b'+', buffer),
+        });
+    }
+    split_form(request.query, Place::Query, scratch, visit);
+    split_cookies(request.cookie, scratch, visit);
+    visit(Field {
+        place: Place::Header,
+        name: b"user-agent",
+        value: request.user_agent,
+    });
+    visit(Field {
+        place: Place::Header,
+        name: b"referer",
+        value: request.referer,
+    });
+    if !request.body.prefix.is_empty() || !request.body.undecoded.is_empty() {
+        split_body(request.body, scratch, visit);
+    }
+}

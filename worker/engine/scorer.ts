@@ -1,0 +1,154 @@
+import type { Bindings, Wasm } from "../../wasm/pkg/engine.js";
+import type { AttackScore, RequestFacts } from "../http/facts.ts";
+import type { ScoreFinding } from "../http/report.ts";
+
+export type ScoreClass = "attack" | "likely_attack" | "likely_clean" | "clean";
+
+/** The owner's settings. Pass the same object each time: Wasm is told only when it changes. */
+export interface ScorePolicy {
+  readonly threshold: number;
+  /** Field names, with `*` for a wildcard. */
+  readonly logOnly: readonly string[];
+  /** The field names of each exception. */
+  readonly exceptions: readonly (readonly string[])[];
+}
+
+export interface Verdict {
+  /** Of the fields that are neither excepted nor log-only. */
+  readonly score: AttackScore;
+  /** The worst of those fields, if it reached the threshold. */
+  readonly finding?: ScoreFinding | undefined;
+  /** The worst log-only field, if it reached the threshold. */
+  readonly logged?: ScoreFinding | undefined;
+}
+
+export interface ScoreCacheStats {
+  hits: number;
+  misses: number;
+  /** From 0 to 1; 0 before the first look-up. */
+  hitRatio: number;
+  entries: number;
+  bytes: number;
+}
+
+const FIRST_BUFFER_BYTES = 64 * 1024;
+const MAX_UTF8_PER_UNIT = 3;
+const HAS_FINDINGS = 0x80;
+const ALL_99 = 0x63636363;
+const CLEAN: Verdict = Object.freeze({ score: Object.freeze(unpack(ALL_99)) });
+const NO_BYTES = new Uint8Array();
+const encoder = new TextEncoder();
+
+/** Cloudflare's name for a range of scores. */
+export function scoreClass(score: number): ScoreClass {
+  if (score <= 20) return "attack";
+  if (score <= 50) return "likely_attack";
+  return score <= 80 ? "likely_clean" : "clean";
+}
+
+export class Scorer {
+  readonly #memory: WebAssembly.Memory;
+  readonly #wasm: Wasm.AttackScorer;
+  #input: Uint8Array = NO_BYTES;
+  #address = 0;
+  #capacity = 0;
+  #policy: ScorePolicy | undefined;
+
+  constructor(wasm: Bindings, options: { cacheBytes: number }) {
+    this.#memory = wasm.memory;
+    this.#wasm = new wasm.AttackScorer(options.cacheBytes);
+  }
+
+  /** Scores one decoded value, such as a parameter or a path. */
+  scoreText(text: string): AttackScore & { class: ScoreClass } {
+    const { written } = encoder.encodeInto(text, this.#buffer(text.length * MAX_UTF8_PER_UNIT));
+    const score = unpack(this.#wasm.scoreValue(written));
+    return { ...score, class: scoreClass(score.score) };
+  }
+
+  /** `exceptions` are the positions in the policy of those that apply to this request. */
+  scoreRequest(facts: RequestFacts, policy: ScorePolicy, exceptions: readonly number[]): Verdict {
+    if (policy !== this.#policy) this.#configure(policy);
+    const { body } = facts;
+    const head = joinHead(facts);
+    const prefix = body?.prefix ?? NO_BYTES;
+    const undecoded = body?.undecoded ?? NO_BYTES;
+    const tail = exceptions.length + prefix.length + undecoded.length;
+
+    const input = this.#buffer(head.length * MAX_UTF8_PER_UNIT + tail);
+    const { written } = encoder.encodeInto(head, input);
+    if (tail > 0) {
+      input.set(exceptions, written);
+      input.set(prefix, written + exceptions.length);
+      input.set(undecoded, written + exceptions.length + prefix.length);
+    }
+    const truncated = body?.truncated ?? false;
+    const packed = this.#wasm.scoreRequest(
+      written,
+      exceptions.length,
+      prefix.length,
+      undecoded.length,
+      truncated,
+    );
+
+    if (packed === ALL_99) return CLEAN;
+    const score = unpack(packed);
+    if ((packed & HAS_FINDINGS) === 0) return { score };
+    return { score, finding: this.#takeFinding(false), logged: this.#takeFinding(true) };
+  }
+
+  cacheStats(): ScoreCacheStats {
+    const [hits = 0, misses = 0, entries = 0, bytes = 0] = this.#wasm.cacheStats();
+    return { hits, misses, hitRatio: hits / Math.max(1, hits + misses), entries, bytes };
+  }
+
+  #configure(policy: ScorePolicy): void {
+    const exceptions = policy.exceptions.map((fields) => fields.join("\n"));
+    this.#wasm.configure(policy.threshold, policy.logOnly.join("\n"), exceptions);
+    this.#policy = policy;
+  }
+
+  #buffer(bytes: number): Uint8Array {
+    // A Worker has no randomness at start-up, so the LRU's key waits for the first use.
+    if (this.#capacity === 0) this.#wasm.seed(crypto.getRandomValues(new BigUint64Array(1))[0] ?? 0n);
+    if (bytes >= this.#capacity) {
+      this.#capacity = Math.max(FIRST_BUFFER_BYTES, bytes * 2);
+      this.#address = this.#wasm.reserve(this.#capacity);
+      this.#input = NO_BYTES;
+    }
+    // A view also goes empty when Wasm's memory grows.
+    if (this.#input.length === 0)
+      this.#input = new Uint8Array(this.#memory.buffer, this.#address, this.#capacity);
+    return this.#input;
+  }
+
+  #takeFinding(logOnly: boolean): ScoreFinding | undefined {
+    const [score, attack, field, start, end, before, match = "", after = ""] =
+      this.#wasm.takeFinding(logOnly);
+    if (field === undefined) return undefined;
+    return {
+      score: Number(score),
+      attack: attack as ScoreFinding["attack"],
+      field,
+      span: [Number(start), Number(end)],
+      ...(before !== undefined && { excerpt: { before, match, after } }),
+    };
+  }
+}
+
+/** One string is one copy. No header, and no normalised path or query, can hold a line break. */
+function joinHead({ path, rawPath, query, headers, body }: RequestFacts): string {
+  const cookie = headers.get("cookie") ?? "";
+  const userAgent = headers.get("user-agent") ?? "";
+  const referer = headers.get("referer") ?? "";
+  const contentType = (body && headers.get("content-type")) ?? "";
+  return `${path}\n${query}\n${cookie}\n${userAgent}\n${referer}\n${contentType}\n${rawPath === path ? "" : rawPath}`;
+}
+
+function unpack(packed: number): AttackScore {
+  const sqli = packed & 0x7f;
+  const xss = (packed >> 8) & 0x7f;
+  const rce = (packed >> 16) & 0x7f;
+  const traversal = packed >> 24;
+  return { score: Math.min(sqli, xss, rce, traversal), sqli, xss, rce, traversal };
+}
