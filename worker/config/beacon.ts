@@ -28,9 +28,10 @@ export const beaconSchema = v.optional(
     sites: v.optional(described(listOf(site, 1000), "Other sites that may report."), []),
     inject: v.optional(
       described(
-        v.string(),
-        'An expression: which requests get the beacon in their HTML. Default: all; "false" for none.',
+        v.union([v.boolean(), v.string()]),
+        "Which proxied pages get the beacon: true for all, false for none, or an expression.",
       ),
+      true,
     ),
     sample_rate: v.optional(
       described(
