@@ -1,0 +1,21 @@
+import { Hono } from "hono";
+import type { Env } from "../http/env.ts";
+import type { Exchange } from "../http/exchange.ts";
+
+export const OWN_PREFIX = "/_merlon";
+
+export function isOwnPath(path: string): boolean {
+  return (
+    path.startsWith(OWN_PREFIX) && (path.length === OWN_PREFIX.length || path[OWN_PREFIX.length] === "/")
+  );
+}
+
+/** Handlers read the normalised URL and the client's address from `c.var.exchange`, never from `c.req`. */
+export interface Context {
+  Bindings: Env;
+  Variables: { exchange: Exchange };
+}
+
+/** A group of routes, to be mounted under `/_merlon` or, behind the token, under `/_merlon/api`. */
+export type Routes = Hono<Context>;
+export const newRoutes = (): Routes => new Hono<Context>();
