@@ -1,0 +1,5 @@
+/** The binding under which the edge looks for each Durable Object class. */
+export const OBJECT_BINDINGS = {
+  RATE_LIMITS: "RateLimiter",
+  KEYS: "KeyStore",
+} as const;
