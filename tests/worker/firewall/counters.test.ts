@@ -1,4 +1,4 @@
-import fc from "fast-check";
+import * as fc from "fast-check";
 import { expect, test } from "vitest";
 import { LocalCounters, MAX_LOCAL_COUNTERS } from "../../../worker/firewall/rate-limit/local-counters.ts";
 import { applyHit, newCounter } from "../../../worker/firewall/rate-limit/window.ts";
