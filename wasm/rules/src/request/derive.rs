@@ -1,0 +1,141 @@
+//! Fields that are worked out from others, when a rule first reads them.
+
+use merlon_simd::make_lowercase;
+
+use super::{Request, mime, multipart};
+use crate::fields::Field;
+use crate::functions::{Decoding, Pieces, cut, trim, url_decode};
+use crate::heap::{Heap, Span, Value};
+
+/// Languages past this many are not ranked.
+const MOST_LANGUAGES: usize = 128;
+
+/// A map, and the parallel arrays of its names and values.
+pub type Family = [Field; 3];
+
+const ARGS: Family = [Field::Args, Field::ArgNames, Field::ArgValues];
+const RAW_ARGS: Family = [Field::RawArgs, Field::RawArgNames, Field::RawArgValues];
+const FORM: Family = [Field::Form, Field::FormNames, Field::FormValues];
+pub const HEADERS: Family = [Field::Headers, Field::HeaderNames, Field::HeaderValues];
+pub const RESPONSE_HEADERS: Family =
+    [Field::ResponseHeaders, Field::ResponseHeaderNames, Field::ResponseHeaderValues];
+
+/// The field and the request header that a derived field is made from.
+pub fn sources(field: Field) -> (Option<Field>, Option<&'static str>) {
+    match field {
+        Field::Extension => (Some(Field::Path), None),
+        Field::RawExtension => (Some(Field::RawPath), None),
+        Field::Cookies => (Some(Field::Cookie), None),
+        Field::Languages => (None, Some("accept-language")),
+        Field::BodyMime => (Some(Field::Body), None),
+        _ if ARGS.contains(&field) => (Some(Field::Query), None),
+        _ if RAW_ARGS.contains(&field) => (Some(Field::RawQuery), None),
+        _ if FORM.contains(&field) || multipart::FIELDS.contains(&field) => {
+            (Some(Field::Body), Some("content-type"))
+        }
+        _ => (Some(field), None),
+    }
+}
+
+pub fn derive(request: &mut Request, field: Field) -> Option<Value> {
+    if let Some([_, names, values]) =
+        [ARGS, RAW_ARGS, FORM, HEADERS, RESPONSE_HEADERS].into_iter().find(|family| family[0] == field)
+    {
+        let (names, values) = (request.get(names), request.get(values));
+        return (names != Value::Missing).then(|| request.heap.group(names, values));
+    }
+    let (source, header) = sources(field);
+    let header = header.and_then(|name| request_header(request, name));
+    if field == Field::Languages {
+        return Some(languages(&mut request.heap, header.unwrap_or_default()));
+    }
+    let text = request.get(source.filter(|&source| source != field)?).string()?;
+    let heap = &mut request.heap;
+    Some(match field {
+        Field::Extension => Value::String(heap.push_edited(extension(heap, text), make_lowercase)),
+        Field::RawExtension => Value::String(extension(heap, text)),
+        Field::Cookies => cookies(heap, text),
+        Field::BodyMime => {
+            let name = mime::sniff(heap, text);
+            heap.string(name.as_bytes())
+        }
+        Field::FormNames | Field::FormValues if !is_form(heap, header?) => return None,
+        Field::ArgNames | Field::RawArgNames | Field::FormNames => pairs(heap, text, b"&", |_, name, _| name),
+        Field::ArgValues | Field::RawArgValues | Field::FormValues => {
+            pairs(heap, text, b"&", |_, _, value| value)
+        }
+        _ => multipart::derive(heap, field, text, header?)?,
+    })
+}
+
+fn request_header(request: &mut Request, name: &str) -> Option<Span> {
+    let headers = request.get(Field::Headers);
+    let first = request.heap.lookup(headers, name.as_bytes()).elements().next()?;
+    request.heap.element(first).string()
+}
+
+/// Origins differ in how they read an odd or repeated Content-Type, so any mention of the type counts.
+fn is_form(heap: &Heap, content_type: Span) -> bool {
+    merlon_simd::find_ignoring_case(heap.text(content_type), b"application/x-www-form-urlencoded").is_some()
+}
+
+fn extension(heap: &Heap, path: Span) -> Span {
+    let name = heap.text(path).rsplit(|&byte| byte == b'/').next().unwrap_or_default();
+    let dot = name.iter().rposition(|&byte| byte == b'.').filter(|&dot| dot > 0);
+    dot.map_or_else(Span::default, |dot| path.from(path.len() - name.len() + dot + 1))
+}
+
+/// An array of what `pick` makes of each `name=value`.
+fn pairs(
+    heap: &mut Heap,
+    text: Span,
+    separator: &[u8],
+    pick: impl Fn(&mut Heap, Span, Span) -> Span,
+) -> Value {
+    heap.array(|heap| {
+        let mut pieces = Pieces::of(text);
+        while let Some(pair) = pieces.next(heap, separator) {
+            if !trim(heap, pair).is_empty() {
+                let (name, value) = cut(heap, pair, b"=");
+                let picked = pick(heap, name, value.unwrap_or_default());
+                heap.append(Value::String(picked));
+            }
+        }
+    })
+}
+
+fn cookies(heap: &mut Heap, header: Span) -> Value {
+    let names =
+        pairs(heap, header, b";", |heap, name, _| url_decode(heap, trim(heap, name), Decoding::default()));
+    let values = pairs(heap, header, b";", |heap, _, value| trim(heap, value));
+    heap.group(names, values)
+}
+
+/// A `q=0.8` parameter, in thousandths. A tag without a readable one has full weight.
+fn weight(heap: &Heap, parameters: Option<Span>) -> u16 {
+    let thousandths = |text: &[u8]| match text {
+        [b'q' | b'Q', b'=', b'0', fraction @ ..] => {
+            let digits = fraction.iter().skip(1).take_while(|digit| digit.is_ascii_digit());
+            Some(digits.zip([100, 10, 1]).map(|(digit, place)| u16::from(digit - b'0') * place).sum())
+        }
+        _ => None,
+    };
+    parameters.and_then(|parameters| thousandths(heap.text(parameters).trim_ascii())).unwrap_or(1000)
+}
+
+fn languages(heap: &mut Heap, header: Span) -> Value {
+    let mut ranked = [(Span::default(), 0); MOST_LANGUAGES];
+    let mut count = 0;
+    let mut entries = Pieces::of(header);
+    while let Some(entry) = entries.next(heap, b",").filter(|_| count < MOST_LANGUAGES) {
+        let (tag, parameters) = cut(heap, entry, b";");
+        let (tag, weight) = (trim(heap, tag), weight(heap, parameters));
+        if !matches!(heap.text(tag), b"" | b"*") {
+            let place = ranked[..count].partition_point(|earlier| earlier.1 >= weight);
+            ranked.copy_within(place..count, place + 1);
+            ranked[place] = (tag, weight);
+            count += 1;
+        }
+    }
+    heap.array(|heap| ranked[..count].iter().for_each(|&(tag, _)| heap.append(Value::String(tag))))
+}

@@ -1,0 +1,92 @@
+//! The values of one request's fields.
+
+mod derive;
+mod mime;
+mod multipart;
+mod wire;
+
+pub use wire::Inputs;
+
+use crate::fields::Field;
+use crate::heap::{Heap, Mark, Value};
+use crate::limits;
+
+pub struct Request {
+    pub heap: Heap,
+    /// `None` for a field that is neither given nor yet derived.
+    fields: [Option<Value>; Field::COUNT],
+    /// Whether fields that were not given are worked out from those that were.
+    derives: bool,
+    derived: Vec<Field>,
+    /// Everything on the heap past this was computed, and can be computed again.
+    given: Mark,
+}
+
+impl Default for Request {
+    fn default() -> Self {
+        Self {
+            heap: Heap::default(),
+            fields: [None; Field::COUNT],
+            derives: false,
+            derived: Vec::new(),
+            given: Mark::default(),
+        }
+    }
+}
+
+impl Request {
+    /// Makes every field missing.
+    pub fn clear(&mut self) {
+        self.given = Mark::default();
+        self.forget_results();
+        self.heap.exhausted = false;
+        self.fields = [None; Field::COUNT];
+        self.derives = false;
+    }
+
+    /// Gives a field a value of its type, built on [`Self::heap`].
+    pub fn set(&mut self, field: Field, value: Value) {
+        self.fields[field as usize] = Some(value);
+        self.given = self.heap.mark();
+    }
+
+    #[inline]
+    pub(crate) fn get(&mut self, field: Field) -> Value {
+        match self.fields[field as usize] {
+            Some(value) => value,
+            None if self.derives => self.derive_and_keep(field),
+            None => Value::Missing,
+        }
+    }
+
+    #[inline(never)]
+    fn derive_and_keep(&mut self, field: Field) -> Value {
+        let value = derive::derive(self, field).unwrap_or_default();
+        self.keep(field, value);
+        value
+    }
+
+    fn keep(&mut self, field: Field, value: Value) {
+        self.fields[field as usize] = Some(value);
+        self.derived.push(field);
+    }
+
+    /// Drops everything that was computed from the given fields.
+    pub(crate) fn forget_results(&mut self) {
+        while let Some(field) = self.derived.pop() {
+            self.fields[field as usize] = None;
+        }
+        self.heap.rewind(self.given);
+    }
+
+    /// Whether something did not fit in memory since the request was cleared.
+    #[must_use]
+    pub fn is_exhausted(&self) -> bool {
+        self.heap.exhausted
+    }
+
+    #[inline]
+    pub(crate) fn holds_too_much(&self) -> bool {
+        self.heap.bytes_since(self.given) > limits::KEPT_RESULT_BYTES
+    }
+}

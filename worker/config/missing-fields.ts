@@ -1,0 +1,63 @@
+// Rules that read a field which this deployment cannot supply.
+import type { Bindings } from "../../wasm/pkg/engine.js";
+import { type ListKind, withExpression } from "../engine/rules-check.ts";
+import { BOT_MANAGEMENT_FIELDS, NETWORK_FIELDS } from "../engine/rules-inputs.ts";
+
+export interface Deployment {
+  runtime: "cloudflare" | "serve";
+  /** Whether the zone has Cloudflare's paid Bot Management. */
+  botManagement: boolean;
+}
+
+export interface RuleToCheck {
+  expression: string;
+  lists: Record<string, ListKind>;
+  /** Whether its action blocks or challenges. */
+  blocks: boolean;
+}
+
+export interface MissingFields {
+  fields: string[];
+  /** An error where the absence makes the rule stop requests that it otherwise might not. */
+  severity: "warning" | "error";
+  /** Why the fields are missing, and what the rule will then do. */
+  message: string;
+}
+
+const OUTCOMES: Record<string, string> = {
+  always: "it will match every request",
+  never: "it will never match",
+  wider: "it will also match requests that it was written to leave alone; the rest of the rule decides which",
+  narrower: "that part of it will never match; the rest of the rule decides",
+  same: "that makes no difference to what it matches",
+};
+
+function unavailable({ runtime, botManagement }: Deployment): string[] {
+  if (runtime === "serve") return [...NETWORK_FIELDS, ...BOT_MANAGEMENT_FIELDS];
+  return botManagement ? [] : BOT_MANAGEMENT_FIELDS;
+}
+
+/** Undefined when the deployment supplies all that the rule reads, or when the rule does not parse. */
+export function missingFields(
+  wasm: Bindings,
+  rule: RuleToCheck,
+  deployment: Deployment,
+): MissingFields | undefined {
+  const absent = unavailable(deployment);
+  // Most rules name no such field, and need not be parsed again.
+  if (absent.length === 0 || !/cf\.|ip\.(?:src|geoip)\.|\.version/.test(rule.expression)) return undefined;
+  return withExpression(wasm, rule.expression, { kind: "filter", lists: rule.lists }, (builder) => {
+    const fields = builder.lastFields().filter((field) => absent.includes(field));
+    if (fields.length === 0) return undefined;
+    const outcome = builder.lastWithout(fields);
+    const cause =
+      deployment.runtime === "serve"
+        ? "`merlon serve` cannot supply"
+        : "Cloudflare supplies only with Bot Management";
+    return {
+      fields,
+      severity: rule.blocks && (outcome === "always" || outcome === "wider") ? "error" : "warning",
+      message: `This rule reads ${fields.join(" and ")}, which ${cause}, so ${OUTCOMES[outcome]}.`,
+    };
+  });
+}

@@ -1,0 +1,88 @@
+// Copies a request into the engine. wasm/rules/src/request/wire.rs describes the format.
+import type { Bindings, Wasm } from "../../wasm/pkg/engine.js";
+import type { RequestFacts } from "../http/facts.ts";
+import { type Input, inputNamed, type Part, type Reading } from "./rules-inputs.ts";
+import { RuleMemoryError } from "./rules-program.ts";
+
+const encoder = new TextEncoder();
+/** A UTF-16 unit is at most three bytes of UTF-8. */
+const BYTES_A_UNIT = 3;
+const SMALLEST_BUFFER = 16_384;
+
+const withoutBreaks = (value: unknown) => String(value).replace(/[\r\n]/g, encodeURIComponent);
+
+function line(reading: Reading, text: (value: unknown) => string): string {
+  if (reading === undefined || reading === null) return "\r\n";
+  if (typeof reading !== "object") return `${text(reading)}\n`;
+  let list = "";
+  for (const item of reading) list += `${text(item)}\r`;
+  return `${list}\n`;
+}
+
+export class RequestLoader {
+  readonly #wasm: Bindings;
+  readonly #engine: Wasm.RuleEngine;
+  readonly #inputs: Input[];
+  readonly #readings: Reading[] = [];
+  readonly #readsBody: boolean;
+  /** Whose readings these are. Requests interleave at every await. */
+  #facts: RequestFacts | undefined;
+  /** Whether the engine holds those readings. */
+  #loaded = false;
+  #view = new Uint8Array(0);
+
+  constructor(wasm: Bindings, engine: Wasm.RuleEngine) {
+    const names = engine.inputs();
+    this.#wasm = wasm;
+    this.#engine = engine;
+    this.#inputs = names.map(inputNamed);
+    this.#readsBody = names.includes("http.request.body.raw");
+  }
+
+  /** Makes the engine hold this request, unless it already does. */
+  load(facts: RequestFacts): void {
+    if (facts !== this.#facts) {
+      this.#facts = undefined;
+      this.#read(facts);
+      this.#facts = facts;
+    }
+    // Only a URL made up for a trace or a replay can hold a line break.
+    this.#loaded ||= this.#write(facts, String) || this.#write(facts, withoutBreaks);
+  }
+
+  changed(facts: RequestFacts, part: Part): void {
+    if (facts === this.#facts) this.#read(facts, part);
+  }
+
+  #read(facts: RequestFacts, only?: Part): void {
+    let at = 0;
+    for (const { read, part } of this.#inputs) {
+      if (only === undefined || only === part) {
+        this.#readings[at] = read(facts);
+        this.#loaded = false;
+      }
+      at++;
+    }
+  }
+
+  #write(facts: RequestFacts, toText: (value: unknown) => string): boolean {
+    let text = "";
+    for (const reading of this.#readings) text += line(reading, toText);
+    const body = this.#readsBody ? facts.body?.prefix : undefined;
+    const view = this.#buffer(text.length * BYTES_A_UNIT + (body?.length ?? 0));
+    const { written } = encoder.encodeInto(text, view);
+    if (body) view.set(body, written);
+    return this.#engine.load(written, body?.length ?? 0);
+  }
+
+  #buffer(needed: number): Uint8Array {
+    const length = Math.max(needed, SMALLEST_BUFFER);
+    const address = this.#engine.buffer(length);
+    if (address === 0) throw new RuleMemoryError();
+    // A view goes empty when Wasm memory grows.
+    if (this.#view.length < length || this.#view.byteOffset !== address) {
+      this.#view = new Uint8Array(this.#wasm.memory.buffer, address, length);
+    }
+    return this.#view;
+  }
+}

@@ -1,0 +1,99 @@
+// Compiling a whole program, and reading its results.
+import type { Bindings, Wasm } from "../../wasm/pkg/engine.js";
+import { type ListKind, type Problem, takeProblem } from "./rules-check.ts";
+
+export type Lists = Record<string, { kind: ListKind; items: readonly (string | number)[] }>;
+
+export interface RuleProgram {
+  lists: Lists;
+  /** Each group is one phase's filters, in order. */
+  groups: readonly (readonly string[])[];
+  /** Value expressions: redirect and rewrite targets, header values, rate-limit characteristics. */
+  values: readonly string[];
+}
+
+/** Empty for a problem with the program as a whole. */
+export type Place =
+  | { group: number; index: number }
+  | { value: number }
+  | { list: string; item?: number }
+  | Record<never, never>;
+
+export interface PlacedProblem {
+  where: Place;
+  problem: Problem;
+}
+
+export class ProgramError extends Error {
+  override name = "ProgramError";
+  /** In the program's order. Checking stops after 200. */
+  readonly problems: PlacedProblem[];
+
+  constructor(problems: PlacedProblem[]) {
+    const more = problems.length > 1 ? ` (and ${problems.length - 1} more)` : "";
+    super(`${problems[0]?.problem.message}${more}`);
+    this.problems = problems;
+  }
+}
+
+/** The rules needed more memory for one request than they may have. The engine is unharmed. */
+export class RuleMemoryError extends Error {
+  override name = "RuleMemoryError";
+
+  constructor() {
+    super("the request and what a rule computes from it take more than 32 MiB or a million elements");
+  }
+}
+
+function* addParts(
+  builder: Wasm.RuleBuilder,
+  { lists, groups, values }: RuleProgram,
+): Generator<PlacedProblem> {
+  for (const [list, { kind, items }] of Object.entries(lists)) {
+    const joined = items.map((item) => `${String(item).replaceAll("\0", "\\0")}\0`).join("");
+    yield* builder.addList(list, kind, joined).map((held) => {
+      const { item } = held;
+      return { where: item === undefined ? { list } : { list, item }, problem: takeProblem(held) };
+    });
+  }
+  for (const [group, filters] of groups.entries()) {
+    for (const [index, filter] of filters.entries()) {
+      const held = builder.add(group, filter);
+      if (held) yield { where: { group, index }, problem: takeProblem(held) };
+    }
+  }
+  for (const [value, expression] of values.entries()) {
+    const held = builder.add(undefined, expression);
+    if (held) yield { where: { value }, problem: takeProblem(held) };
+  }
+}
+
+/** Uses no randomness and no I/O, so a Worker may call it at start-up. */
+export function compileProgram(wasm: Bindings, program: RuleProgram): Wasm.RuleEngine {
+  const expressions = [...program.groups.flat(), ...program.values];
+  const length = expressions.reduce((sum, expression) => sum + expression.length, 0);
+  const tooLarge = wasm.RuleBuilder.checkSize(expressions.length, length);
+  if (tooLarge) throw new ProgramError([{ where: {}, problem: takeProblem(tooLarge) }]);
+
+  const builder = new wasm.RuleBuilder();
+  const problems: PlacedProblem[] = [];
+  for (const problem of addParts(builder, program)) {
+    if (problems.push(problem) >= wasm.RuleBuilder.mostProblems()) break;
+  }
+  if (problems.length === 0) return builder.compile();
+  builder.free();
+  throw new ProgramError(problems);
+}
+
+export const NO_MATCHES: readonly number[] = Object.freeze([]);
+
+/** Matches one group against the request that the engine holds. */
+export function runGroup(wasm: Bindings, engine: Wasm.RuleEngine, group: number): readonly number[] {
+  const count = engine.run(group);
+  if (count === 0) return NO_MATCHES;
+  if (count < 0) throw new RuleMemoryError();
+  const found = new Uint32Array(wasm.memory.buffer, engine.found(), count);
+  const matches: number[] = [];
+  for (let at = 0; at < count; at++) matches.push(found[at] ?? 0);
+  return matches;
+}
