@@ -36,6 +36,111 @@ declare namespace wasm_bindgen {
         takeFinding(log_only: boolean): string[];
     }
 
+    export class RuleBuilder {
+        free(): void;
+        [Symbol.dispose](): void;
+        /**
+         * Each item ends with a NUL.
+         */
+        addList(name: string, kind: string, items: string): RuleProblem[];
+        /**
+         * Adds a filter to `group`, or a value expression if there is none.
+         */
+        add(group: number | null | undefined, text: string): RuleProblem | undefined;
+        static checkSize(expressions: number, text_bytes: number): RuleProblem | undefined;
+        compile(): RuleEngine;
+        /**
+         * The fields of the expression last added.
+         */
+        lastFields(): string[];
+        /**
+         * What the filter last added does without these fields: `always`, `never`, `wider`, `narrower` or `same`.
+         */
+        lastWithout(missing: string[]): string;
+        static mostProblems(): number;
+        constructor();
+    }
+
+    /**
+     * A compiled program and the one request that it is looking at.
+     */
+    export class RuleEngine {
+        private constructor();
+        free(): void;
+        [Symbol.dispose](): void;
+        /**
+         * Where to write a request of up to `length` bytes. Zero if that is too long.
+         */
+        buffer(length: number): number;
+        clear(): void;
+        exhausted(): boolean;
+        fieldsOf(group: number | null | undefined, index: number): string[];
+        fields(): string[];
+        found(): number;
+        /**
+         * What [`Self::load`] expects, line by line.
+         */
+        inputs(): string[];
+        /**
+         * Reads the request from the buffer. False if it has the wrong number of lines.
+         */
+        load(text_length: number, body_length: number): boolean;
+        /**
+         * False if the text is not an address.
+         */
+        pushAddress(text: string): boolean;
+        /**
+         * Replaces the last `length` values with an array of them.
+         */
+        pushArray(length: number): void;
+        pushBool(truth: boolean): void;
+        pushInt(number: bigint): void;
+        /**
+         * Replaces an array of keys and an array of their values with a map.
+         */
+        pushMap(): void;
+        pushString(bytes: Uint8Array): void;
+        /**
+         * How many of a group's filters match, or -1 if memory ran out. Their positions are at [`Self::found`].
+         */
+        run(group: number): number;
+        setField(name: string): void;
+        typeOfValue(index: number): string | undefined;
+        /**
+         * `None` if the value is missing, or if memory ran out: [`Self::exhausted`] tells which.
+         */
+        value(index: number): string | undefined;
+    }
+
+    export class RuleProblem {
+        private constructor();
+        free(): void;
+        [Symbol.dispose](): void;
+        readonly end: number;
+        readonly hint: string | undefined;
+        /**
+         * The list item at fault.
+         */
+        readonly item: number | undefined;
+        readonly message: string;
+        /**
+         * In UTF-16 units, as JavaScript counts.
+         */
+        readonly start: number;
+    }
+
+    /**
+     * Each field's name and type in turn, older spellings included.
+     */
+    export function ruleFields(): string[];
+
+    /**
+     * How each function is called.
+     */
+    export function ruleFunctions(): string[];
+
+    export function seedSearch(seed: number): void;
+
     /**
      * Whether this module was built with SIMD128.
      */

@@ -106,6 +106,392 @@ let wasm_bindgen = (function(exports) {
     if (Symbol.dispose) AttackScorer.prototype[Symbol.dispose] = AttackScorer.prototype.free;
     exports.AttackScorer = AttackScorer;
 
+    class RuleBuilder {
+        __destroy_into_raw() {
+            const ptr = this.__wbg_ptr;
+            this.__wbg_ptr = 0;
+            RuleBuilderFinalization.unregister(this);
+            return ptr;
+        }
+        free() {
+            const ptr = this.__destroy_into_raw();
+            wasm.__wbg_rulebuilder_free(ptr, 0);
+        }
+        /**
+         * Each item ends with a NUL.
+         * @param {string} name
+         * @param {string} kind
+         * @param {string} items
+         * @returns {RuleProblem[]}
+         */
+        addList(name, kind, items) {
+            const ptr0 = passStringToWasm0(name, wasm.__wbindgen_malloc, wasm.__wbindgen_realloc);
+            const len0 = WASM_VECTOR_LEN;
+            const ptr1 = passStringToWasm0(kind, wasm.__wbindgen_malloc, wasm.__wbindgen_realloc);
+            const len1 = WASM_VECTOR_LEN;
+            const ptr2 = passStringToWasm0(items, wasm.__wbindgen_malloc, wasm.__wbindgen_realloc);
+            const len2 = WASM_VECTOR_LEN;
+            const ret = wasm.rulebuilder_addList(this.__wbg_ptr, ptr0, len0, ptr1, len1, ptr2, len2);
+            var v4 = getArrayJsValueFromWasm0(ret[0], ret[1]);
+            wasm.__wbindgen_free(ret[0], ret[1] * 4, 4);
+            return v4;
+        }
+        /**
+         * Adds a filter to `group`, or a value expression if there is none.
+         * @param {number | null | undefined} group
+         * @param {string} text
+         * @returns {RuleProblem | undefined}
+         */
+        add(group, text) {
+            const ptr0 = passStringToWasm0(text, wasm.__wbindgen_malloc, wasm.__wbindgen_realloc);
+            const len0 = WASM_VECTOR_LEN;
+            const ret = wasm.rulebuilder_add(this.__wbg_ptr, isLikeNone(group) ? Number.MAX_SAFE_INTEGER : (group) >>> 0, ptr0, len0);
+            return ret === 0 ? undefined : RuleProblem.__wrap(ret);
+        }
+        /**
+         * @param {number} expressions
+         * @param {number} text_bytes
+         * @returns {RuleProblem | undefined}
+         */
+        static checkSize(expressions, text_bytes) {
+            const ret = wasm.rulebuilder_checkSize(expressions, text_bytes);
+            return ret === 0 ? undefined : RuleProblem.__wrap(ret);
+        }
+        /**
+         * @returns {RuleEngine}
+         */
+        compile() {
+            const ptr = this.__destroy_into_raw();
+            const ret = wasm.rulebuilder_compile(ptr);
+            return RuleEngine.__wrap(ret);
+        }
+        /**
+         * The fields of the expression last added.
+         * @returns {string[]}
+         */
+        lastFields() {
+            const ret = wasm.rulebuilder_lastFields(this.__wbg_ptr);
+            var v1 = getArrayJsValueFromWasm0(ret[0], ret[1]);
+            wasm.__wbindgen_free(ret[0], ret[1] * 4, 4);
+            return v1;
+        }
+        /**
+         * What the filter last added does without these fields: `always`, `never`, `wider`, `narrower` or `same`.
+         * @param {string[]} missing
+         * @returns {string}
+         */
+        lastWithout(missing) {
+            let deferred2_0;
+            let deferred2_1;
+            try {
+                const ptr0 = passArrayJsValueToWasm0(missing, wasm.__wbindgen_malloc);
+                const len0 = WASM_VECTOR_LEN;
+                const ret = wasm.rulebuilder_lastWithout(this.__wbg_ptr, ptr0, len0);
+                deferred2_0 = ret[0];
+                deferred2_1 = ret[1];
+                return getStringFromWasm0(ret[0], ret[1]);
+            } finally {
+                wasm.__wbindgen_free(deferred2_0, deferred2_1, 1);
+            }
+        }
+        /**
+         * @returns {number}
+         */
+        static mostProblems() {
+            const ret = wasm.rulebuilder_mostProblems();
+            return ret >>> 0;
+        }
+        constructor() {
+            const ret = wasm.rulebuilder_new();
+            this.__wbg_ptr = ret;
+            RuleBuilderFinalization.register(this, this.__wbg_ptr, this);
+            return this;
+        }
+    }
+    if (Symbol.dispose) RuleBuilder.prototype[Symbol.dispose] = RuleBuilder.prototype.free;
+    exports.RuleBuilder = RuleBuilder;
+
+    /**
+     * A compiled program and the one request that it is looking at.
+     */
+    class RuleEngine {
+        static __wrap(ptr) {
+            const obj = Object.create(RuleEngine.prototype);
+            obj.__wbg_ptr = ptr;
+            RuleEngineFinalization.register(obj, obj.__wbg_ptr, obj);
+            return obj;
+        }
+        __destroy_into_raw() {
+            const ptr = this.__wbg_ptr;
+            this.__wbg_ptr = 0;
+            RuleEngineFinalization.unregister(this);
+            return ptr;
+        }
+        free() {
+            const ptr = this.__destroy_into_raw();
+            wasm.__wbg_ruleengine_free(ptr, 0);
+        }
+        /**
+         * Where to write a request of up to `length` bytes. Zero if that is too long.
+         * @param {number} length
+         * @returns {number}
+         */
+        buffer(length) {
+            const ret = wasm.ruleengine_buffer(this.__wbg_ptr, length);
+            return ret >>> 0;
+        }
+        clear() {
+            wasm.ruleengine_clear(this.__wbg_ptr);
+        }
+        /**
+         * @returns {boolean}
+         */
+        exhausted() {
+            const ret = wasm.ruleengine_exhausted(this.__wbg_ptr);
+            return ret !== 0;
+        }
+        /**
+         * @param {number | null | undefined} group
+         * @param {number} index
+         * @returns {string[]}
+         */
+        fieldsOf(group, index) {
+            const ret = wasm.ruleengine_fieldsOf(this.__wbg_ptr, isLikeNone(group) ? Number.MAX_SAFE_INTEGER : (group) >>> 0, index);
+            var v1 = getArrayJsValueFromWasm0(ret[0], ret[1]);
+            wasm.__wbindgen_free(ret[0], ret[1] * 4, 4);
+            return v1;
+        }
+        /**
+         * @returns {string[]}
+         */
+        fields() {
+            const ret = wasm.ruleengine_fields(this.__wbg_ptr);
+            var v1 = getArrayJsValueFromWasm0(ret[0], ret[1]);
+            wasm.__wbindgen_free(ret[0], ret[1] * 4, 4);
+            return v1;
+        }
+        /**
+         * @returns {number}
+         */
+        found() {
+            const ret = wasm.ruleengine_found(this.__wbg_ptr);
+            return ret >>> 0;
+        }
+        /**
+         * What [`Self::load`] expects, line by line.
+         * @returns {string[]}
+         */
+        inputs() {
+            const ret = wasm.ruleengine_inputs(this.__wbg_ptr);
+            var v1 = getArrayJsValueFromWasm0(ret[0], ret[1]);
+            wasm.__wbindgen_free(ret[0], ret[1] * 4, 4);
+            return v1;
+        }
+        /**
+         * Reads the request from the buffer. False if it has the wrong number of lines.
+         * @param {number} text_length
+         * @param {number} body_length
+         * @returns {boolean}
+         */
+        load(text_length, body_length) {
+            const ret = wasm.ruleengine_load(this.__wbg_ptr, text_length, body_length);
+            return ret !== 0;
+        }
+        /**
+         * False if the text is not an address.
+         * @param {string} text
+         * @returns {boolean}
+         */
+        pushAddress(text) {
+            const ptr0 = passStringToWasm0(text, wasm.__wbindgen_malloc, wasm.__wbindgen_realloc);
+            const len0 = WASM_VECTOR_LEN;
+            const ret = wasm.ruleengine_pushAddress(this.__wbg_ptr, ptr0, len0);
+            return ret !== 0;
+        }
+        /**
+         * Replaces the last `length` values with an array of them.
+         * @param {number} length
+         */
+        pushArray(length) {
+            wasm.ruleengine_pushArray(this.__wbg_ptr, length);
+        }
+        /**
+         * @param {boolean} truth
+         */
+        pushBool(truth) {
+            wasm.ruleengine_pushBool(this.__wbg_ptr, truth);
+        }
+        /**
+         * @param {bigint} number
+         */
+        pushInt(number) {
+            wasm.ruleengine_pushInt(this.__wbg_ptr, number);
+        }
+        /**
+         * Replaces an array of keys and an array of their values with a map.
+         */
+        pushMap() {
+            wasm.ruleengine_pushMap(this.__wbg_ptr);
+        }
+        /**
+         * @param {Uint8Array} bytes
+         */
+        pushString(bytes) {
+            const ptr0 = passArray8ToWasm0(bytes, wasm.__wbindgen_malloc);
+            const len0 = WASM_VECTOR_LEN;
+            wasm.ruleengine_pushString(this.__wbg_ptr, ptr0, len0);
+        }
+        /**
+         * How many of a group's filters match, or -1 if memory ran out. Their positions are at [`Self::found`].
+         * @param {number} group
+         * @returns {number}
+         */
+        run(group) {
+            const ret = wasm.ruleengine_run(this.__wbg_ptr, group);
+            return ret;
+        }
+        /**
+         * @param {string} name
+         */
+        setField(name) {
+            const ptr0 = passStringToWasm0(name, wasm.__wbindgen_malloc, wasm.__wbindgen_realloc);
+            const len0 = WASM_VECTOR_LEN;
+            wasm.ruleengine_setField(this.__wbg_ptr, ptr0, len0);
+        }
+        /**
+         * @param {number} index
+         * @returns {string | undefined}
+         */
+        typeOfValue(index) {
+            const ret = wasm.ruleengine_typeOfValue(this.__wbg_ptr, index);
+            let v1;
+            if (ret[0] !== 0) {
+                v1 = getStringFromWasm0(ret[0], ret[1]);
+                wasm.__wbindgen_free(ret[0], ret[1] * 1, 1);
+            }
+            return v1;
+        }
+        /**
+         * `None` if the value is missing, or if memory ran out: [`Self::exhausted`] tells which.
+         * @param {number} index
+         * @returns {string | undefined}
+         */
+        value(index) {
+            const ret = wasm.ruleengine_value(this.__wbg_ptr, index);
+            let v1;
+            if (ret[0] !== 0) {
+                v1 = getStringFromWasm0(ret[0], ret[1]);
+                wasm.__wbindgen_free(ret[0], ret[1] * 1, 1);
+            }
+            return v1;
+        }
+    }
+    if (Symbol.dispose) RuleEngine.prototype[Symbol.dispose] = RuleEngine.prototype.free;
+    exports.RuleEngine = RuleEngine;
+
+    class RuleProblem {
+        static __wrap(ptr) {
+            const obj = Object.create(RuleProblem.prototype);
+            obj.__wbg_ptr = ptr;
+            RuleProblemFinalization.register(obj, obj.__wbg_ptr, obj);
+            return obj;
+        }
+        __destroy_into_raw() {
+            const ptr = this.__wbg_ptr;
+            this.__wbg_ptr = 0;
+            RuleProblemFinalization.unregister(this);
+            return ptr;
+        }
+        free() {
+            const ptr = this.__destroy_into_raw();
+            wasm.__wbg_ruleproblem_free(ptr, 0);
+        }
+        /**
+         * @returns {number}
+         */
+        get end() {
+            const ret = wasm.__wbg_get_ruleproblem_end(this.__wbg_ptr);
+            return ret >>> 0;
+        }
+        /**
+         * @returns {string | undefined}
+         */
+        get hint() {
+            const ret = wasm.__wbg_get_ruleproblem_hint(this.__wbg_ptr);
+            let v1;
+            if (ret[0] !== 0) {
+                v1 = getStringFromWasm0(ret[0], ret[1]);
+                wasm.__wbindgen_free(ret[0], ret[1] * 1, 1);
+            }
+            return v1;
+        }
+        /**
+         * The list item at fault.
+         * @returns {number | undefined}
+         */
+        get item() {
+            const ret = wasm.__wbg_get_ruleproblem_item(this.__wbg_ptr);
+            return ret === Number.MAX_SAFE_INTEGER ? undefined : ret;
+        }
+        /**
+         * @returns {string}
+         */
+        get message() {
+            let deferred1_0;
+            let deferred1_1;
+            try {
+                const ret = wasm.__wbg_get_ruleproblem_message(this.__wbg_ptr);
+                deferred1_0 = ret[0];
+                deferred1_1 = ret[1];
+                return getStringFromWasm0(ret[0], ret[1]);
+            } finally {
+                wasm.__wbindgen_free(deferred1_0, deferred1_1, 1);
+            }
+        }
+        /**
+         * In UTF-16 units, as JavaScript counts.
+         * @returns {number}
+         */
+        get start() {
+            const ret = wasm.__wbg_get_ruleproblem_start(this.__wbg_ptr);
+            return ret >>> 0;
+        }
+    }
+    if (Symbol.dispose) RuleProblem.prototype[Symbol.dispose] = RuleProblem.prototype.free;
+    exports.RuleProblem = RuleProblem;
+
+    /**
+     * Each field's name and type in turn, older spellings included.
+     * @returns {string[]}
+     */
+    function ruleFields() {
+        const ret = wasm.ruleFields();
+        var v1 = getArrayJsValueFromWasm0(ret[0], ret[1]);
+        wasm.__wbindgen_free(ret[0], ret[1] * 4, 4);
+        return v1;
+    }
+    exports.ruleFields = ruleFields;
+
+    /**
+     * How each function is called.
+     * @returns {string[]}
+     */
+    function ruleFunctions() {
+        const ret = wasm.ruleFunctions();
+        var v1 = getArrayJsValueFromWasm0(ret[0], ret[1]);
+        wasm.__wbindgen_free(ret[0], ret[1] * 4, 4);
+        return v1;
+    }
+    exports.ruleFunctions = ruleFunctions;
+
+    /**
+     * @param {number} seed
+     */
+    function seedSearch(seed) {
+        wasm.seedSearch(seed);
+    }
+    exports.seedSearch = seedSearch;
+
     /**
      * Whether this module was built with SIMD128.
      * @returns {boolean}
@@ -133,6 +519,10 @@ let wasm_bindgen = (function(exports) {
             __wbg___wbindgen_throw_41e9ee4f547fc59a: function(arg0, arg1) {
                 throw new Error(getStringFromWasm0(arg0, arg1));
             },
+            __wbg_ruleproblem_new: function(arg0) {
+                const ret = RuleProblem.__wrap(arg0);
+                return ret;
+            },
             __wbindgen_generic_0000000000000001: function(arg0, arg1) {
                 // Cast intrinsic for `Ref(String) -> Externref`.
                 const ret = getStringFromWasm0(arg0, arg1);
@@ -157,6 +547,15 @@ let wasm_bindgen = (function(exports) {
     const AttackScorerFinalization = (typeof FinalizationRegistry === 'undefined')
         ? { register: () => {}, unregister: () => {} }
         : new FinalizationRegistry(ptr => wasm.__wbg_attackscorer_free(ptr, 1));
+    const RuleBuilderFinalization = (typeof FinalizationRegistry === 'undefined')
+        ? { register: () => {}, unregister: () => {} }
+        : new FinalizationRegistry(ptr => wasm.__wbg_rulebuilder_free(ptr, 1));
+    const RuleEngineFinalization = (typeof FinalizationRegistry === 'undefined')
+        ? { register: () => {}, unregister: () => {} }
+        : new FinalizationRegistry(ptr => wasm.__wbg_ruleengine_free(ptr, 1));
+    const RuleProblemFinalization = (typeof FinalizationRegistry === 'undefined')
+        ? { register: () => {}, unregister: () => {} }
+        : new FinalizationRegistry(ptr => wasm.__wbg_ruleproblem_free(ptr, 1));
 
     function addToExternrefTable0(obj) {
         const idx = wasm.__externref_table_alloc();
@@ -210,6 +609,13 @@ let wasm_bindgen = (function(exports) {
 
     function isLikeNone(x) {
         return x === undefined || x === null;
+    }
+
+    function passArray8ToWasm0(arg, malloc) {
+        const ptr = malloc(arg.length * 1, 1) >>> 0;
+        getUint8ArrayMemory0().set(arg, ptr / 1);
+        WASM_VECTOR_LEN = arg.length;
+        return ptr;
     }
 
     function passArrayJsValueToWasm0(array, malloc) {
