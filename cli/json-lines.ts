@@ -20,8 +20,15 @@ export async function answerJsonLines(answer: (input: Record<string, unknown>) =
 
 function parseObject(text: string | undefined): Record<string, unknown> {
   if (text === undefined) throw new Error("it is longer than 4 MB");
-  const value: unknown = JSON.parse(text);
+  const value: unknown = JSON.parse(text, /\d{16}/.test(text) ? keepLargeIntegers : undefined);
   if (typeof value !== "object" || value === null || Array.isArray(value))
     throw new Error("expected a JSON object");
   return value as Record<string, unknown>;
+}
+
+/** The Rules language has 64-bit integers, which a double would round. */
+function keepLargeIntegers(_key: string, value: unknown, { source = "" }: { source?: string } = {}): unknown {
+  return typeof value === "number" && !Number.isSafeInteger(value) && /^-?\d+$/.test(source)
+    ? BigInt(source)
+    : value;
 }
