@@ -1,4 +1,4 @@
-// What the store holds. Stored data lists these names by position, so a list may only grow at its end.
+// What the store holds. Stored data knows datasets and their names by position, so a list may only grow at its end.
 
 export interface Shape {
   /** Text to filter and group by. "" means unknown, or not applicable. */

@@ -139,7 +139,7 @@ export interface StoredEvent extends FirewallEvent {
   requestId: string;
   method: string;
   host: string;
-  /** Its first 512 characters. */
+  /** Cut to 512 characters, the last of which is then an ellipsis. */
   path: string;
   country: string;
   network: string;
@@ -148,6 +148,18 @@ export interface StoredEvent extends FirewallEvent {
   status: number;
   /** Absent if the request was not scored. */
   score?: number;
+}
+
+/** GET /endpoints takes a `Selection`, a `limit`, and `by`: `network` (the default) or `country`. */
+export interface EndpointsAnswer extends Scope {
+  /** Those with the most probes first. */
+  places: {
+    place: string;
+    /** By mean time to the last byte. Null until two endpoints have been timed there. */
+    fastest: string | null;
+    /** Fastest first. */
+    endpoints: Row<"probes">[];
+  }[];
 }
 
 /** GET /usage: what analytics has spent of its daily budget since 00:00 UTC. */

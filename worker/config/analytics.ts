@@ -5,7 +5,7 @@ import { described, flag, wholeNumber } from "./values.ts";
 const HALF_THE_FREE_PLAN = 50_000;
 
 const dailyBudget = (description: string) =>
-  v.optional(described(wholeNumber(10_000, 1_000_000_000), description), HALF_THE_FREE_PLAN);
+  v.optional(described(wholeNumber(20_000, 1_000_000_000), description), HALF_THE_FREE_PLAN);
 
 const days = (most: number, fallback: number, description: string) =>
   v.optional(described(wholeNumber(1, most), description), fallback);

@@ -66,7 +66,7 @@ function countByMinute(limit: number): (facts: RequestFacts) => boolean {
   };
 }
 
-async function readAtMost(body: Exchange["body"], maxBytes: number): Promise<string | undefined> {
+export async function readAtMost(body: Exchange["body"], maxBytes: number): Promise<string | undefined> {
   const decoder = new TextDecoder();
   let text = "";
   let size = 0;

@@ -1,0 +1,85 @@
+import type { AnalyticsConfig } from "../../config/analytics.ts";
+import { randomBytes, toHex } from "../../http/bytes.ts";
+import { withDeadline } from "../../http/deadline.ts";
+import type { Env } from "../../http/env.ts";
+import { degraded } from "../../http/log.ts";
+import type { Batch } from "../batch.ts";
+import { KEEP_ALL, type Ledger } from "../budget.ts";
+import { shardAt } from "../shards.ts";
+import type { Delivery } from "../store/shard.ts";
+import { Ledgers } from "./ledgers.ts";
+import { sample, splitByShard } from "./sampling.ts";
+
+/** The pause before each attempt. Together with the deadlines they fit the 30 s that background work may take. */
+const ATTEMPT_AFTER_MS = [0, 200, 1000];
+const DEADLINE_MS = 5000;
+const MAX_UNANSWERED = 64;
+
+export const pause = (ms: number) => new Promise<void>((resolve) => setTimeout(resolve, ms));
+
+/** Takes batches to the shards, within the budget. A failure is logged and never thrown. */
+export class Courier {
+  readonly ledgers: Ledgers;
+  readonly #config: AnalyticsConfig;
+  readonly #unanswered = new Map<Delivery, number>();
+
+  constructor(config: AnalyticsConfig) {
+    this.#config = config;
+    this.ledgers = new Ledgers(config);
+  }
+
+  async send(batch: Batch, env: Env, host: string): Promise<void> {
+    await Promise.all(
+      Array.from(splitByShard(batch), ([shard, part]) => this.#sendTo(shard, part, env, host)),
+    );
+  }
+
+  /** Sends again what other requests are still sending, since one request cannot safely wait for another's I/O. */
+  async resend(env: Env): Promise<void> {
+    await Promise.all(
+      Array.from(this.#unanswered, ([delivery, shard]) => this.#deliver(shard, delivery, env)),
+    );
+  }
+
+  async #sendTo(shard: number, part: Batch, env: Env, host: string): Promise<void> {
+    const { daily_requests, daily_row_writes, retention_days: retention } = this.#config;
+    const budget = env.MERLON_RUNTIME ? undefined : { daily_requests, daily_row_writes };
+    const batch = sample(part, budget ? await this.ledgers.ratesFor(shard, host) : KEEP_ALL);
+    if (!batch) return;
+    if (this.#unanswered.size >= MAX_UNANSWERED)
+      return degraded("analytics", "the store is behind, so a batch was dropped");
+
+    const delivery = { id: toHex(randomBytes(6)), batch: JSON.stringify(batch), retention, budget };
+    this.#unanswered.set(delivery, shard);
+    const ledger = await this.#deliver(shard, delivery, env);
+    if (budget && ledger) await this.ledgers.learn(shard, host, ledger);
+  }
+
+  async #deliver(shard: number, delivery: Delivery, env: Env): Promise<Ledger | undefined> {
+    try {
+      return await withRetries(() =>
+        withDeadline(shardAt(env, shard).ingest(delivery), DEADLINE_MS, "the analytics store"),
+      );
+    } catch (error) {
+      degraded("analytics", error);
+      return undefined;
+    } finally {
+      this.#unanswered.delete(delivery);
+    }
+  }
+}
+
+async function withRetries<Result>(attempt: () => Promise<Result>): Promise<Result> {
+  let failure: unknown;
+  for (const ms of ATTEMPT_AFTER_MS) {
+    if (ms > 0) await pause(ms);
+    try {
+      return await attempt();
+    } catch (error) {
+      failure = error;
+      // Cloudflare's advice: an overloaded object must not be asked again.
+      if ((error as { overloaded?: boolean } | undefined)?.overloaded) break;
+    }
+  }
+  throw failure;
+}

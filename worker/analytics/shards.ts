@@ -1,0 +1,12 @@
+import type { Env } from "../http/env.ts";
+import type { AnalyticsStore } from "./objects.ts";
+
+export type ShardStub = Pick<
+  AnalyticsStore,
+  "ingest" | "scan" | "findEvents" | "usage" | "answer" | "regressions"
+>;
+
+/** A stub that has thrown may be broken, so each call gets its own. */
+export function shardAt(env: Env, index: number): ShardStub {
+  return (env.ANALYTICS as DurableObjectNamespace).getByName(`shard-${index}`) as unknown as ShardStub;
+}
