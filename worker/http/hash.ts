@@ -1,0 +1,8 @@
+/** A quick 32-bit FNV-1a hash, for spreading and labelling. Never use it where a collision would do harm. */
+export function quickHash(text: string): number {
+  let hash = 0x811c9dc5;
+  for (let index = 0; index < text.length; index++) {
+    hash = Math.imul(hash ^ text.charCodeAt(index), 0x01000193);
+  }
+  return hash >>> 0;
+}

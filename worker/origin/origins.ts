@@ -1,0 +1,177 @@
+import { defaultPool, type OriginsConfig } from "../config/origins.ts";
+import type { Exchange } from "../http/exchange.ts";
+import { quickHash } from "../http/hash.ts";
+import { messageOf } from "../http/log.ts";
+import { errorPage } from "../http/pages.ts";
+import type { OriginReport } from "../http/report.ts";
+import { type Backend, overridden } from "./backend.ts";
+import {
+  forwardedHeader,
+  forwardedHeaders,
+  forwardedResponse,
+  isRead,
+  rewriteLocation,
+} from "./forwarding.ts";
+import { type BackendHealth, type Member, Pool } from "./pool.ts";
+import { send } from "./send.ts";
+import { TIMED_OUT, Timeouts } from "./timeouts.ts";
+import { upload } from "./upload.ts";
+
+export interface FetchOptions {
+  /** Replaces the client's Accept-Encoding. */
+  acceptEncoding?: string | undefined;
+  /** Seconds; replaces the pool's. */
+  timeout?: number | undefined;
+}
+
+export interface Origins {
+  /** Never throws: a dead origin is 502, a slow one 504 and a loop 508. The body keeps the origin's coding. */
+  fetch(exchange: Exchange, options?: FetchOptions): Promise<Response>;
+  /** One header of a GET as the origin would get it. `name` is in lower case. */
+  header(exchange: Exchange, name: string): string | null;
+  /** Whether this proxy has already forwarded the request once. */
+  isLoop(exchange: Exchange): boolean;
+  health(): BackendHealth[];
+  /** Differs between deployments whose pools differ. */
+  readonly signature: string;
+}
+
+/** A pool, and the mark that it leaves in CDN-Loop (RFC 8586). */
+interface Destination {
+  pool: Pool;
+  mark: string;
+}
+
+interface Failure {
+  failure: NonNullable<OriginReport["failure"]>;
+  cause: string;
+}
+
+const IDEMPOTENT = new Set(["GET", "HEAD", "OPTIONS", "PUT", "DELETE"]);
+const NO_OPTIONS: FetchOptions = {};
+
+export function createOrigins(config: OriginsConfig): Origins {
+  const timeouts = new Timeouts();
+  // Its keys come from the config alone, never from a request.
+  const destinations = new Map<string, Destination>();
+  const add = (pool: Pool) => {
+    const destination = { pool, mark: `merlon-${quickHash(JSON.stringify(pool.config)).toString(36)}` };
+    destinations.set(pool.name, destination);
+    return destination;
+  };
+  for (const [name, pool] of Object.entries(config)) add(new Pool(name, pool));
+
+  function destinationOf({ route, env }: Exchange): Destination {
+    const name = route.origin ?? (env.ASSETS ? "(assets)" : "(zone)");
+    const known = destinations.get(name);
+    if (known) return known;
+    const servers = route.origin ? { urls: [route.origin] } : env.ASSETS ? { assets: true as const } : {};
+    return add(new Pool(name, defaultPool(servers)));
+  }
+
+  function isLoop(exchange: Exchange): boolean {
+    return exchange.facts.headers.get("cdn-loop")?.includes(destinationOf(exchange).mark) ?? false;
+  }
+
+  async function attempt(
+    exchange: Exchange,
+    backend: Backend,
+    pool: Pool,
+    headers: Headers,
+    timeoutMs: number,
+  ) {
+    const body = isRead(exchange.facts.method) ? null : exchange.body;
+    const hostHeader = exchange.route.hostHeader ?? pool.config.host_header;
+    const sendWith = (content: BodyInit | null) => send(backend, exchange, headers, content, hostHeader);
+    try {
+      const result = await (body instanceof ReadableStream
+        ? upload(body, headers.get("content-length"), sendWith, timeoutMs)
+        : timeouts.within(sendWith(body), timeoutMs, exchange.ctx));
+      if (result !== TIMED_OUT) return result;
+      return { failure: "timeout", cause: `no answer within ${timeoutMs} ms` } satisfies Failure;
+    } catch (error) {
+      return { failure: "unreachable", cause: messageOf(error) } satisfies Failure;
+    }
+  }
+
+  async function fetchFromPool(exchange: Exchange, options = NO_OPTIONS): Promise<Response> {
+    const { facts } = exchange;
+    const { pool, mark } = destinationOf(exchange);
+    if (isLoop(exchange)) return errorPage(facts, 508, "The origin leads back to this proxy.");
+    const headers = forwardedHeaders(exchange);
+    headers.append("cdn-loop", mark);
+    if (options.acceptEncoding) headers.set("accept-encoding", options.acceptEncoding);
+    if (facts.headers.get("upgrade")?.toLowerCase() === "websocket") headers.set("upgrade", "websocket");
+
+    const timeoutMs = (options.timeout ?? pool.config.timeout) * 1000;
+    const started = Date.now();
+    const tried: Member[] = [];
+    for (let member = pool.first(started); ; ) {
+      const backend = routed(member.backend, exchange);
+      const result = await attempt(exchange, backend, pool, headers, timeoutMs);
+      const now = Date.now();
+      const report: OriginReport = { pool: pool.name, backend: backend.label, ms: now - started };
+      exchange.report.origin = report;
+      if (result instanceof Response && !isGatewayError(result.status)) {
+        pool.succeeded(member);
+        return delivered(result, backend, exchange);
+      }
+
+      pool.failed(member, result instanceof Response ? `status ${result.status}` : result.cause, now);
+      tried.push(member);
+      const mayRetry =
+        tried.length <= pool.config.retries &&
+        report.ms < pool.config.retry_within * 1000 &&
+        isReplayable(exchange);
+      // A kept-alive connection can close just as it is reused, so a lone server gets a second chance at that.
+      const hungUp = !(result instanceof Response) && result.failure === "unreachable" && tried.length === 1;
+      const next: Member | undefined = mayRetry
+        ? (pool.next(tried, now) ?? (hungUp ? member : undefined))
+        : undefined;
+      if (!next)
+        return result instanceof Response
+          ? delivered(result, backend, exchange)
+          : failed(result, exchange, report);
+      if (result instanceof Response) await Promise.allSettled([result.body?.cancel()]);
+      member = next;
+    }
+  }
+
+  return {
+    fetch: fetchFromPool,
+    header: forwardedHeader,
+    isLoop,
+    health: () => [...destinations.values()].flatMap(({ pool }) => pool.health()),
+    signature: JSON.stringify(config),
+  };
+}
+
+const isGatewayError = (status: number) => status >= 502 && status <= 504;
+
+function isReplayable({ facts, route, body }: Exchange): boolean {
+  return (
+    route.retry && IDEMPOTENT.has(facts.method) && (isRead(facts.method) || !(body instanceof ReadableStream))
+  );
+}
+
+function routed(backend: Backend, { route, facts, env }: Exchange): Backend {
+  if ((route.host === undefined && route.port === undefined) || backend.kind === "binding") return backend;
+  if (backend.kind === "url") return overridden(backend.label, route);
+  const clientChoosesHost = env.MERLON_RUNTIME && route.host === undefined;
+  return clientChoosesHost ? backend : overridden(`${facts.scheme}://${facts.authority}`, route);
+}
+
+function delivered(original: Response, backend: Backend, { facts }: Exchange): Response {
+  const response = forwardedResponse(original);
+  if (backend.kind === "url" && response !== original && response.status !== 200) {
+    rewriteLocation(response.headers, backend, facts);
+  }
+  return response;
+}
+
+function failed({ failure }: Failure, { facts }: Exchange, report: OriginReport): Response {
+  report.failure = failure;
+  return failure === "timeout"
+    ? errorPage(facts, 504, "The site's server did not answer in time.")
+    : errorPage(facts, 502, "The site's server could not be reached.");
+}
