@@ -1,0 +1,163 @@
+import type { CacheConfig, CacheSettings } from "../config/cache.ts";
+import type { PurgeRequest } from "../config/purge-request.ts";
+import type { Env } from "../http/env.ts";
+import type { Exchange } from "../http/exchange.ts";
+import { createAdapter } from "./adapter.ts";
+import { acceptedBy } from "./codings.ts";
+import { Copies } from "./copies.ts";
+import { IMAGE_FIELD, PAGE_FIELD } from "./heads.ts";
+import { Images } from "./images.ts";
+import { changedBy } from "./invalidation.ts";
+import { bypassReason, keyed, type Lookup } from "./lookup.ts";
+import type { Origin } from "./origin.ts";
+import type { PagePreparer } from "./page-preparer.ts";
+import { preparePage } from "./pages.ts";
+import { type Plan, Plans } from "./plan.ts";
+import { NO_DIRECTIVES } from "./policy/directives.ts";
+import { clientDirectives } from "./policy/freshness.ts";
+import { presentPassing } from "./present/passing.ts";
+import { MEMORY_HIT, presentStored } from "./present/stored.ts";
+import { PurgeLease } from "./purge/lease.ts";
+import { purgesOf } from "./purge/request.ts";
+import type { BypassReason } from "./reasons.ts";
+import type { Decision } from "./resolution.ts";
+import { cacheApiStore } from "./store/cache-api.ts";
+import type { Store } from "./store/store.ts";
+import { Tier } from "./tier.ts";
+import { askOrigin, originUpstream } from "./upstream.ts";
+
+export interface CacheOptions {
+  config: CacheConfig;
+  /** The settings of the `set_cache_settings` rules, in order. */
+  rules: readonly CacheSettings[];
+  /** Text that changes whenever those rules' expressions do. Copies stored under another are never served. */
+  revision?: string;
+  origin: Origin;
+  prepare?: PagePreparer | undefined;
+  /** Default: the Cache API. */
+  store?: Store;
+}
+
+export interface Explanation {
+  /** Whether the cache is consulted at all. What is then stored depends on the response. */
+  eligible: boolean;
+  /** Why not. */
+  reason: BypassReason | undefined;
+  key: string | undefined;
+  /** What the matching rules add up to. */
+  settings: CacheSettings;
+}
+
+export interface Cache {
+  /** Sets Cache-Status and `exchange.report.cache`. The headers can be edited, unless the status is above 599. */
+  serve(exchange: Exchange): Response | Promise<Response>;
+  /** Resolves, to the purge's id, once no tier can serve the old copies. */
+  purge(request: PurgeRequest, env: Env): Promise<string>;
+  explain(exchange: Exchange): Explanation;
+}
+
+/** An unsafe method drops a URL's copies under this many sets of rules at most; each costs a subrequest. */
+const MAX_INVALIDATED_PLANS = 4;
+
+export function createCache({
+  config,
+  rules,
+  revision = "",
+  origin,
+  prepare,
+  store = cacheApiStore,
+}: CacheOptions): Cache {
+  const clock = () => Date.now();
+  const { formats, widths } = config.images;
+  const images = formats.length + widths.length > 0 ? new Images(config.images) : undefined;
+  const plans = new Plans(
+    rules,
+    JSON.stringify([revision, prepare !== undefined, config.images, config.default_ttl]),
+  );
+  const purges = new PurgeLease(config.purge_lease, store);
+  const copies = new Copies({
+    store,
+    memoryBytes: config.memory_mb * 2 ** 20,
+    trustMs: config.purge_lease * 1000,
+    field,
+  });
+  const upstream = originUpstream(origin, purges, clock);
+  const tier = new Tier({
+    config,
+    copies,
+    purges,
+    upstream,
+    adapter: createAdapter(config, prepare, images),
+    clock,
+  });
+
+  function serve(exchange: Exchange): Response | Promise<Response> {
+    const plan = plans.for(exchange.cacheRules);
+    const lookup = lookupOf(exchange, plan);
+    if (typeof lookup === "string") return bypass(exchange, plan, lookup);
+    const now = clock();
+    const entry = tier.recall(lookup, now);
+    if (entry) return presentStored(exchange, plan, entry, MEMORY_HIT, now);
+    // It would wait for the very fetch that sent it.
+    if (origin.isLoop(exchange)) return bypass(exchange, plan, "loop");
+    return tier
+      .resolve(lookup)
+      .then((result) =>
+        "entry" in result
+          ? presentStored(exchange, plan, result.entry, result.decision, clock())
+          : presentPassing(exchange, plan, config, result),
+      );
+  }
+
+  function lookupOf(original: Exchange, plan: Plan): Lookup | BypassReason {
+    const reason = bypassReason(original, plan);
+    if (reason) return reason;
+    const client = config.client_refresh ? clientDirectives(original.facts.headers) : NO_DIRECTIVES;
+    if (client.has("no-store")) return "client-no-store";
+    const resized = images?.takeWidth(original);
+    const { exchange, key } = keyed(resized?.exchange ?? original, plan, origin);
+    const authorised = origin.header(exchange, "authorization") !== null;
+    return { exchange, plan, key, authorised, client, width: resized?.width };
+  }
+
+  function field(lookup: Lookup, name: string): string | null {
+    if (name === PAGE_FIELD) return prepare?.variant(lookup.exchange) ?? "";
+    if (name === IMAGE_FIELD) return images?.variant(lookup) ?? "";
+    return origin.header(lookup.exchange, name);
+  }
+
+  async function bypass(exchange: Exchange, plan: Plan, reason: BypassReason): Promise<Response> {
+    const original = await askOrigin(origin, exchange, plan, acceptedBy(exchange.facts).header, 0, clock);
+    for (const changed of changedBy(exchange, original.response)) invalidate(changed, plan);
+    const answer = prepare ? preparePage(prepare, exchange, original) : original;
+    const decision: Decision = {
+      outcome: "bypass",
+      reason,
+      tier: "origin",
+      forward: reason === "method" ? "method" : "bypass",
+    };
+    return presentPassing(exchange, plan, config, { answer, decision, whole: false });
+  }
+
+  /** A GET for the URL may match other rules than the POST did. */
+  function invalidate(exchange: Exchange, own: Plan): void {
+    const storing = [...new Set([own, ...plans.inUse()])].filter(({ settings }) => settings.cache !== false);
+    for (const plan of storing.slice(0, MAX_INVALIDATED_PLANS)) {
+      exchange.ctx.waitUntil(copies.invalidate(keyed(exchange, plan, origin), clock()));
+    }
+  }
+
+  return {
+    serve,
+    purge: async (request, env) => String(await purges.purge(env, purgesOf(request), request.soft === true)),
+    explain(exchange) {
+      const plan = plans.for(exchange.cacheRules);
+      const lookup = lookupOf(exchange, plan);
+      const found =
+        typeof lookup === "string"
+          ? { reason: lookup, key: undefined }
+          : { reason: undefined, key: lookup.key };
+      return { eligible: found.key !== undefined, ...found, settings: plan.settings };
+    },
+  };
+}

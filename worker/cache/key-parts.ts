@@ -1,0 +1,111 @@
+// How a rule's `cache_key` reshapes a request. What the key drops, the origin must not get either.
+import type { CacheSettings } from "../config/cache.ts";
+import type { RequestFacts } from "../http/facts.ts";
+import type { HeaderEdit } from "../http/header-edits.ts";
+import { weighted } from "./policy/vary.ts";
+
+type KeySettings = NonNullable<CacheSettings["cache_key"]>;
+type CustomKey = NonNullable<KeySettings["custom_key"]>;
+type ParameterChoice = NonNullable<NonNullable<CustomKey["query_string"]>["include"]>;
+
+const TRACKING_PARAMETER =
+  /^(?:utm_\w+|gclid|gclsrc|gad_source|gad_campaignid|dclid|[gw]braid|srsltid|_ga|_gl|fbclid|igshid|msclkid|twclid|ttclid|yclid|li_fat_id|mc_[ce]id|_hsenc|_hsmi|mkt_tok)$/;
+
+export function parameterName(parameter: string): string {
+  const [name = ""] = new URLSearchParams(`&${parameter}`).keys();
+  return name;
+}
+
+function chooses(choice: ParameterChoice, name: string): boolean {
+  if (choice === "*") return true;
+  if (Array.isArray(choice)) return choice.includes("*") || choice.includes(name);
+  return choice.all === true || (choice.list?.includes(name) ?? false);
+}
+
+export const dropsParameters = (key: KeySettings | undefined) =>
+  key?.drop_tracking_parameters === true || key?.custom_key?.query_string !== undefined;
+
+/** The query with parameters dropped and sorted. Those that stay keep the client's bytes. */
+export function keyedQuery(query: string, key: KeySettings): string {
+  if (query === "" || !(dropsParameters(key) || key.ignore_query_strings_order)) return query;
+  const { include, exclude } = key.custom_key?.query_string ?? {};
+  const kept = query
+    .split("&")
+    .filter((text) => text !== "")
+    .map((text) => ({ text, name: parameterName(text) }))
+    .filter(({ name }) => (!include || chooses(include, name)) && !(exclude && chooses(exclude, name)))
+    .filter(({ name }) => !(key.drop_tracking_parameters && TRACKING_PARAMETER.test(name)));
+  // The sort is stable, since the order of a repeated parameter carries meaning.
+  if (key.ignore_query_strings_order) kept.sort((a, b) => Number(a.name > b.name) - Number(a.name < b.name));
+  return kept.map(({ text }) => text).join("&");
+}
+
+interface Cookie {
+  name: string;
+  text: string;
+}
+
+function cookiesOf(header: string | null): Cookie[] {
+  return (header?.split(";") ?? []).map((pair) => ({
+    name: pair.split("=", 1)[0]?.trim() ?? "",
+    text: pair.trim(),
+  }));
+}
+
+/** The runtime joins several Cookie lines with a comma, so a name may follow one. */
+export function hasCookieStartingWith(header: string | null, prefixes: readonly string[]): boolean {
+  return (header?.split(/[;,]/) ?? []).some((pair) =>
+    prefixes.some((prefix) => pair.trimStart().startsWith(prefix)),
+  );
+}
+
+/** Leaves only the cookies in the key, so that a page shared by visitors was made for none of them. */
+export function anonymousCookies(header: string, custom: CustomKey | undefined): HeaderEdit {
+  const keyed = [...(custom?.cookie?.include ?? []), ...(custom?.cookie?.check_presence ?? [])];
+  const kept = cookiesOf(header).filter(({ name }) => keyed.includes(name));
+  if (kept.length === 0) return { operation: "remove", name: "cookie" };
+  return { operation: "set", name: "cookie", value: kept.map(({ text }) => text).join("; ") };
+}
+
+function deviceType(userAgent: string): string {
+  const android = /android/i.test(userAgent);
+  if (/ipad|tablet|kindle|silk\//i.test(userAgent) || (android && !/mobile/i.test(userAgent)))
+    return "tablet";
+  return android || /mobile|iphone|ipod|windows phone|blackberry|opera mini/i.test(userAgent)
+    ? "mobile"
+    : "desktop";
+}
+
+/** The headers that tell the origin which class of visitor the key stands for. */
+export function visitorClass({ headers, cf }: RequestFacts, key: KeySettings): HeaderEdit[] {
+  const user = key.custom_key?.user;
+  const edits: HeaderEdit[] = [];
+  const set = (name: string, value: string | undefined) =>
+    edits.push(value ? { operation: "set", name, value } : { operation: "remove", name });
+  if (key.cache_by_device_type || user?.device_type)
+    set("cf-device-type", deviceType(headers.get("user-agent") ?? ""));
+  if (user?.geo) set("cf-ipcountry", cf?.country);
+  if (user?.lang) set("accept-language", weighted(headers.get("accept-language"))[0]?.token);
+  return edits;
+}
+
+/** The values that a custom key adds, read from the headers as the origin gets them. */
+export function customValues(
+  custom: CustomKey | undefined,
+  read: (name: string) => string | null,
+): unknown[] {
+  const { header, cookie } = custom ?? {};
+  const get = (name: string) => read(name.toLowerCase());
+  const cookies = cookie ? cookiesOf(read("cookie")) : [];
+  const named = (name: string) => cookies.filter((each) => each.name === name).map(({ text }) => text);
+  return [
+    header?.include?.map(get),
+    header?.check_presence?.map((name) => get(name) !== null),
+    Object.entries(header?.contains ?? {}).map(([name, values]) =>
+      values.map((value) => get(name)?.includes(value)),
+    ),
+    header?.exclude_origin === false && get("origin"),
+    cookie?.include?.map(named),
+    cookie?.check_presence?.map((name) => named(name).length > 0),
+  ];
+}

@@ -1,0 +1,15 @@
+const MAX_REMEMBERED = 128;
+const MAX_TEXT_LENGTH = 256;
+
+/** Remembers a parser's results, for headers of which a site sees only a few spellings. */
+export function memoised<Result>(parse: (text: string) => Result): (text: string) => Result {
+  const results = new Map<string, Result>();
+  return (text) => {
+    const known = results.get(text);
+    if (known !== undefined) return known;
+    const result = parse(text);
+    if (results.size >= MAX_REMEMBERED) results.clear();
+    if (text.length <= MAX_TEXT_LENGTH) results.set(text, result);
+    return result;
+  };
+}

@@ -1,0 +1,1 @@
+export { PurgeLog } from "./purge/log-object.ts";

@@ -1,0 +1,16 @@
+import type { Exchange } from "../http/exchange.ts";
+
+/** What the cache needs of the proxy behind it. */
+export interface Origin {
+  /** Never throws. When no server answered, `exchange.report.origin.failure` says so. */
+  fetch(
+    exchange: Exchange,
+    options?: { acceptEncoding?: string; timeout?: number | undefined },
+  ): Promise<Response>;
+  /** One header of a GET as the origin would get it. `name` is in lower case. */
+  header(exchange: Exchange, name: string): string | null;
+  /** Whether this proxy has already forwarded the request once. */
+  isLoop(exchange: Exchange): boolean;
+  /** Differs between deployments whose pools differ. */
+  readonly signature: string;
+}

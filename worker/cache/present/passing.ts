@@ -1,0 +1,98 @@
+// Finishes a response that is streaming in from the origin or the upper tier.
+import type { CacheConfig } from "../../config/cache.ts";
+import type { Exchange } from "../../http/exchange.ts";
+import {
+  acceptedBy,
+  codingOf,
+  decoded,
+  encoded,
+  isCoding,
+  MAX_COMPRESSED_BYTES,
+  MIN_COMPRESSED_BYTES,
+  mayCompress,
+} from "../codings.ts";
+import type { Plan } from "../plan.ts";
+import { isConditional, isNotModified } from "../policy/conditionals.ts";
+import type { Answer, Resolution } from "../resolution.ts";
+import { declaredLength, discard } from "../streams.ts";
+import { isEditable } from "../upstream.ts";
+import { cacheStatus, EDGE_NAME, UPPER_NAME } from "./cache-status.ts";
+import {
+  addVary,
+  applyBrowserTtl,
+  dropEdgeHeaders,
+  markAltered,
+  markRecoded,
+  notModified,
+} from "./outgoing.ts";
+
+/** A response that fits one packet gains nothing from being compressed for one client. */
+const MIN_COMPRESSED_IN_PASSING = 1400;
+
+type Passing = Extract<Resolution, { answer: Answer }>;
+
+export function presentPassing(
+  exchange: Exchange,
+  plan: Plan,
+  config: CacheConfig,
+  passing: Passing,
+): Response {
+  const { answer, decision, whole, born } = passing;
+  const { response, upper } = answer;
+  const { facts, report } = exchange;
+  report.cache = decision;
+  if (!isEditable(response)) return response;
+
+  const { status, headers } = response;
+  dropEdgeHeaders(headers);
+  if (upper) headers.append("cache-status", cacheStatus(UPPER_NAME, upper));
+  headers.append("cache-status", cacheStatus(EDGE_NAME, decision));
+  if (status === 101) return response;
+  if (born !== undefined) {
+    const age = Math.max(0, Math.floor((Date.now() - born) / 1000));
+    if (upper || headers.has("age")) headers.set("age", String(age));
+    applyBrowserTtl(headers, plan.settings, status, headers.has("age") ? age : 0);
+  }
+  if (answer.alteration) markAltered(headers);
+
+  const body = recoded(exchange, plan, config, passing);
+  // The origin never saw the client's validators or its HEAD, so they are answered here.
+  if (whole && isConditional(facts.headers) && isNotModified(facts.headers, status, headers)) {
+    discard(body ?? response.body);
+    return notModified(headers);
+  }
+  const isHead = whole && facts.method === "HEAD";
+  if (isHead) discard(body ?? response.body);
+  if (!body && !isHead) return response;
+  return new Response(isHead ? null : body, {
+    status,
+    statusText: response.statusText,
+    headers,
+    encodeBody: "manual",
+  });
+}
+
+/** The body in a coding that suits the client, with the headers changed to match; undefined if it already does. */
+function recoded({ facts, env }: Exchange, plan: Plan, config: CacheConfig, { answer, born }: Passing) {
+  const { headers, body, status } = answer.response;
+  if (!body || status === 206) return undefined;
+  const coding = codingOf(headers);
+  if (isCoding(coding)) {
+    addVary(headers, "Accept-Encoding");
+    if (acceptedBy(facts).codings.includes(coding) || declaredLength(headers) === 0) return undefined;
+    markRecoded(headers, "");
+    return decoded(body, coding);
+  }
+  // Cloudflare and wrangler compress on the way out.
+  if (coding !== "" || env.MERLON_RUNTIME !== "serve" || !config.compress) return undefined;
+  // A compressor holds bytes back, so a body that the origin is still writing is left alone.
+  const length = declaredLength(headers) ?? 0;
+  const least = born === undefined ? MIN_COMPRESSED_IN_PASSING : MIN_COMPRESSED_BYTES;
+  const worthwhile = answer.alteration?.compressible || (length >= least && length <= MAX_COMPRESSED_BYTES);
+  if (!worthwhile || !mayCompress(headers, plan.settings.respect_strong_etags)) return undefined;
+  addVary(headers, "Accept-Encoding");
+  const [wanted] = acceptedBy(facts).codings;
+  if (!wanted) return undefined;
+  markRecoded(headers, wanted);
+  return encoded(body, wanted);
+}

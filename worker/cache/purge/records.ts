@@ -1,0 +1,82 @@
+import type { EntryHead } from "../entry.ts";
+
+export type PurgeKind = "file" | "tag" | "prefix" | "host" | "everything";
+
+/** The purge log as it travels. A sequence number is also about the Unix milliseconds of its purge. */
+export interface PurgeSnapshot {
+  seq: number;
+  /** Entries stamped below it are dead. */
+  floor: number;
+  records: [seq: number, kind: PurgeKind, value: string, soft: 0 | 1][];
+}
+
+/** When an entry was purged softly; "dead" after a hard purge; undefined if it never was. */
+export type PurgeVerdict = number | "dead" | undefined;
+
+interface Purge {
+  seq: number;
+  soft: boolean;
+  /** For a file: its query's parameters. */
+  parameters: string[];
+}
+
+/** Purges are checked when an entry is read, so none has to find the copies. */
+export class PurgeRecords {
+  readonly seq: number;
+  readonly snapshot: PurgeSnapshot;
+  /** By kind and value; a file by its host and path. */
+  readonly #exact = new Map<string, Purge[]>();
+  readonly #prefixes: [string, Purge][] = [];
+  readonly #verdicts = new WeakMap<EntryHead, PurgeVerdict>();
+
+  constructor(snapshot: PurgeSnapshot) {
+    this.seq = snapshot.seq;
+    this.snapshot = snapshot;
+    for (const [seq, kind, value, soft] of snapshot.records) {
+      const [name, parameters] = kind === "file" ? splitUrl(value) : [value, []];
+      const purge = { seq, soft: soft === 1, parameters };
+      const known = this.#exact.get(`${kind} ${name}`);
+      if (kind === "prefix") this.#prefixes.push([value, purge]);
+      else if (known) known.push(purge);
+      else this.#exact.set(`${kind} ${name}`, [purge]);
+    }
+  }
+
+  verdict(head: EntryHead): PurgeVerdict {
+    if (head.stamp >= this.seq) return undefined;
+    if (!this.#verdicts.has(head)) this.#verdicts.set(head, this.#judge(head));
+    return this.#verdicts.get(head);
+  }
+
+  #judge(head: EntryHead): PurgeVerdict {
+    if (head.stamp < this.snapshot.floor) return "dead";
+    const later = this.#matching(head).filter(({ seq }) => seq > head.stamp);
+    if (later.length === 0) return undefined;
+    return later.every(({ soft }) => soft) ? Math.min(...later.map(({ seq }) => seq)) : "dead";
+  }
+
+  #matching({ urls, tags, partialQuery }: EntryHead): Purge[] {
+    const named = (kind: PurgeKind, value: string) => this.#exact.get(`${kind} ${value}`) ?? [];
+    const byUrl = urls.flatMap((url) => {
+      const [place, parameters] = splitUrl(url);
+      const sameQuery = (purge: Purge) =>
+        (partialQuery || purge.parameters.length === parameters.length) &&
+        parameters.every((parameter) => purge.parameters.includes(parameter));
+      return [
+        ...named("file", place).filter(sameQuery),
+        ...named("host", place.slice(0, place.indexOf("/"))),
+        ...this.#prefixes.filter(([prefix]) => url.startsWith(prefix)).map(([, purge]) => purge),
+      ];
+    });
+    return [...byUrl, ...tags.flatMap((tag) => named("tag", tag)), ...named("everything", "")];
+  }
+}
+
+/** Parameters are compared decoded and in any order, since purging too much costs only a miss. */
+function splitUrl(url: string): [place: string, parameters: string[]] {
+  const mark = url.indexOf("?");
+  const parameters = [...new URLSearchParams(url.slice(mark))].map((pair) => pair.join("="));
+  return [url.slice(0, mark), parameters];
+}
+
+export const NO_PURGES = new PurgeRecords({ seq: 0, floor: 0, records: [] });

@@ -1,0 +1,184 @@
+import { errorPage } from "../http/pages.ts";
+import { newReport } from "../http/report.ts";
+import type { Copy } from "./copies.ts";
+import type { Entry } from "./entry.ts";
+import { Filler, type FillerOptions, type Job } from "./fill.ts";
+import { Flights, LATE } from "./flights.ts";
+import type { Lookup } from "./lookup.ts";
+import { clientRefuses, clientTolerates, staleness } from "./policy/freshness.ts";
+import { isOnlyIsolate } from "./purge/lease.ts";
+import type { PurgeRecords } from "./purge/records.ts";
+import type { Decision, Resolution } from "./resolution.ts";
+import { discard } from "./streams.ts";
+
+/** A request waits for other requests' fetches this many times at most. */
+const MAX_WAITS = 3;
+
+/** What a look at the copies came to: an answer, or the work that is needed. */
+type Finding = Resolution | Job;
+
+/** One level of the cache. The edge and the upper tier differ only in what they are given. */
+export class Tier {
+  readonly #options: FillerOptions;
+  readonly #filler: Filler;
+  readonly #flights: Flights<Entry>;
+
+  constructor(options: FillerOptions) {
+    this.#options = options;
+    this.#flights = new Flights(options.config.collapse_timeout * 1000);
+    this.#filler = new Filler(options, this.#flights);
+  }
+
+  /** A fresh copy from memory, without waiting for anything. */
+  recall(lookup: Lookup, now: number): Entry | undefined {
+    const entry = this.#options.copies.inMemory(lookup, now);
+    const purges = entry && this.#options.purges.current(lookup.exchange, now);
+    return purges && this.#isFresh(lookup, entry, purges, now) ? entry : undefined;
+  }
+
+  resolve(lookup: Lookup): Promise<Resolution> {
+    const pass = lookup.client.has("only-if-cached") ? undefined : this.#filler.passFor(lookup);
+    return pass
+      ? this.#filler.run(lookup, { forward: "uri-miss", reason: "cold", pass })
+      : this.#collapse(lookup);
+  }
+
+  async #collapse(lookup: Lookup): Promise<Resolution> {
+    const { copies, clock } = this.#options;
+    const arrived = clock();
+    let handed: Entry | undefined;
+    for (let waits = 0; ; waits++) {
+      const finding = await this.#look(lookup, handed, arrived);
+      if ("decision" in finding) return finding;
+      if (lookup.client.has("only-if-cached")) return notCached(lookup, finding);
+      if (!finding.shared || waits === MAX_WAITS) return this.#fetch(lookup, finding);
+
+      const name = copies.nameOf(lookup, handed?.head.vary);
+      const flight = this.#flights.lead(name, clock());
+      if (flight) return this.#fetch(lookup, { ...finding, flight });
+      const landed = await this.#flights.wait(name, clock());
+      // There is nothing to share, so every waiter goes at once.
+      if (landed === undefined) return this.#fetch(lookup, finding);
+      discard(finding.stale?.entry.body);
+      handed = landed === LATE ? undefined : landed;
+    }
+  }
+
+  async #look(lookup: Lookup, handed: Entry | undefined, arrived: number): Promise<Finding> {
+    const { copies, clock } = this.#options;
+    const underWay = this.#flights.find(copies.nameOf(lookup));
+    const purges = await this.#options.purges.refreshed(lookup.exchange);
+    if (!purges) return { forward: "miss", reason: "purge-log" };
+    const shared = handed && this.#share(lookup, handed, purges, arrived);
+    if (shared) return shared;
+
+    const resident = copies.inMemory(lookup, clock());
+    const isNewest =
+      resident && (isOnlyIsolate(lookup.exchange.env) || this.#isFresh(lookup, resident, purges, clock()));
+    const found = isNewest
+      ? ({ entry: resident, tier: "memory" } as const)
+      : await copies.find(lookup, clock());
+    const latest = this.#options.purges.known;
+    // A copy too large for memory may have been stored while the store was being read.
+    const justLanded = underWay?.result && this.#share(lookup, underWay.result, latest, arrived);
+    if (justLanded) {
+      if (typeof found === "object") discard(found.entry.body);
+      return justLanded;
+    }
+    if (typeof found === "object") return this.#assess(lookup, found, latest);
+    return found ? miss(lookup, "vary-miss", "variant") : miss(lookup, "uri-miss", "cold");
+  }
+
+  /** Another request's fetch answers this one only if it would have as a stored copy. */
+  #share(lookup: Lookup, entry: Entry, purges: PurgeRecords, arrived: number): Resolution | undefined {
+    const { terms, vary, responseTime, requestTime } = entry.head;
+    if (entry.selector !== this.#options.copies.selector(lookup, vary)) return undefined;
+    // A slow origin can use up a short lifetime, yet no later fetch would be newer for this waiter.
+    if (!this.#isFresh(lookup, entry, purges, Math.min(arrived, requestTime))) return undefined;
+    if (arrived > responseTime && staleness(terms, arrived, undefined) >= 0) return undefined;
+    const decision: Decision = {
+      outcome: "hit",
+      reason: "",
+      tier: "memory",
+      collapsed: arrived < responseTime,
+    };
+    return { entry, decision };
+  }
+
+  #assess(lookup: Lookup, copy: Copy, purges: PurgeRecords): Finding {
+    const { entry, tier } = copy;
+    const { terms } = entry.head;
+    const now = this.#options.clock();
+    const verdict = this.#options.copies.verdict(entry, purges);
+    if (verdict === "dead" || (lookup.authorised && !terms.public)) {
+      discard(entry.body);
+      return verdict === "dead"
+        ? miss(lookup, "uri-miss", "purged")
+        : miss(lookup, "request", "authorization");
+    }
+    if (clientRefuses(lookup.client, terms, now))
+      return { forward: "request", reason: "client", stale: copy, whole: true };
+    const staleFor = staleness(terms, now, verdict);
+    if (staleFor < 0) return { entry, decision: { outcome: "hit", reason: "", tier } };
+    if (clientTolerates(lookup.client, terms, staleFor))
+      return { entry, decision: { outcome: "stale", reason: "max-stale", tier } };
+
+    const reason = verdict === undefined ? "ttl" : "soft-purged";
+    if (staleFor >= terms.whileRevalidate) {
+      // A copy with no lifetime is revalidated for each request, so waiting for another's would gain nothing.
+      return { forward: "stale", reason, stale: copy, whole: true, shared: terms.lifetime > 0 };
+    }
+    // A streamed body goes to this client, so it cannot also be freshened.
+    this.#fillInBackground(lookup, {
+      forward: "stale",
+      reason,
+      stale: entry.body instanceof Uint8Array ? copy : undefined,
+    });
+    return { entry, decision: { outcome: "stale", reason: "stale-while-revalidate", tier } };
+  }
+
+  #isFresh(lookup: Lookup, entry: Entry, purges: PurgeRecords, now: number): boolean {
+    const { terms } = entry.head;
+    return (
+      staleness(terms, now, undefined) < 0 &&
+      (terms.public || !lookup.authorised) &&
+      !clientRefuses(lookup.client, terms, now) &&
+      this.#options.copies.verdict(entry, purges) === undefined
+    );
+  }
+
+  async #fetch(lookup: Lookup, job: Job): Promise<Resolution> {
+    const resolution = await this.#filler.run(lookup, job);
+    if ("answer" in resolution && this.#filler.isPartOfStorable(lookup, resolution.answer)) {
+      this.#fillInBackground(lookup, job);
+    }
+    return resolution;
+  }
+
+  #fillInBackground(lookup: Lookup, job: Job): void {
+    const flight = this.#flights.lead(this.#options.copies.nameOf(lookup), this.#options.clock());
+    if (!flight) return;
+    const exchange = { ...lookup.exchange, report: newReport() };
+    const filled = this.#filler.run({ ...lookup, exchange }, { ...job, flight, whole: true });
+    exchange.ctx.waitUntil(
+      filled.then((result) => discard("answer" in result ? result.answer.response.body : undefined)),
+    );
+  }
+}
+
+/** A HEAD or a range of something unknown is passed on as it is: the whole might be gigabytes. */
+function miss({ exchange: { facts } }: Lookup, forward: Job["forward"], reason: Job["reason"]): Job {
+  const whole = facts.method === "GET" && !facts.headers.has("range");
+  return { forward, reason, whole, shared: whole };
+}
+
+function notCached({ exchange }: Lookup, job: Job): Resolution {
+  discard(job.stale?.entry.body);
+  const response = errorPage(
+    exchange.facts,
+    504,
+    "There is no stored copy, and the request allows nothing else.",
+  );
+  const answer = { response, requestTime: 0, responseTime: 0, stamp: 0, failed: true };
+  return { answer, whole: false, decision: { outcome: "miss", reason: "only-if-cached", tier: "local" } };
+}
