@@ -3,7 +3,7 @@
 use crate::fields::FieldSet;
 use crate::functions::Function;
 use crate::request::Request;
-use crate::syntax::{Literal, Logic, Node, NodeId, Syntax, Test};
+use crate::syntax::{Literal, Logic, Node, NodeId, Syntax};
 use crate::walk::{Scratch, Walker};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -67,11 +67,8 @@ impl Absence<'_> {
                 let truth = Walker::<false> { syntax: self.syntax, request, scratch }.holds(id);
                 Effect { always: Some(truth), widened: truth, narrowed: !truth }
             }
-            // Part of its value is lost, as in `concat`. That tends to fail a test, and so to pass a `ne`.
-            node => {
-                let widened = matches!(node, Node::Test(_, Test::NotEqual(_)));
-                Effect { always: None, widened, narrowed: !widened }
-            }
+            // Part of its value is lost, as in `concat`, which could go either way.
+            _ => Effect { always: None, widened: true, narrowed: true },
         }
     }
 

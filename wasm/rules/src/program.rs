@@ -112,7 +112,7 @@ impl Builder {
         let rulesets = groups.iter().map(|filters| Ruleset::compile(&mut syntax, filters)).collect();
         let mut scratch = Scratch::default();
         scratch.memo = Memo::for_nodes(syntax.nodes().len());
-        Program { syntax, groups, rulesets, values, inputs, scratch, matches: Vec::new() }
+        Program { syntax, groups, rulesets, values, inputs, scratch, plain_matches: Vec::new() }
     }
 }
 
@@ -127,7 +127,7 @@ pub struct Program {
     values: Vec<Expression>,
     inputs: Inputs,
     scratch: Scratch,
-    matches: Vec<u32>,
+    plain_matches: Vec<u32>,
 }
 
 fn checked<T>(request: &Request, result: T) -> Result<T, Exhausted> {
@@ -173,27 +173,22 @@ impl Program {
 
     /// The positions of all of a group's filters that match, in order.
     pub fn matches(&mut self, group: usize, request: &mut Request) -> Result<&[u32], Exhausted> {
-        self.matches.clear();
-        if let Some(ruleset) = self.rulesets.get_mut(group) {
-            ruleset.run(
-                &mut Walker { syntax: &self.syntax, request, scratch: &mut self.scratch },
-                &mut self.matches,
-            );
-        }
-        checked(request, &self.matches)
+        let Some(ruleset) = self.rulesets.get_mut(group) else { return Ok(&[]) };
+        let matches = ruleset.run(&mut Walker { syntax: &self.syntax, request, scratch: &mut self.scratch });
+        checked(request, matches)
     }
 
     /// The same as [`Self::matches`], found by walking each filter in turn.
     pub fn matches_plainly(&mut self, group: usize, request: &mut Request) -> Result<&[u32], Exhausted> {
-        self.matches.clear();
+        self.plain_matches.clear();
         let mut walker = Walker::<false> { syntax: &self.syntax, request, scratch: &mut self.scratch };
         for (position, filter) in (0..).zip(self.groups.get(group).into_iter().flatten()) {
             walker.make_room();
             if walker.holds(filter.root) {
-                self.matches.push(position);
+                self.plain_matches.push(position);
             }
         }
-        checked(request, &self.matches)
+        checked(request, &self.plain_matches)
     }
 
     /// A value expression's result as text, or `None` if it is missing.

@@ -50,6 +50,13 @@ pub enum Function {
     TimedHmac,
 }
 
+impl Function {
+    /// Whether it takes no longer for a longer value.
+    pub fn is_trivial(self) -> bool {
+        matches!(self, Self::Len | Self::StartsWith | Self::EndsWith | Self::Substring | Self::HasKey)
+    }
+}
+
 /// Memory that functions reuse from one call to the next.
 #[derive(Default)]
 pub struct Workspace {

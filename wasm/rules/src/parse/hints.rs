@@ -65,7 +65,7 @@ pub fn literal_on_the_left(span: Range<usize>) -> Box<Problem> {
 
 /// An operator of some other language follows the value whose text is `left`.
 pub fn foreign_operator(cursor: &Cursor, left: &str) -> Option<Box<Problem>> {
-    let left = excerpt(left);
+    let left = || excerpt(left);
     let mut ahead = Cursor { text: cursor.text, at: cursor.at };
     let word = ahead.take_while(is_name_byte);
     let word = if word.is_empty() { ahead.take_while(|byte| b"!~=<>".contains(&byte)) } else { word };
@@ -73,14 +73,14 @@ pub fn foreign_operator(cursor: &Cursor, left: &str) -> Option<Box<Problem>> {
         "not" | "!" => {
             ahead.skip_space();
             let operator = ahead.take_while(is_name_byte);
-            format!("Put `not` first: not {left} {} ...", excerpt(operator))
+            format!("Put `not` first: not {} {} ...", left(), excerpt(operator))
         }
-        "!~" => format!("Put `not` first: not {left} matches ..."),
+        "!~" => format!("Put `not` first: not {} matches ...", left()),
         "starts_with" | "startswith" | "startsWith" | "starts" => {
-            format!("It is a function: starts_with({left}, \"...\")")
+            format!("It is a function: starts_with({}, \"...\")", left())
         }
         "ends_with" | "endswith" | "endsWith" | "ends" => {
-            format!("It is a function: ends_with({left}, \"...\")")
+            format!("It is a function: ends_with({}, \"...\")", left())
         }
         "=" | "===" | "is" | "equals" => "Write `eq` or `==`.".to_owned(),
         "<>" | "!==" | "neq" => "Write `ne` or `!=`.".to_owned(),

@@ -1,0 +1,78 @@
+//! The compiled ruleset against the plain evaluator.
+
+use std::cell::Cell;
+
+use merlon_rules::{Field, FieldSet, Value};
+use proptest::collection::vec;
+use proptest::prelude::*;
+use wasm_bindgen_test::wasm_bindgen_test;
+
+use crate::generate::{Sample, filter, sample, word};
+use crate::{builder_with_lists, compile, for_all, matches};
+
+/// Also fails if nearly all the verdicts, or hardly any, were matches.
+fn hold_to_oracle(cases: u32, filters: impl Strategy<Value = Vec<String>>) {
+    let (matched, asked) = (Cell::new(0), Cell::new(0));
+    for_all(cases, (filters, vec(sample(), 12)), |(filters, samples)| {
+        let mut program = compile(&filters);
+        for mut request in samples.iter().map(Sample::request) {
+            let compiled = matches(&mut program, &mut request);
+            prop_assert_eq!(&compiled, program.matches_plainly(0, &mut request).unwrap());
+            prop_assert_eq!(&compiled, program.matches(0, &mut request).unwrap());
+            matched.set(matched.get() + compiled.len());
+            asked.set(asked.get() + filters.len());
+        }
+        Ok(())
+    });
+    assert!((5..95).contains(&(100 * matched.get() / asked.get())));
+}
+
+#[wasm_bindgen_test(unsupported = test)]
+fn a_few_rules() {
+    hold_to_oracle(1500, vec(filter(), 1..5));
+}
+
+#[wasm_bindgen_test(unsupported = test)]
+fn many_rules() {
+    hold_to_oracle(40, vec(filter(), 50..200));
+}
+
+/// Thousands of needles that never occur raise the scan's budget, so that it is the scan that answers.
+#[wasm_bindgen_test(unsupported = test)]
+fn many_needles() {
+    let rule = (0..4, word(1..7)).prop_map(|(form, needle)| match form {
+        0 => format!("http.request.body.raw contains \"{needle}\""),
+        1 => format!("lower(http.request.body.raw) contains \"{needle}\""),
+        2 => format!("http.request.body.raw wildcard \"*{needle}\""),
+        _ => format!("starts_with(http.request.body.raw, \"{needle}\")"),
+    });
+    let padding = (0..3000)
+        .map(|number| format!("http.request.body.raw contains \"zz{number}zz\""))
+        .collect::<Vec<_>>();
+    hold_to_oracle(
+        30,
+        vec(rule, 100..200).prop_map(move |mut rules| {
+            rules.push(padding.join(" or "));
+            rules
+        }),
+    );
+}
+
+#[wasm_bindgen_test(unsupported = test)]
+fn what_is_said_of_missing_fields_is_true() {
+    let missing: FieldSet = [Field::Score, Field::Address, Field::Ssl, Field::Headers].into_iter().collect();
+    for_all(1500, (filter(), vec(sample(), 8)), |(filter, samples)| {
+        let mut builder = builder_with_lists();
+        let expression = builder.add_filter(0, &filter).unwrap();
+        let effect = builder.without(&expression, missing);
+        let mut program = builder.compile();
+        for mut request in samples.iter().map(Sample::request) {
+            let with = !matches(&mut program, &mut request).is_empty();
+            missing.iter().for_each(|field| request.set(field, Value::Missing));
+            let without = !matches(&mut program, &mut request).is_empty();
+            prop_assert!(effect.always.is_none_or(|always| always == without));
+            prop_assert!(with == without || without && effect.widened || with && effect.narrowed);
+        }
+        Ok(())
+    });
+}

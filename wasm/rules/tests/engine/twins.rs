@@ -1,0 +1,120 @@
+//! What both evaluators share, against slow and obvious ways to get the same answers.
+
+use merlon_rules::Field;
+use proptest::collection::vec;
+use proptest::prelude::*;
+use proptest::sample::select;
+use serde_json::Value as Json;
+use wasm_bindgen_test::wasm_bindgen_test;
+
+use crate::generate::{glob, word};
+use crate::{compile, for_all, matches, request_with, value_for_body};
+
+fn made_of(pieces: &'static str, most: usize) -> impl Strategy<Value = String> {
+    vec(select(pieces.split('|').collect::<Vec<_>>()), 0..most).prop_map(|pieces| pieces.concat())
+}
+
+#[wasm_bindgen_test(unsupported = test)]
+fn a_wildcard_is_its_regex() {
+    for_all(1500, (glob(), word(0..12)), |(glob, text)| {
+        let regex = format!("(?is)^{}$", glob.replace('.', r"\.").replace('*', "(.*?)"));
+        let mut program =
+            compile(&[format!("http.host wildcard \"{glob}\""), format!("http.host matches r\"{regex}\"")]);
+        prop_assert_ne!(matches(&mut program, &mut request_with(&[(Field::Host, text.as_bytes())])).len(), 1);
+        let replaced = |function, pattern: &str| {
+            value_for_body(
+                &format!("{function}(http.request.body.raw, r\"{pattern}\", \"${{1}}|${{2}}|${{3}}\")"),
+                text.as_bytes(),
+            )
+        };
+        prop_assert_eq!(replaced("wildcard_replace", &glob), replaced("regex_replace", &regex));
+        Ok(())
+    });
+}
+
+fn decode_once(mut text: &[u8]) -> Vec<u8> {
+    let mut decoded = Vec::new();
+    while let Some(&first) = text.first() {
+        let digits =
+            text.get(1..3).filter(|digits| first == b'%' && digits.iter().all(u8::is_ascii_hexdigit));
+        let byte = digits.map(|digits| u8::from_str_radix(str::from_utf8(digits).unwrap(), 16).unwrap());
+        decoded.push(byte.unwrap_or(if first == b'+' { b' ' } else { first }));
+        text = &text[if byte.is_some() { 3 } else { 1 }..];
+    }
+    decoded
+}
+
+#[wasm_bindgen_test(unsupported = test)]
+fn url_decoding_in_one_pass_is_decoding_until_stable() {
+    for_all(4000, made_of("%|%|%25|%2B|%3|25|2|3|5|B|+|z|zzzzzzzzzzzzzzzzz", 14), |text| {
+        let encoded =
+            |expression: &str, bytes: &[u8]| value_for_body(&format!("encode_base64({expression})"), bytes);
+        let once = decode_once(text.as_bytes());
+        let stable = (0..text.len()).fold(once.clone(), |bytes, _| decode_once(&bytes));
+        prop_assert_eq!(
+            encoded("url_decode(http.request.body.raw)", text.as_bytes()),
+            encoded("http.request.body.raw", &once)
+        );
+        prop_assert_eq!(
+            encoded("url_decode(http.request.body.raw, \"r\")", text.as_bytes()),
+            encoded("http.request.body.raw", &stable)
+        );
+        Ok(())
+    });
+}
+
+#[wasm_bindgen_test(unsupported = test)]
+fn json_lookups_agree_with_serde() {
+    let scalar = select(
+        &[
+            "1",
+            "-7",
+            "7.0",
+            "1e2",
+            "null",
+            "\"é\"",
+            r#""\u00e9\ud83d\ude00\n\\""#,
+            "\"\"",
+            "01",
+            "\"\t\"",
+            "tru",
+        ][..],
+    );
+    let document = scalar.prop_map(String::from).prop_recursive(3, 12, 3, |inner| {
+        let member = (select(&["a", "b", r"\u0061"][..]), inner.clone())
+            .prop_map(|(name, value)| format!("\"{name}\" : {value}"));
+        prop_oneof![
+            vec(inner, 0..3).prop_map(|items| format!("[ {}]", items.join(","))),
+            vec(member, 0..4).prop_map(|members| format!("{{{}}}", members.join(", "))),
+        ]
+    });
+    let paths =
+        [("/a", "\"a\""), ("/1", "1"), ("/0/a", "0, \"a\""), ("/a/0", "\"a\", 0"), ("/a/b", "\"a\", \"b\"")];
+    for_all(2500, (document, 0..200usize, made_of(",|]|}|[|\"|\\", 2)), |(mut text, at, damage)| {
+        if text.is_char_boundary(at) {
+            text.insert_str(at, &damage);
+        }
+        let parsed = serde_json::from_str::<Json>(&text).ok();
+        for (pointer, keys) in paths {
+            let expected = parsed.as_ref().and_then(|json| json.pointer(pointer));
+            let lookup = |kind| {
+                value_for_body(&format!("lookup_json_{kind}(http.request.body.raw, {keys})"), text.as_bytes())
+            };
+            prop_assert_eq!(lookup("string"), expected.and_then(Json::as_str).map(String::from));
+            prop_assert_eq!(
+                lookup("integer"),
+                expected.and_then(Json::as_i64).map(|number| number.to_string())
+            );
+        }
+        Ok(())
+    });
+}
+
+#[wasm_bindgen_test(unsupported = test)]
+fn deep_json_hides_nothing() {
+    let body = format!("{{\"pad\":{}{},\"role\":\"admin\"}}", "[".repeat(60_000), "]".repeat(60_000));
+    assert_eq!(
+        value_for_body("lookup_json_string(http.request.body.raw, \"role\")", body.as_bytes()).unwrap(),
+        "admin"
+    );
+}
