@@ -137,11 +137,9 @@ compiled ruleset built without SIMD. A ratio of 0.5 would mean twice the cost.`,
       stages(workloads, bench),
       ...(quick ? [] : [startup(thousand, 3)]),
     ],
-    ratios: peers
-      .slice(1)
-      .map(({ label, merlon, peer }) => ({
-        label: `${label} rules, against wirefilter 0.6.1`,
-        times: peer / merlon,
-      })),
+    ratios: peers.slice(1).map(({ label, merlon, peer }) => ({
+      label: `${label} rules, against wirefilter 0.6.1`,
+      times: peer / merlon,
+    })),
   };
 }

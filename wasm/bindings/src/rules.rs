@@ -1,7 +1,7 @@
 //! Exports of the rule engine. `worker/engine/rules.ts` is their one caller.
 
 use merlon_rules::{
-    Builder, Exhausted, Expression, Field, FieldSet, ListKind, Program, Request, Signature, Value, limits,
+    Builder, Expression, Field, FieldSet, ListKind, Program, Request, Signature, Value, limits,
 };
 use wasm_bindgen::prelude::wasm_bindgen;
 
@@ -193,7 +193,7 @@ impl RuleEngine {
 
     /// `None` if the value is missing, or if memory ran out: [`Self::exhausted`] tells which.
     pub fn value(&mut self, index: usize) -> Option<String> {
-        self.program.value(index, &mut self.request).unwrap_or_else(|Exhausted| None)
+        self.program.value(index, &mut self.request).ok().flatten()
     }
 
     pub fn exhausted(&self) -> bool {
