@@ -6,16 +6,15 @@ import { sum } from "./statistics.ts";
 import { isSettled, Timeline } from "./timeline.ts";
 import { sleep } from "./waiting.ts";
 
-/** A download can be dropped at any moment, so its requests are long. */
-const DOWNLOAD = { streams: 4, requestMs: 10_000 };
+/** A download can be dropped at any moment, so its requests are long even if the first guess was low. */
+const DOWNLOAD = { streams: 4, requestMs: 10_000, leastBytes: 5_000_000 };
 /** An upload is known only from its receipt, so its requests are short. */
-const UPLOAD = { streams: 4, requestMs: 1000 };
+const UPLOAD = { streams: 4, requestMs: 1000, leastBytes: 1000 };
 /** Below 2 Mbit/s, fewer and longer requests keep their headers from eating into the link. */
-const SLOW_UPLOAD = { streams: 2, requestMs: 2000 };
+const SLOW_UPLOAD = { streams: 2, requestMs: 2000, leastBytes: 1000 };
 const SLOW_BYTES_PER_MS = 250;
 /** A stream idles for a round trip between requests, which must stay a small part of its time. */
 const LEAST_ROUND_TRIPS = 6;
-const LEAST_REQUEST_BYTES = 1000;
 const MOST_REQUEST_BYTES = 25_000_000;
 const CHECK_EVERY_MS = 100;
 
@@ -40,16 +39,18 @@ export class Load {
   readonly #timeline = new Timeline(performance.now());
   readonly #streams: Stream[];
   readonly #requestMs: number;
+  readonly #leastBytes: number;
   /** Fires when the link need no longer be kept full. */
   readonly #ending = new AbortController();
   #bytesLeft: number;
 
   constructor(session: Session, plan: LoadPlan) {
     const upload = plan.bytesPerMs < SLOW_BYTES_PER_MS ? SLOW_UPLOAD : UPLOAD;
-    const { streams, requestMs } = plan.direction === "download" ? DOWNLOAD : upload;
+    const { streams, requestMs, leastBytes } = plan.direction === "download" ? DOWNLOAD : upload;
     this.#session = session;
     this.#plan = plan;
     this.#requestMs = Math.max(requestMs, LEAST_ROUND_TRIPS * session.roundTrip);
+    this.#leastBytes = leastBytes;
     this.#bytesLeft = plan.maxBytes;
     this.#streams = Array.from({ length: streams }, () => ({
       bytesPerMs: plan.bytesPerMs / streams,
@@ -100,10 +101,8 @@ export class Load {
     const { length } = this.#streams;
     const wanted = (sum(this.#streams.map(({ bytesPerMs }) => bytesPerMs)) / length) * this.#requestMs;
     const most = Math.min(MOST_REQUEST_BYTES, this.#plan.maxBytes / length / 4);
-    const size = Math.min(
-      this.#bytesLeft,
-      Math.round(Math.max(LEAST_REQUEST_BYTES, Math.min(wanted, most) * share)),
-    );
+    const whole = Math.min(most, Math.max(this.#leastBytes, wanted));
+    const size = Math.min(this.#bytesLeft, Math.ceil(whole * share));
     this.#bytesLeft -= size;
     return size;
   }

@@ -1,7 +1,7 @@
 import type { Server } from "./server.ts";
 import { unlessAborted, within } from "./waiting.ts";
 
-const OPEN_WITHIN_MS = 2500;
+const OPEN_WITHIN_MS = 3000;
 
 /**
  * Times round trips over a WebSocket, or with empty downloads where none can be opened.
@@ -27,7 +27,11 @@ export class Pinger {
     const connect = () =>
       new Promise((resolve, reject) => {
         socket = new WebSocket(this.#server.url("__ping").href.replace(/^http/, "ws"));
-        socket.addEventListener("open", resolve);
+        // A proxy may accept the socket and then pass nothing, so it counts as open only once it has echoed.
+        socket.addEventListener("open", () => {
+          this.#waiting.push((at) => (at === null ? reject() : resolve(at)));
+          socket?.send("p");
+        });
         socket.addEventListener("error", reject);
         socket.addEventListener("message", () => this.#waiting.shift()?.(performance.now()));
         socket.addEventListener("close", () => this.close());

@@ -22,6 +22,8 @@ export interface RateWindow {
   warm: boolean;
 }
 
+type Stretch = Omit<RateWindow, "warm">;
+
 interface Point {
   ms: number;
   total: number;
@@ -45,23 +47,17 @@ export class Timeline {
   windows(until: number, fit: boolean): RateWindow[] {
     const span = until - this.#start;
     const points = this.#points(span);
-    const pace = (points.at(-1)?.total ?? 0) / span;
     const scale = fit ? Math.min(1, span / ENOUGH_MS) : 1;
-    const [length, step, edge] = [WINDOW_MS * scale, STEP_MS * scale, EDGE_MS * scale];
-    const windows: Omit<RateWindow, "warm">[] = [];
-    for (let from = 0; step >= 1 && from + length + edge <= span + 1; from += step) {
-      const first = leastDelayed(points, from, from + edge, pace);
-      if (!first) continue;
-      const end = from + length + edge;
-      const last = leastDelayed(points, from + length, end, pace) ?? { ms: end, total: totalBy(points, end) };
-      const bytes = last.total - first.total;
-      windows.push({
-        at: this.#start + (from + end) / 2,
-        bytes,
-        bitsPerSecond: (bytes * 8000) / (last.ms - first.ms),
-      });
-    }
-    return markWarmUp(windows);
+    // The average pace includes the warm-up, so it serves only to find a better one.
+    const rough = slide(points, span, scale, totalBy(points, span) / span);
+    const windows = slide(points, span, scale, medianRate(rough) / 8000);
+    const warmRate = WARM * medianRate(windows);
+    const firstWarm = windows.findIndex(({ bitsPerSecond }) => bitsPerSecond > warmRate);
+    return windows.map((window, index) => ({
+      ...window,
+      at: this.#start + window.at,
+      warm: firstWarm >= 0 && index >= firstWarm,
+    }));
   }
 
   #points(span: number): Point[] {
@@ -75,10 +71,24 @@ export class Timeline {
   }
 }
 
+function slide(points: Point[], span: number, scale: number, pace: number): Stretch[] {
+  const [length, step, edge] = [WINDOW_MS * scale, STEP_MS * scale, EDGE_MS * scale];
+  const windows: Stretch[] = [];
+  for (let from = 0; step >= 1 && from + length + edge <= span + 1; from += step) {
+    const first = leastDelayed(points, from, from + edge, pace);
+    if (!first) continue;
+    const end = from + length + edge;
+    const last = leastDelayed(points, from + length, end, pace) ?? { ms: end, total: totalBy(points, end) };
+    const bytes = last.total - first.total;
+    windows.push({ at: (from + end) / 2, bytes, bitsPerSecond: (bytes * 8000) / (last.ms - first.ms) });
+  }
+  return windows;
+}
+
 /**
  * A busy computer notices bytes late and then all at once, and a window that starts in such a gap
  * reads faster than the link is. Nothing is ever noticed early, so the point that is furthest ahead
- * of the average pace is the one to trust.
+ * of the usual pace is the one to trust.
  */
 function leastDelayed(points: Point[], from: number, to: number, pace: number): Point | undefined {
   const lead = ({ ms, total }: Point) => total - ms * pace;
@@ -94,10 +104,8 @@ function totalBy(points: Point[], ms: number): number {
   return points.filter((point) => point.ms < ms).at(-1)?.total ?? 0;
 }
 
-function markWarmUp(windows: Omit<RateWindow, "warm">[]): RateWindow[] {
-  const median = summarize(windows.map(({ bitsPerSecond }) => bitsPerSecond))?.p50 ?? 0;
-  const firstWarm = windows.findIndex(({ bitsPerSecond }) => bitsPerSecond > WARM * median);
-  return windows.map((window, index) => ({ ...window, warm: firstWarm >= 0 && index >= firstWarm }));
+function medianRate(windows: Stretch[]): number {
+  return summarize(windows.map(({ bitsPerSecond }) => bitsPerSecond))?.p50 ?? 0;
 }
 
 /** Whether the rate has stopped rising, and has been seen for long enough since. */

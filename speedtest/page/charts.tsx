@@ -9,7 +9,7 @@ const PHASES = ["idle", "download", "upload"] as const;
 const LEAST_SPAN_MS = 3000;
 
 /** A round number a little above all the values, whose half is round too. */
-export function axisEnd(values: readonly number[]): number {
+function axisEnd(values: readonly number[]): number {
   const most = Math.max(1, ...values) * 1.04;
   const power = 10 ** Math.floor(Math.log10(most));
   return power * ([1.2, 1.6, 2, 3, 4, 6, 8].find((step) => step * power >= most) ?? 10);

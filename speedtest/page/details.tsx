@@ -1,8 +1,14 @@
-import { formatBytes, formatValue, MEASURE_NAMES, MEASURES, toCsv, unitOf } from "../format.ts";
-import { type Direction, type Measure, type Phase, type Sample, select, valuesOf } from "../result.ts";
+import { formatBytes, formatValue, MEASURE_NAMES, MEASURES, NOT_MEASURED, toCsv, unitOf } from "../format.ts";
+import {
+  type Direction,
+  type Measure,
+  type Phase,
+  type Result,
+  type Sample,
+  select,
+  valuesOf,
+} from "../result.ts";
 import { BoxPlots, type Series } from "./charts.tsx";
-import { Missing } from "./headlines.tsx";
-import type { Test } from "./use-test.ts";
 
 const STATISTICS = ["min", "mean", "p25", "p50", "p75", "p90", "p95", "max"] as const;
 const PING_NAMES: Record<Phase, string> = { idle: "Idle", download: "Downloading", upload: "Uploading" };
@@ -14,7 +20,7 @@ const METHOD = {
     "The median round trip of small pings on the idle link. Pings go on while the link is full in each direction, and their median is the latency under load.",
   Jitter: "The mean difference between one ping's round trip and the next.",
   Ratings:
-    "Each adds up points for latency and for its rise under load. Streaming also counts download, and calls count jitter. Packet loss is not measured.",
+    "Each adds up points for latency and for its rise under load. Streaming also counts download, and calls count jitter. A link that queues under load rates low however fast it is. Packet loss is not measured.",
 };
 
 function bySize(samples: Sample[], phase: Direction): Series[] {
@@ -72,8 +78,8 @@ function save(name: string, type: string, text: string): void {
   setTimeout(() => URL.revokeObjectURL(href), 10_000);
 }
 
-function Row({ test, measure }: { test: Test; measure: Measure }) {
-  const summary = test.result.summaries[measure];
+function Row({ result, measure }: { result: Result; measure: Measure }) {
+  const summary = result.summaries[measure];
   return (
     <tr>
       <th scope="row">
@@ -85,31 +91,24 @@ function Row({ test, measure }: { test: Test; measure: Measure }) {
         )
       ) : (
         <td colSpan={STATISTICS.length + 1}>
-          <Missing test={test} />
+          <span class="missing">{NOT_MEASURED}</span>
         </td>
       )}
     </tr>
   );
 }
 
-export function Statistics({ test }: { test: Test }) {
-  const { result } = test;
+export function Statistics({ result }: { result: Result }) {
   const name = `speed-test-${result.startedAt.slice(0, 19).replaceAll(":", "-")}`;
-  const running = test.phase !== undefined;
   return (
     <section class="part">
       <div class="title">
         <h2 id="statistics">Statistics</h2>
-        <button
-          type="button"
-          disabled={running}
-          onClick={() => save(`${name}.csv`, "text/csv", toCsv(result.samples))}
-        >
+        <button type="button" onClick={() => save(`${name}.csv`, "text/csv", toCsv(result.samples))}>
           Save CSV
         </button>
         <button
           type="button"
-          disabled={running}
           onClick={() => save(`${name}.json`, "application/json", JSON.stringify(result, null, 2))}
         >
           Save JSON
@@ -129,7 +128,7 @@ export function Statistics({ test }: { test: Test }) {
           </thead>
           <tbody>
             {MEASURES.map((measure) => (
-              <Row key={measure} test={test} measure={measure} />
+              <Row key={measure} result={result} measure={measure} />
             ))}
           </tbody>
         </table>

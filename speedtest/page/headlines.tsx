@@ -11,7 +11,7 @@ const USES: Record<keyof Ratings, string> = {
 };
 
 /** A figure that is still to come is a dash, and one that never came says so. Neither is a 0. */
-export function Missing({ test }: { test: Test }) {
+function Missing({ test }: { test: Test }) {
   if (test.result.status !== "running") return <span class="missing">{NOT_MEASURED}</span>;
   return (
     <span class="pending" role="img" aria-label="not measured yet">

@@ -10,10 +10,10 @@ const MAX_BYTES = Math.min(DEFAULT_MAX_BYTES, Number(document.body.dataset.allow
 
 const DOING = { idle: "Measuring latency…", download: "Measuring download…", upload: "Measuring upload…" };
 const ENDINGS = {
-  running: "Ready when you are.",
+  running: "Ready.",
   complete: "Finished.",
-  partial: "Ended early, with partial results.",
-  cancelled: "Cancelled. These results are partial.",
+  partial: "Only partly measured.",
+  cancelled: "Cancelled.",
   failed: "Nothing could be measured.",
 };
 
@@ -73,8 +73,12 @@ function Page() {
         )}
         <Headlines test={test} />
         <Uses test={test} />
-        {result.samples.length > 0 && <Distributions samples={result.samples} />}
-        {result.samples.length > 0 && <Statistics test={test} />}
+        {!test.phase && result.samples.length > 0 && (
+          <>
+            <Distributions samples={result.samples} />
+            <Statistics result={result} />
+          </>
+        )}
         <Method />
       </main>
     </>

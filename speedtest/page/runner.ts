@@ -20,7 +20,8 @@ addEventListener("message", async ({ data }: MessageEvent<Order>) => {
     maxBytes: data.maxBytes,
     signal: running.signal,
     store: true,
-    onProgress: (result, phase) => tell({ result, phase }),
+    // On a small device, drawing would show in the idle pings as latency and jitter.
+    onProgress: (result, phase) => phase !== "idle" && tell({ result, phase }),
   });
   tell({ result });
 });
