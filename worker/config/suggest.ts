@@ -1,7 +1,7 @@
 import { distance } from "fastest-levenshtein";
 
 /** The candidate that a mistyped word most likely meant, if any is close. */
-function closest(word: string, candidates: Iterable<string>): string | undefined {
+export function closest(word: string, candidates: Iterable<string>): string | undefined {
   let best: string | undefined;
   // A swap of two letters costs 2, so even short words allow that much.
   let bestDistance = Math.max(2, Math.floor(word.length / 3)) + 1;

@@ -28,6 +28,9 @@ export const headerName = v.pipe(
 
 export const hostname = v.pipe(
   text(253),
-  v.regex(/^[\w-]+(\.[\w-]+)*$/, 'must be a host name such as "app.example.com", with no scheme, port or path'),
+  v.regex(
+    /^[\w-]+(\.[\w-]+)*$/,
+    'must be a host name such as "app.example.com", with no scheme, port or path',
+  ),
   v.toLowerCase(),
 );

@@ -1,0 +1,115 @@
+import * as v from "valibot";
+import { explainIssues } from "./explain.ts";
+import { asNumber, type ConfigLists, inferKind, type WrittenList } from "./lists.ts";
+import { originUrl } from "./origins.ts";
+import { ConfigError, type ConfigPath, type ConfigProblem } from "./problems.ts";
+import { PHASES, type Phase, possiblePhases, type RouteRule, type Rule, type WrittenRule } from "./rules.ts";
+import { type Config, configSchema, type WrittenConfig } from "./schema.ts";
+import { suggest } from "./suggest.ts";
+
+/** Checks keys and types alone. Throws a ConfigError. */
+export function checkShape(input: unknown): WrittenConfig {
+  const result = v.safeParse(configSchema, input);
+  if (result.success) return result.output;
+  throw new ConfigError(explainIssues(configSchema, input, result.issues));
+}
+
+/** Checks everything but the expressions, which the engine checks as it compiles them. Throws a ConfigError. */
+export function parseConfig(input: unknown): Config {
+  const written = checkShape(input);
+  const problems: ConfigProblem[] = [];
+  const rules = written.rules.map((rule, index): Rule => {
+    const path = ["rules", index];
+    return {
+      ...rule,
+      id: rule.id ?? rule.ref ?? `rule-${index + 1}`,
+      phase: settlePhase(rule, path, problems),
+      path,
+    };
+  });
+  const routes = written.routes.map(
+    (route, index): RouteRule => ({
+      ...route,
+      id: route.id ?? `route-${index + 1}`,
+      phase: PHASES.origin,
+      action: "route",
+      path: ["routes", index],
+    }),
+  );
+  const config = { ...written, rules, routes, lists: settleLists(written.lists, problems) };
+  const all = problems.concat(repeatedIds([...routes, ...rules]), unknownOrigins(config));
+  if (all.length > 0) throw new ConfigError(all);
+  return config;
+}
+
+function settlePhase(rule: WrittenRule, path: ConfigPath, problems: ConfigProblem[]): Phase {
+  const possible = possiblePhases(rule);
+  const hint = `Write phase = ${possible.map((phase) => `"${phase}"`).join(" or ")}.`;
+  if (rule.phase === PHASES.rateLimit && possible[0] === PHASES.custom && rule.action !== "skip") {
+    problems.push({ path: [...path, "phase"], message: "a rule in this phase needs a `ratelimit` table" });
+  } else if (rule.phase !== undefined && !possible.includes(rule.phase)) {
+    problems.push({
+      path: [...path, "phase"],
+      message: `this \`${rule.action}\` rule cannot run in that phase`,
+      hint,
+    });
+  } else if (rule.phase === undefined && possible.includes(PHASES.responseHeaders)) {
+    problems.push({ path, message: "say whether these are the request's headers or the response's", hint });
+  }
+  return rule.phase ?? possible[0];
+}
+
+function settleLists(written: Record<string, WrittenList>, problems: ConfigProblem[]): ConfigLists {
+  const lists: ConfigLists = { values: {}, redirects: new Map() };
+  for (const [name, list] of Object.entries(written)) {
+    const { items, kind = inferKind(items ?? []) } = Array.isArray(list) ? { items: list } : list;
+    const path = ["lists", name];
+    if (items === undefined) {
+      problems.push({
+        path,
+        message: "a Worker cannot read files",
+        hint: "Give `items`, or build with `merlon check --emit`.",
+      });
+      continue;
+    }
+    const redirects = items.filter((item) => typeof item === "object");
+    const values = items.filter((item) => typeof item !== "object");
+    if ((kind === "redirect" ? values : redirects).length > 0) {
+      problems.push({
+        path,
+        message:
+          "a list holds either redirects, as tables with `source_url` and `target_url`, or plain values",
+      });
+    } else if (kind === "redirect") lists.redirects.set(name, redirects);
+    else lists.values[name] = { kind, items: kind === "asn" ? values.map(asNumber) : values };
+  }
+  return lists;
+}
+
+function repeatedIds(rules: readonly (Rule | RouteRule)[]): ConfigProblem[] {
+  const seen = new Set<string>();
+  return rules
+    .filter(({ id }) => seen.size === seen.add(id).size)
+    .map(({ id, path }) => ({ path: [...path, "id"], message: `another rule already has the id "${id}"` }));
+}
+
+function unknownOrigins({ origin, origins, routes }: Config): ConfigProblem[] {
+  return [{ origin, path: [] }, ...routes].flatMap((named) => {
+    const fault = named.origin === undefined ? undefined : originFault(named.origin, Object.keys(origins));
+    return fault ? [{ path: [...named.path, "origin"], ...fault }] : [];
+  });
+}
+
+/** What is wrong with the name of an origin, if anything. */
+export function originFault(
+  origin: string,
+  pools: readonly string[],
+): Omit<ConfigProblem, "path"> | undefined {
+  if (origin === "none" || pools.includes(origin)) return undefined;
+  if (origin.includes("://")) {
+    const { issues } = v.safeParse(originUrl, origin);
+    return issues && { message: issues[0].message };
+  }
+  const hint = /[.:]/.test(origin) ? `Did you mean "http://${origin}"?` : suggest(origin, [...pools, "none"]);
+  return { message: `"${origin}" is neither a URL nor a pool in [origins]`, hint };
+}
