@@ -44,13 +44,12 @@ export function createArrivals(
     const secure = url[4] === "s";
     const scheme = (viaTrustedProxy && forwardedScheme(headers)) || (secure ? "https" : "http");
 
-    // workerd joins the Host header to the raw target, so `Host: a/b?` would move the path.
     const hostStart = secure ? 8 : 7;
     const pathStart = url.indexOf("/", hostStart);
     const inUrl = url.slice(hostStart, pathStart < 0 ? url.length : pathStart);
     const inHeader = headers.get("host") ?? inUrl;
     const where = authorityOf(inUrl, scheme);
-    if (!where || (inHeader !== inUrl && !parseAuthority(inHeader, scheme))) return BAD_HOST;
+    if (!where || (inHeader !== inUrl && isMisjoined(inHeader, inUrl))) return BAD_HOST;
 
     const fragment = url.indexOf("#", pathStart);
     const target = pathStart < 0 ? "/" : url.slice(pathStart, fragment < 0 ? url.length : fragment);
@@ -77,6 +76,11 @@ export function createArrivals(
     };
     return { facts, viaTrustedProxy };
   };
+}
+
+/** workerd joins the Host header to the raw target, so `Host: a/b?` moves the path and `GET .c/` the host. */
+function isMisjoined(hostHeader: string, hostInUrl: string): boolean {
+  return !parseAuthority(hostHeader, "http") || hostInUrl.startsWith(hostHeader);
 }
 
 /** Plain workerd names the socket's peer. Only on Cloudflare is CF-Connecting-IP out of the client's hands. */

@@ -1,0 +1,75 @@
+import type { Config } from "../config/schema.ts";
+import type { Exchange } from "../http/exchange.ts";
+import { errorPage, ownHeaders, type PageDetails } from "../http/pages.ts";
+import { noteMatch } from "../http/report.ts";
+import type { Challenge } from "./challenge/challenge.ts";
+import type { Check, Guard } from "./check.ts";
+import type { Limiter } from "./rate-limit/limiter.ts";
+import { newRequestId } from "./request-id.ts";
+
+/** Carries out a request's checks in order, and resolves to the answer if one turns it away. */
+export type Enforcer = (
+  exchange: Exchange,
+  checks: readonly Check[],
+  enforcing: boolean,
+) => Promise<Response | undefined>;
+
+export function createEnforcer({ contact }: Config, limiter: Limiter, challenge: Challenge): Enforcer {
+  return async (exchange, checks, enforcing) => {
+    const { facts, report } = exchange;
+    const stop = await findStop(exchange, checks, enforcing);
+    const decisive = report.events?.at(-1);
+    if (decisive) report.requestId = newRequestId(facts.now, decisive.rule);
+    if (!stop || !enforcing) return undefined;
+
+    const details = { requestId: report.requestId, contact };
+    const response =
+      stop.guard.effect === "challenge"
+        ? await challenge.ask(exchange, details)
+        : blockResponse(exchange, stop.guard, details);
+    if (stop.waitMs > 0) response.headers.set("retry-after", String(Math.ceil(stop.waitMs / 1000)));
+    return response;
+  };
+
+  /** Observe mode stops at the same check, so that it records just what enforcing would. */
+  async function findStop(exchange: Exchange, checks: readonly Check[], enforcing: boolean) {
+    for (const { guard, limit } of checks) {
+      if (limit?.hit?.ask ?? !limit) noteMatch(exchange.report, guard);
+      if (guard.effect === "challenge" && (await challenge.isCleared(exchange))) continue;
+      const waitMs = limit?.hit ? await limiter(exchange, limit, limit.hit, exchange.facts.now) : 0;
+      if (limit && !(limit.hit?.ask && waitMs > 0)) continue;
+      const stops = guard.effect === "block" || guard.effect === "challenge";
+      if (!guard.unlogged) noteEvent(exchange, guard, enforcing || !stops);
+      if (stops) return { guard, waitMs };
+    }
+    return undefined;
+  }
+}
+
+function noteEvent(
+  { report }: Exchange,
+  { id, source, effect, reason, finding }: Guard,
+  enforced: boolean,
+): void {
+  report.events ??= [];
+  report.events.push({ rule: id, source, action: effect, enforced, reason, finding });
+}
+
+function blockResponse({ facts }: Exchange, { source, response }: Guard, details: PageDetails): Response {
+  const limited = source === "rate-limit";
+  const status = response?.status_code ?? (limited ? 429 : 403);
+  if (response?.content === undefined) {
+    const message = limited
+      ? "You have sent too many requests. Wait a little, then try again."
+      : "This site's firewall stopped your request.";
+    return errorPage(facts, status, message, details);
+  }
+  const headers = ownHeaders(details);
+  headers.set(
+    "content-type",
+    response.content_type.startsWith("text/")
+      ? `${response.content_type}; charset=utf-8`
+      : response.content_type,
+  );
+  return new Response(response.content, { status, headers });
+}

@@ -1,0 +1,127 @@
+// The phases that can turn a request away: custom rules, rate limits, managed rules and the attack score.
+import { PHASES, type Phase, type Rule, rulesOf } from "../config/rules.ts";
+import type { Config } from "../config/schema.ts";
+import { suggest } from "../config/suggest.ts";
+import type { Rules } from "../engine/rules.ts";
+import { NONE } from "../http/exchange.ts";
+import type { RequestFacts } from "../http/facts.ts";
+import type { FirewallEvent } from "../http/report.ts";
+import { lenientPath } from "../http/url.ts";
+import { type Check, checkOf, type Guard, guardOf, SCORE_RULE } from "./check.ts";
+import { MANAGED_RULES } from "./managed-rules.ts";
+import { type Program, sourceOf } from "./program.ts";
+import { compileLimits } from "./rate-limit/rules.ts";
+
+/** What is to be done about a request, in order. It ends at the first block. */
+export type Guards = (
+  rules: Rules,
+  facts: RequestFacts,
+  scoreEvents: readonly FirewallEvent[],
+) => readonly Check[];
+
+export function compileGuards(config: Config, program: Program): Guards {
+  const managed = enabledManagedRules(config, program);
+  const skippable = new Set([SCORE_RULE, ...[...config.rules, ...MANAGED_RULES].map(({ id }) => id)]);
+  const written = (phase: Phase) =>
+    rulesOf(
+      config.rules,
+      phase,
+      "block",
+      "challenge",
+      "js_challenge",
+      "managed_challenge",
+      "log",
+      "skip",
+    ).map((rule) => {
+      if (rule.action === "skip") checkSkipTargets(rule, skippable, program);
+      return { source: sourceOf(rule, "request"), check: checkOf(guardOf(rule)) };
+    });
+  const matchingCustom = program.filters(written(PHASES.custom), ({ source }) => source);
+  const matchingLimits = compileLimits(config, program);
+  const matchingManaged = program.filters([...written(PHASES.managed), ...managed], ({ source }) => source);
+
+  const judge: Guards = (rules, facts, scoreEvents) => {
+    const custom = matchingCustom(rules, facts);
+    const limits = matchingLimits(rules, facts);
+    const builtIn = matchingManaged(rules, facts);
+    if (custom.length + limits.length + builtIn.length + scoreEvents.length === 0) return NONE;
+    const checks = (entries: typeof custom) => entries.map(({ check }) => check);
+    return reached([...checks(custom), ...limits, ...checks(builtIn), ...scoreEvents.map(scoreCheck)]);
+  };
+
+  return (rules, facts, scoreEvents) => {
+    const checks = judge(rules, facts, scoreEvents);
+    const path = lenientPath(facts.path);
+    if (path === undefined) return checks;
+    const others = judge(rules, { ...facts, path }, scoreEvents);
+    return [...checks, ...others.filter((other) => !checks.some(({ guard }) => guard.id === other.guard.id))];
+  };
+}
+
+/** Drops what a `skip` rule passes over and what a block cuts off. */
+function reached(matches: readonly Check[]): Check[] {
+  const checks: Check[] = [];
+  const skips: NonNullable<Guard["skips"]>[] = [];
+  for (const check of matches) {
+    const { guard } = check;
+    if (skips.some((skipped) => skipped(guard))) continue;
+    checks.push(check);
+    if (guard.skips) skips.push(guard.skips);
+    if (guard.effect === "block" && !check.limit) break;
+  }
+  return checks;
+}
+
+function scoreCheck({ rule, action, reason, finding }: FirewallEvent): Check {
+  return checkOf({
+    id: rule,
+    phase: PHASES.managed,
+    action,
+    effect: action,
+    source: "score",
+    reason,
+    finding,
+  });
+}
+
+function enabledManagedRules({ waf }: Config, program: Program) {
+  const ids = MANAGED_RULES.map(({ id }) => id);
+  for (const [index, id] of waf.disabled_rules.entries()) {
+    if (ids.includes(id)) continue;
+    program.problems.push({
+      path: ["waf", "disabled_rules", index],
+      message: `there is no managed rule "${id}"`,
+      hint: suggest(id, ids),
+    });
+  }
+  return MANAGED_RULES.filter(({ id }) => waf.managed && !waf.disabled_rules.includes(id)).map(
+    ({ id, description, expression }) => ({
+      source: { expression, path: ["waf", "managed"], moment: "request" as const },
+      check: checkOf({
+        id,
+        phase: PHASES.managed,
+        action: "block",
+        effect: "block",
+        source: "managed",
+        reason: description,
+      }),
+    }),
+  );
+}
+
+function checkSkipTargets(
+  rule: Rule & { action: "skip" },
+  known: ReadonlySet<string>,
+  program: Program,
+): void {
+  for (const [ruleset, ids] of Object.entries(rule.action_parameters.rules)) {
+    for (const id of ids.filter((id) => !known.has(id))) {
+      const path = [...rule.path, "action_parameters", "rules", ruleset];
+      program.problems.push({
+        path,
+        message: `there is no rule "${id}" to skip`,
+        hint: suggest(id, [...known]),
+      });
+    }
+  }
+}

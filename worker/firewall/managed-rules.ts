@@ -1,0 +1,97 @@
+// The built-in rules: attacks whose text looks ordinary to the score. Each must be one that no visitor sends by accident.
+
+export interface ManagedRule {
+  id: string;
+  description: string;
+  expression: string;
+}
+
+const PATH = "lower(http.request.uri.path)";
+const HEADERS = "http.request.headers.values[*]";
+const BODY = "http.request.body.raw";
+
+const regex = (pattern: RegExp) =>
+  `r#"${pattern.ignoreCase ? "(?i)" : ""}${pattern.source.replaceAll("\\/", "/")}"#`;
+const pathMatches = (pattern: RegExp) => `${PATH} matches ${regex(pattern)}`;
+const parameterNameMatches = (pattern: RegExp) =>
+  ["http.request.uri.args.names", "http.request.body.form.names"]
+    .map((names) => `any(url_decode(${names}[*])[*] matches ${regex(pattern)})`)
+    .join(" or ");
+
+/** `${jndi:`, or a look-up whose name is spelt by other look-ups. Nested shell defaults and JS templates are neither. */
+const JNDI = regex(
+  /\$\{(?:\s*jndi\s*:|[jndi]{0,4}\$\{(?:lower:|upper:|date:'|[^{}]{0,32}:-[jndi:]{1,5}\}))/i,
+);
+
+export const MANAGED_RULES: readonly ManagedRule[] = [
+  {
+    id: "managed-env-file",
+    description: "A probe for a .env file",
+    expression: `${pathMatches(/\/\.env(?:$|[./~_-])/)} and not ${pathMatches(/\/\.env\.(?:example|sample|dist)$/)}`,
+  },
+  {
+    id: "managed-version-control",
+    description: "A probe for version-control files",
+    expression: pathMatches(/\/\.(?:git|svn|hg|bzr)(?:\/|$)/),
+  },
+  {
+    id: "managed-credential-file",
+    description: "A probe for keys or passwords",
+    expression: pathMatches(
+      /\/\.(?:aws\/|ssh\/|kube\/config|docker\/config\.json|(?:htpasswd|netrc|npmrc|pgpass|git-credentials|bash_history)$)/,
+    ),
+  },
+  {
+    id: "managed-source-backup",
+    description: "A probe for an editor's copy of server code",
+    expression: pathMatches(/\.(?:php|aspx|jsp)(?:~|\.(?:bak|old|orig|save|swp))$/),
+  },
+  {
+    id: "managed-database-dump",
+    description: "A probe for a database dump in the site's root",
+    expression: pathMatches(/^\/(?:backup|dump|db|database|mysql)\.sql(?:\.gz|\.zip)?$/),
+  },
+  {
+    id: "managed-control-in-path",
+    description: "A NUL or a line break in the path",
+    expression: 'http.request.uri.path contains "%00" or http.request.uri.path contains "%0D%0A"',
+  },
+  {
+    id: "managed-jndi-lookup",
+    description: "A JNDI look-up (Log4Shell)",
+    expression: [
+      `url_decode(http.request.uri, "r") matches ${JNDI}`,
+      `any(${HEADERS} matches ${JNDI})`,
+      `url_decode(http.cookie) matches ${JNDI}`,
+      `url_decode(${BODY}) matches ${JNDI}`,
+    ].join(" or "),
+  },
+  {
+    id: "managed-prototype-pollution",
+    description: "A key that pollutes JavaScript's prototypes",
+    expression: [
+      parameterNameMatches(/(?:^|[.\x5b])(?:__proto__(?:$|[.\x5b\x5d])|constructor[.\x5b\x5d]+prototype)/),
+      `${BODY} matches ${regex(/[{,]\s*"(?:__proto__"\s*:|constructor"\s*:\s*\{\s*"prototype"\s*:)/)}`,
+    ].join(" or "),
+  },
+  {
+    id: "managed-class-loader",
+    description: "A parameter that reaches Java's class loader (Spring4Shell)",
+    expression: parameterNameMatches(/class\.(?:module\.)?classloader\./i),
+  },
+  {
+    id: "managed-shellshock",
+    description: "A Bash function in a header (Shellshock)",
+    expression: `any(${HEADERS} matches ${regex(/^\(\) \{/)})`,
+  },
+  {
+    id: "managed-php-cgi-option",
+    description: "A query that sets options of php-cgi",
+    expression: `url_decode(http.request.uri.query) matches ${regex(/^[-\xad]d\s*(?:allow_url_include|auto_prepend_file|cgi\.force_redirect)/)}`,
+  },
+  {
+    id: "managed-xml-external-entity",
+    description: "An XML document that declares an external entity",
+    expression: `${BODY} matches ${regex(/^(?:\xef\xbb\xbf)?\s*<[?!]/)} and ${BODY} matches ${regex(/<!ENTITY\s+(?:%\s+)?[\w.:-]+\s+(?:SYSTEM|PUBLIC)\s/)}`,
+  },
+];

@@ -1,0 +1,142 @@
+import type { FixedOrComputed } from "../config/actions.ts";
+import { ConfigError, type ConfigPath, type ConfigProblem } from "../config/problems.ts";
+import { createEngine, type Engine } from "../engine/engine.ts";
+import { type Lists, ProgramError, type Rules, underline } from "../engine/rules.ts";
+import { NONE } from "../http/exchange.ts";
+import type { RequestFacts } from "../http/facts.ts";
+
+/** When an expression runs, which settles what it may read. */
+export type Moment = "before-score" | "request" | "response";
+
+export interface Source {
+  expression: string;
+  path: ConfigPath;
+  moment: Moment;
+  /** Whether a match turns the request away. */
+  stops?: boolean;
+  acknowledged?: boolean;
+  /** Whether the same expression is in the program already, so that its faults are reported there. */
+  repeated?: boolean;
+  /** The fields that it reads, once compiled. */
+  fields?: readonly string[];
+}
+
+interface FilterRule {
+  expression: string;
+  path: ConfigPath;
+  action: string;
+  acknowledge_missing_fields: boolean;
+}
+
+export type Value = string | number | boolean | undefined;
+export type Evaluate<Result> = (rules: Rules, facts: RequestFacts) => Result;
+
+export function sourceOf(rule: FilterRule, moment: Moment): Source {
+  return {
+    expression: rule.expression,
+    path: [...rule.path, "expression"],
+    moment,
+    stops: rule.action === "block" || rule.action.endsWith("challenge"),
+    acknowledged: rule.acknowledge_missing_fields,
+  };
+}
+
+export const readsResponse = (field: string) => field.startsWith("http.response.");
+export const readsScore = (field: string) => field.startsWith("cf.waf.score");
+
+/** Gathers every expression of a config, so that all are compiled at once and each fault is traced to its key. */
+export class Program {
+  readonly groups: Source[][] = [];
+  readonly values: Source[] = [];
+  readonly problems: ConfigProblem[] = [];
+
+  /** Adds filters that run together. The result gives the positions of those that match. */
+  positions(sources: Source[]): Evaluate<readonly number[]> {
+    if (sources.length === 0) return () => NONE;
+    const group = this.groups.push(sources) - 1;
+    return (rules, facts) => rules.match(group, facts);
+  }
+
+  /** As `positions`, but the result gives the entries themselves. */
+  filters<Entry>(entries: readonly Entry[], source: (entry: Entry) => Source): Evaluate<readonly Entry[]> {
+    const matches = this.positions(entries.map(source));
+    return (rules, facts) => {
+      const positions = matches(rules, facts);
+      return positions.length === 0 ? NONE : positions.map((position) => entries[position] as Entry);
+    };
+  }
+
+  value(source: Source): Evaluate<Value> {
+    const index = this.values.push(source) - 1;
+    return (rules, facts) => rules.value(index, facts);
+  }
+
+  /** Undefined when a computed value is missing. */
+  text(
+    { value, expression }: FixedOrComputed,
+    path: ConfigPath,
+    moment: Moment,
+  ): Evaluate<string | undefined> {
+    if (expression === undefined) return () => value;
+    const compute = this.value({ expression, path: [...path, "expression"], moment });
+    return (rules, facts) => compute(rules, facts)?.toString();
+  }
+
+  /** Throws a ConfigError with every fault found. */
+  compile(module: WebAssembly.Module, lists: Lists, cacheBytes: number): Engine {
+    const texts = (sources: Source[]) => sources.map(({ expression }) => expression);
+    let engine: Engine;
+    try {
+      engine = createEngine(
+        module,
+        { lists, groups: this.groups.map(texts), values: texts(this.values) },
+        cacheBytes,
+      );
+    } catch (error) {
+      if (!(error instanceof ProgramError)) throw error;
+      throw new ConfigError([...this.problems, ...error.problems.map((fault) => this.#traceBack(fault))]);
+    }
+    engine(({ rules }) => this.#noteFields(rules));
+    const problems = this.problems.concat([...this.groups.flat(), ...this.values].flatMap(readsTooEarly));
+    if (problems.length > 0) throw new ConfigError(problems);
+    return engine;
+  }
+
+  #noteFields(rules: Rules): void {
+    for (const [group, sources] of this.groups.entries()) {
+      for (const [index, source] of sources.entries()) source.fields = rules.fieldsOf(group, index);
+    }
+    for (const [index, source] of this.values.entries()) source.fields = rules.fieldsOfValue(index);
+  }
+
+  #traceBack({ where, problem }: ProgramError["problems"][number]): ConfigProblem {
+    const { message, hint } = problem;
+    if ("list" in where) {
+      return {
+        path: ["lists", where.list, ...(where.item === undefined ? [] : [where.item])],
+        message,
+        hint,
+      };
+    }
+    const source =
+      "group" in where
+        ? this.groups[where.group]?.[where.index]
+        : "value" in where
+          ? this.values[where.value]
+          : undefined;
+    if (!source) return { path: ["rules"], message, hint };
+    return { path: source.path, message, hint, excerpt: underline(source.expression, problem) };
+  }
+}
+
+function readsTooEarly({ fields = [], moment, path }: Source): ConfigProblem[] {
+  const response = moment !== "response" && fields.find(readsResponse);
+  if (response) {
+    const hint = "Only response header rules and a rate limit's `counting_expression` can read it.";
+    return [{ path, message: `\`${response}\` is not known yet when this runs`, hint }];
+  }
+  const score = moment === "before-score" && fields.find(readsScore);
+  if (!score) return [];
+  const hint = "The request is scored after redirects, URL rewrites and exceptions.";
+  return [{ path, message: `\`${score}\` is not known yet when this runs`, hint }];
+}

@@ -1,0 +1,128 @@
+import type { RateLimitConfig } from "../../config/actions.ts";
+import type { ConfigPath } from "../../config/problems.ts";
+import { PHASES, rulesOf } from "../../config/rules.ts";
+import type { Config } from "../../config/schema.ts";
+import type { Rules } from "../../engine/rules.ts";
+import { clientNetwork } from "../../http/address.ts";
+import { type Exchange, NONE } from "../../http/exchange.ts";
+import { type Check, checkOf, guardOf } from "../check.ts";
+import { type Evaluate, type Program, readsResponse, type Source, sourceOf, type Value } from "../program.ts";
+import type { Hit, Quota } from "./window.ts";
+
+export interface LimitCheck {
+  /** The rule and the request's characteristics, unambiguously joined. */
+  key: string;
+  quota: Quota;
+  /** What to do before the origin is asked, if anything. */
+  hit: Hit | undefined;
+  /** For limits that count responses: what this one costs. */
+  costOfResponse: ((rules: Rules, exchange: Exchange) => number) | undefined;
+}
+
+/** The rate limits that a request is subject to or counts toward. */
+export function compileLimits(config: Config, program: Program): Evaluate<readonly Check[]> {
+  const rules = rulesOf(
+    config.rules,
+    PHASES.rateLimit,
+    "block",
+    "challenge",
+    "js_challenge",
+    "managed_challenge",
+    "log",
+  );
+  const entries = rules.flatMap((rule) => {
+    const { ratelimit } = rule;
+    if (!ratelimit) return [];
+    const path = [...rule.path, "ratelimit"];
+    const source = sourceOf(rule, "request");
+    const counting: Source | undefined = ratelimit.counting_expression.trim()
+      ? {
+          expression: ratelimit.counting_expression,
+          path: [...path, "counting_expression"],
+          moment: "response",
+        }
+      : undefined;
+    const keyOf = compileKey(rule.id, ratelimit, path, program);
+    const guard = { ...guardOf(rule), reason: rule.description || describe(ratelimit) };
+    return [{ guard, ratelimit, source, counting, keyOf, quota: quotaOf(ratelimit) }];
+  });
+  if (entries.length === 0) return () => NONE;
+  const matching = program.filters(entries, ({ source }) => source);
+  const counted = program.filters(
+    entries,
+    ({ counting, source }) => counting ?? { ...source, repeated: true },
+  );
+
+  return (rules, facts) => {
+    const subjectTo = matching(rules, facts);
+    const countedNow = counted(rules, facts);
+    const checks: Check[] = [];
+    for (const entry of entries) {
+      const { guard, ratelimit, counting, quota } = entry;
+      const ask = subjectTo.includes(entry);
+      const needsResponse = counting?.fields?.some(readsResponse) === true;
+      const counts = needsResponse || countedNow.includes(entry);
+      if (!ask && !counts) continue;
+      const later = needsResponse || ratelimit.requests_to_origin || ratelimit.score_per_period !== undefined;
+      const cost = counts && !later ? 1 : 0;
+      const costOfResponse: LimitCheck["costOfResponse"] = (rules, exchange) =>
+        !needsResponse || counted(rules, exchange.facts).includes(entry)
+          ? responseCost(ratelimit, exchange)
+          : 0;
+      checks.push(
+        checkOf(guard, {
+          key: entry.keyOf(rules, facts),
+          quota,
+          hit: ask || cost > 0 ? { cost, ask } : undefined,
+          costOfResponse: counts && later ? costOfResponse : undefined,
+        }),
+      );
+    }
+    return checks;
+  };
+}
+
+function quotaOf(limit: RateLimitConfig): Quota {
+  return {
+    limit: limit.requests_per_period ?? limit.score_per_period ?? 0,
+    periodMs: limit.period * 1000,
+    mitigationMs: limit.mitigation_timeout * 1000,
+  };
+}
+
+function describe({
+  requests_per_period: requests,
+  score_per_period: score,
+  period,
+}: RateLimitConfig): string {
+  return `${requests ? `more than ${requests} requests` : `a cost above ${score}`} in ${period} s`;
+}
+
+function compileKey(
+  id: string,
+  { characteristics }: RateLimitConfig,
+  path: ConfigPath,
+  program: Program,
+): Evaluate<string> {
+  const parts = characteristics.flatMap((expression, index): Evaluate<Value>[] => {
+    // Counters are always kept apart by data centre.
+    if (expression.trim() === "cf.colo.id") return [];
+    if (expression.trim() === "ip.src") return [(_, facts) => clientNetwork(facts.clientIp)];
+    return [program.value({ expression, path: [...path, "characteristics", index], moment: "request" })];
+  });
+  // JSON writes a missing value as null, which keeps it apart from an empty one.
+  return (rules, facts) => JSON.stringify([id, ...parts.map((part) => part(rules, facts))]);
+}
+
+/** Cloudflare's bounds on what an origin may charge for one response. */
+const MAX_COST = 1_000_000;
+
+function responseCost(
+  { requests_to_origin, score_response_header_name: header }: RateLimitConfig,
+  { facts, report }: Exchange,
+): number {
+  if (requests_to_origin && !report.origin) return 0;
+  if (header === undefined) return 1;
+  const cost = Number(facts.response?.headers.get(header));
+  return Number.isInteger(cost) && cost > 0 && cost <= MAX_COST ? cost : 0;
+}

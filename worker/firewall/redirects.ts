@@ -1,0 +1,90 @@
+import type { BulkRedirect } from "../config/lists.ts";
+import { PHASES, rulesOf } from "../config/rules.ts";
+import type { Config } from "../config/schema.ts";
+import { suggest } from "../config/suggest.ts";
+import type { Rules } from "../engine/rules.ts";
+import type { Exchange } from "../http/exchange.ts";
+import { noteMatch } from "../http/report.ts";
+import { escapeUnprintable } from "../http/url.ts";
+import { type Program, sourceOf } from "./program.ts";
+import { indexRedirects } from "./redirect-list.ts";
+
+/** The first redirect that applies, if any. */
+export type Redirects = (rules: Rules, exchange: Exchange) => Response | undefined;
+
+export function compileRedirects(config: Config, program: Program): Redirects {
+  const entries = rulesOf(config.rules, PHASES.redirect, "redirect").flatMap((rule) => {
+    const { from_value: settings } = rule.action_parameters;
+    const path = [...rule.path, "action_parameters", "from_value", "target_url"];
+    return settings
+      ? [{ rule, settings, target: program.text(settings.target_url, path, "before-score") }]
+      : [];
+  });
+  const matches = program.filters(entries, ({ rule }) => sourceOf(rule, "before-score"));
+
+  return (rules, exchange) => {
+    for (const { rule, settings, target } of matches(rules, exchange.facts)) {
+      const location = target(rules, exchange.facts);
+      if (!location) continue;
+      noteMatch(exchange.report, rule);
+      return redirect(location, settings, exchange.query);
+    }
+    return undefined;
+  };
+}
+
+export function compileBulkRedirects(config: Config, program: Program): Redirects {
+  const entries = rulesOf(config.rules, PHASES.bulkRedirect, "redirect").flatMap((rule) => {
+    const { name = "", key = "" } = rule.action_parameters.from_list ?? {};
+    const path = [...rule.path, "action_parameters", "from_list"];
+    const list = config.lists.redirects.get(name);
+    if (!list) {
+      const hint = suggest(name, [...config.lists.redirects.keys()]);
+      program.problems.push({
+        path: [...path, "name"],
+        message: `[lists] has no list of redirects named "${name}"`,
+        hint,
+      });
+      return [];
+    }
+    const lookUp = indexRedirects(list, config.merge_slashes);
+    return [{ rule, name, lookUp, key: program.text({ expression: key }, [...path, "key"], "request") }];
+  });
+  const matches = program.filters(entries, ({ rule, name }) => ({
+    ...sourceOf(rule, "request"),
+    expression: withoutMembershipTest(rule.expression, name),
+  }));
+
+  return (rules, exchange) => {
+    for (const { rule, key, lookUp } of matches(rules, exchange.facts)) {
+      const found = lookUp(key(rules, exchange.facts) ?? "");
+      if (!found) continue;
+      noteMatch(exchange.report, rule);
+      return redirect(found.location, found.entry, exchange.query);
+    }
+    return undefined;
+  };
+}
+
+/**
+ * Cloudflare writes a bulk rule as `http.request.full_uri in $list`. The look-up that follows is
+ * that very test, so here it becomes one that always holds.
+ */
+function withoutMembershipTest(expression: string, list: string): string {
+  return expression.replace(/(?:raw\.)?http\.request\.full_uri\s+in\s*\$([\w.]+)/g, (test, name) =>
+    name === list ? 'http.request.method ne ""'.padEnd(test.length) : test,
+  );
+}
+
+function redirect(
+  target: string,
+  settings: Pick<BulkRedirect, "status_code" | "preserve_query_string">,
+  query: string,
+): Response {
+  const keepQuery = settings.preserve_query_string && query !== "";
+  const location = keepQuery ? target.replace(/^([^?#]*)[^#]*/, (_, base) => `${base}?${query}`) : target;
+  return new Response(null, {
+    status: settings.status_code,
+    headers: { location: escapeUnprintable(location) },
+  });
+}
