@@ -22,6 +22,7 @@ export default defineConfig({
             remoteBindings: false,
             miniflare: {
               compatibilityDate: COMPATIBILITY_DATE,
+              modulesRules: [{ type: "CompiledWasm", include: ["**/*.wasm"] }],
               durableObjects,
               images: { binding: "TEST_IMAGES" },
             },

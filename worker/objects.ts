@@ -1,3 +1,5 @@
 // Every Durable Object class. A Worker that runs Merlon exports them all.
+
+export * from "./cache/objects.ts";
 export { KeyStore } from "./firewall/challenge/key-store.ts";
 export { RateLimiter } from "./firewall/rate-limit/object.ts";

@@ -2,4 +2,5 @@
 export const OBJECT_BINDINGS = {
   RATE_LIMITS: "RateLimiter",
   KEYS: "KeyStore",
+  PURGE_LOG: "PurgeLog",
 } as const;

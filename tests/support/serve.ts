@@ -1,0 +1,67 @@
+import { request } from "node:http";
+import { stringify } from "smol-toml";
+import { folderWith, startMerlon } from "./cli.ts";
+import { until } from "./wait.ts";
+
+export const ADMIN_TOKEN = "a-token-for-tests-only";
+
+/**
+ * Runs `merlon serve` on a free port. `config` is TOML text or an object.
+ * Pass an earlier server's `folder` to start again on its data.
+ */
+export async function serve(config, { env = {}, files = {}, folder, args = [] } = {}) {
+  const toml = folderWith({
+    "merlon.toml": typeof config === "string" ? config : stringify(config),
+    ...files,
+  });
+  const data = folder ?? folderWith();
+  const running = startMerlon(["serve", "--port", "0", "--data", data, ...args], {
+    cwd: toml,
+    env: { MERLON_ADMIN_TOKEN: ADMIN_TOKEN, ...env },
+  });
+  const [url] = await until(
+    () => {
+      if (running.ended) throw new Error(`merlon serve ended:\n${running.stderr}`);
+      return /(?<=listening on )http:\S+/.exec(running.stderr);
+    },
+    { timeout: 60_000 },
+  );
+
+  return {
+    url,
+    port: Number(new URL(url).port),
+    folder: data,
+    running,
+    fetch: (path, init) => fetch(url + path, { redirect: "manual", ...init }),
+    /** A call under /_merlon/api, with the token. */
+    api: (path, init) =>
+      fetch(`${url}/_merlon/api${path}`, {
+        ...init,
+        headers: { authorization: `Bearer ${ADMIN_TOKEN}`, ...init?.headers },
+      }),
+    raw: (path, options) => rawRequest(url, path, options),
+    /** The structured log lines so far. */
+    logs: () =>
+      running.stdout
+        .split("\n")
+        .slice(0, -1)
+        .filter((line) => line.startsWith("{"))
+        .map((line) => JSON.parse(line)),
+    stop(signal = "SIGTERM") {
+      running.child.kill(signal);
+      return running.done;
+    },
+  };
+}
+
+/** Sends the path and headers just as given, and resolves to `{ status, headers, body }` with the bytes undecoded. */
+export function rawRequest(url, path, { body, ...options } = {}) {
+  return new Promise((resolve, reject) => {
+    request(url, { path, agent: false, ...options }, (response) => {
+      const { statusCode: status, headers } = response;
+      response.toArray().then((chunks) => resolve({ status, headers, body: Buffer.concat(chunks) }), reject);
+    })
+      .on("error", reject)
+      .end(body);
+  });
+}

@@ -1,0 +1,63 @@
+import type { Mode } from "./config/overrides.ts";
+import { watchOverrides } from "./config/overrides.ts";
+import { parseConfig } from "./config/parse.ts";
+import type { MerlonConfig } from "./config/schema.ts";
+import { notFound } from "./endpoints/endpoints.ts";
+import { isOwnPath } from "./endpoints/routes.ts";
+import { logEvents } from "./firewall/log-events.ts";
+import { compilePolicy } from "./firewall/policy.ts";
+import { warnAboutDeployment } from "./firewall/review.ts";
+import { createArrivals } from "./http/arrival.ts";
+import type { Background, Env } from "./http/env.ts";
+import { type Exchange, newExchange } from "./http/exchange.ts";
+import { errorPage } from "./http/pages.ts";
+import { assemble } from "./parts.ts";
+
+export interface Edge {
+  fetch(request: Request, env: Env, ctx: Background): Promise<Response>;
+}
+
+/** Compiles a config into a Worker. Call it at start-up: a bad config throws a ConfigError. */
+export function createEdge(input: MerlonConfig, module: WebAssembly.Module): Edge {
+  const config = parseConfig(input);
+  const policy = compilePolicy(config, module);
+  warnAboutDeployment(config, policy);
+  const { firewall, cache, origins, endpoints } = assemble(config, policy, module);
+  const arrive = createArrivals(config);
+  const overrides = watchOverrides(config);
+
+  async function fetch(request: Request, env: Env, ctx: Background): Promise<Response> {
+    const arrival = arrive(request, env);
+    if ("cause" in arrival) return errorPage(request, arrival.status, arrival.cause);
+    const { mode, defaultRoute } = overrides(env);
+    const exchange = newExchange(arrival, request.body, defaultRoute, env, ctx);
+
+    const response = await (isOwnPath(arrival.facts.path)
+      ? serveOwn(request, exchange, mode)
+      : serveSite(exchange, mode));
+    if (exchange.report.events) logEvents(exchange);
+    return response;
+  }
+
+  async function serveOwn(request: Request, exchange: Exchange, mode: Mode): Promise<Response> {
+    const next = () => endpoints.fetch(request, exchange);
+    if (mode === "bypass" || (await endpoints.skipsFirewall(exchange))) return next();
+    return firewall.filter(exchange, { enforcing: mode === "enforce", own: true, next });
+  }
+
+  function serveSite(exchange: Exchange, mode: Mode): Response | Promise<Response> {
+    // The site's scripts must never run on the dashboard's origin.
+    if (exchange.facts.host === config.admin.host) return notFound(exchange);
+    if (mode !== "bypass")
+      return firewall.filter(exchange, { enforcing: mode === "enforce", own: false, next: proxy });
+    firewall.routeOnly(exchange);
+    return proxy(exchange, false);
+  }
+
+  function proxy(exchange: Exchange, mayCache: boolean): Response | Promise<Response> {
+    if (exchange.route.origin === "none") return notFound(exchange);
+    return mayCache ? cache.serve(exchange) : origins.fetch(exchange);
+  }
+
+  return { fetch };
+}

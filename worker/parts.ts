@@ -1,0 +1,39 @@
+// Builds the edge's parts and hands each the little that it needs of the others.
+import { createCache } from "./cache/cache.ts";
+import { PHASES, rulesOf } from "./config/rules.ts";
+import type { Config } from "./config/schema.ts";
+import { createEndpoints } from "./endpoints/endpoints.ts";
+import { challengeRoutes, healthRoutes } from "./endpoints/essentials.ts";
+import { createFirewall } from "./firewall/firewall.ts";
+import type { Policy } from "./firewall/policy.ts";
+import { createOrigins } from "./origin/origins.ts";
+
+export function assemble(config: Config, policy: Policy, _module: WebAssembly.Module) {
+  const firewall = createFirewall(config, policy);
+  const origins = createOrigins(config.origins);
+  const cache = createCache({
+    config: config.cache,
+    rules: rulesOf(config.rules, PHASES.cache, "set_cache_settings").map((rule) => rule.action_parameters),
+    revision: cacheRevision(config),
+    origin: origins,
+  });
+  const endpoints = createEndpoints(config, {
+    unfiltered: [healthRoutes(), challengeRoutes(firewall.challenge)],
+    filtered: [],
+    shell: [],
+    api: [],
+  });
+  return { firewall, origins, cache, endpoints };
+}
+
+/** The rules that decide what is stored, with their lists. Mending one that leaked private pages then drops those pages. */
+function cacheRevision({ rules, lists }: Config): string {
+  const deciding = [
+    ...rulesOf(rules, PHASES.cache, "set_cache_settings"),
+    ...rulesOf(rules, PHASES.requestHeaders, "rewrite"),
+  ];
+  const text = JSON.stringify(
+    deciding.map(({ expression, action_parameters }) => [expression, action_parameters]),
+  );
+  return text + JSON.stringify(Object.entries(lists.values).filter(([name]) => text.includes(`$${name}`)));
+}
