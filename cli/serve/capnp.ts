@@ -19,7 +19,7 @@ const VARIABLES = ["MERLON_ADMIN_TOKEN", "MERLON_CONTROL_TOKEN", "MERLON_MODE", 
 
 /** A Cap'n Proto string. */
 export function quoted(text: string): string {
-  return `"${text.replace(/["\\\p{Cc}]/gu, (character) => Array.from(Buffer.from(character), (byte) => `\\x${byte.toString(16).padStart(2, "0")}`).join(""))}"`;
+  return `"${text.replace(/["\\\p{Cc}]/gu, (character) => encodeURIComponent(character).replaceAll("%", "\\x"))}"`;
 }
 
 /** workerd's config. It embeds `worker.js`, `engine.wasm` and `config.json` from its own folder. */

@@ -1,6 +1,31 @@
+import { createHash } from "node:crypto";
+import { existsSync, globSync, readFileSync, statSync } from "node:fs";
+import { join } from "node:path";
+import { ROOT } from "../toolchain/shell.mjs";
 import { buildWasm, isWasmFresh } from "./wasm.ts";
 
-/** Brings everything that is built from source up to date. */
+const INPUTS = [
+  "{worker,cli,beacon,challenge,speedtest,dashboard,scripts/build,wasm/pkg}/**",
+  "package-lock.json",
+];
+const STAMPS = ["dist", "generated"].map((folder) => join(ROOT, folder, ".inputs"));
+
+/** Brings everything that is built from source up to date, and does nothing if it is. */
 export async function buildAll(): Promise<void> {
   if (!isWasmFresh()) buildWasm();
+  const inputs = fingerprint();
+  if (STAMPS.every((stamp) => existsSync(stamp) && readFileSync(stamp, "utf8") === inputs)) return;
+  await (await import("./browser-files.ts")).buildBrowserFiles();
+  await (await import("./dist.ts")).buildDist();
+  const { writeAtomically } = await import("./bundle.ts");
+  for (const stamp of STAMPS) writeAtomically(stamp, inputs);
+}
+
+function fingerprint(): string {
+  const hash = createHash("sha256");
+  for (const file of globSync(INPUTS, { cwd: ROOT }).sort()) {
+    const { mtimeMs, size } = statSync(join(ROOT, file));
+    hash.update(`${file} ${mtimeMs} ${size}\n`);
+  }
+  return hash.digest("hex");
 }

@@ -87,6 +87,7 @@ export const hasMicromamba = () => outputOf("micromamba", ["--version"]) !== und
 
 /** Runs a program's main function and turns its result or its SetupError into the exit status. */
 export async function exitWith(/** @type {() => Promise<number>} */ main) {
+  endWithParent();
   try {
     process.exitCode = await main();
   } catch (error) {
@@ -94,4 +95,14 @@ export async function exitWith(/** @type {() => Promise<number>} */ main) {
     say(error.message);
     process.exitCode = 1;
   }
+}
+
+/** A parent that is killed outright passes on no signal, and would leave a server holding its port. */
+function endWithParent() {
+  const parent = process.ppid;
+  const watch = setInterval(() => {
+    if (process.ppid === parent) return;
+    clearInterval(watch);
+    process.kill(process.pid, "SIGTERM");
+  }, 250).unref();
 }

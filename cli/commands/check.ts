@@ -1,0 +1,40 @@
+import { existsSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
+import { dirname } from "node:path";
+import { defineCommand, UserError } from "../command.ts";
+import { CONFIG_OPTION, loadConfig } from "../config/load.ts";
+
+export const command = defineCommand({
+  help: `
+Usage: merlon check [--config FILE] [--target cloudflare|serve] [--emit FILE]
+
+Checks a config and compiles its rules. Exits with 1, and gives file, line and cause, if anything is wrong.
+
+  -c, --config FILE   Default: merlon.toml
+  --target NAME       Where it will run, which settles the fields that rules can read. Default: cloudflare
+  --emit FILE         Also write the config as JSON, with its list files read in, for a Worker to import
+
+Example:
+  merlon check --config merlon.toml --target serve`,
+  options: { ...CONFIG_OPTION, target: { type: "string", default: "cloudflare" }, emit: { type: "string" } },
+
+  async run({ config: path, target, emit }) {
+    if (target !== "cloudflare" && target !== "serve")
+      throw new UserError(`--target must be cloudflare or serve, not "${target}".`);
+    const { input, config, warnings, refusalsOfServe } = loadConfig(path, target);
+    for (const warning of [...warnings, ...(target === "cloudflare" ? refusalsOfServe() : [])])
+      console.error(warning);
+    if (emit) writeIfChanged(emit, JSON.stringify(input));
+    const count = (number: number, noun: string) => `${number} ${noun}${number === 1 ? "" : "s"}`;
+    console.log(
+      `${path} is valid: ${count(config.rules.length, "rule")}, ${count(config.routes.length, "route")}.`,
+    );
+    return 0;
+  },
+});
+
+/** A needless write would make `wrangler dev` reload. */
+function writeIfChanged(path: string, content: string): void {
+  if (existsSync(path) && readFileSync(path, "utf8") === content) return;
+  mkdirSync(dirname(path), { recursive: true });
+  writeFileSync(path, content);
+}

@@ -1,0 +1,121 @@
+import { dirname, isAbsolute, join } from "node:path";
+import { parse, TomlError } from "smol-toml";
+import { checkShape, parseConfig } from "../../worker/config/parse.ts";
+import { ConfigError, type ConfigProblem, describeProblem } from "../../worker/config/problems.ts";
+import type { Config, MerlonConfig } from "../../worker/config/schema.ts";
+import { compilePolicy, type Policy } from "../../worker/firewall/policy.ts";
+import { type Runtime, reviewDeployment } from "../../worker/firewall/review.ts";
+import { UserError } from "../command.ts";
+import { loadEngineModule } from "../package.ts";
+import { readTextFile } from "../text.ts";
+import { readListFile } from "./list-file.ts";
+import { lineFinder } from "./locate.ts";
+
+export const CONFIG_OPTION = { config: { type: "string", short: "c", default: "merlon.toml" } } as const;
+
+const MAX_SHOWN_PROBLEMS = 50;
+
+export interface LoadedConfig {
+  /** As written, with list files read in: what `createEdge` takes. */
+  input: MerlonConfig;
+  config: Config;
+  policy: Policy;
+  /** Each names its file and line. */
+  warnings: string[];
+  /** Warnings about the rules for which `merlon serve` would refuse this config. */
+  refusalsOfServe(): string[];
+}
+
+type ListSources = Map<string, { file: string; lines: number[] }>;
+
+/** Reads, checks and compiles a config just as the Worker will. Throws a UserError that gives file, line and cause. */
+export function loadConfig(path: string, runtime: Runtime): LoadedConfig {
+  const toml = readTextFile(path);
+  const listSources: ListSources = new Map();
+  const describe = (problems: readonly ConfigProblem[], label: string) =>
+    locateProblems(problems, label, path, toml, listSources);
+  try {
+    const input = readLists(parseToml(path, toml), dirname(path), listSources);
+    const config = parseConfig(input);
+    const policy = compilePolicy(config, loadEngineModule());
+    const warnings = describe(reviewDeployment(config, policy, runtime), "warning");
+    return {
+      input,
+      config,
+      policy,
+      warnings,
+      refusalsOfServe: () => describe(refusalsOfServe(config, policy), "warning"),
+    };
+  } catch (error) {
+    if (!(error instanceof ConfigError)) throw error;
+    throw new UserError(describe(error.problems, "error").join("\n"));
+  }
+}
+
+function refusalsOfServe(config: Config, policy: Policy): ConfigProblem[] {
+  try {
+    reviewDeployment(config, policy, "serve");
+    return [];
+  } catch (error) {
+    if (!(error instanceof ConfigError)) throw error;
+    return error.problems.map((problem) => ({ ...problem, hint: "On Cloudflare it works as written." }));
+  }
+}
+
+export function parseToml(path: string, toml: string): Record<string, unknown> {
+  try {
+    return parse(toml);
+  } catch (error) {
+    if (!(error instanceof TomlError)) throw error;
+    const [cause = ""] = error.message.replace("Invalid TOML document: ", "").split("\n");
+    const line = toml.split("\n")[error.line - 1] ?? "";
+    const lines = [
+      `${path}:${error.line}: error: this is not valid TOML: ${cause}.`,
+      ...error.codeblock.trimEnd().split("\n"),
+    ];
+    if (/[“”‘’]/.test(line)) lines.push("Use straight quotes in place of the curly ones.");
+    else if (/^\s*expression\s*=\s*"/.test(line))
+      lines.push(
+        "Put an expression in single quotes, so that its own quotes and backslashes stay as they are.",
+      );
+    throw new UserError(lines.join("\n    "));
+  }
+}
+
+function readLists(input: Record<string, unknown>, folder: string, sources: ListSources): MerlonConfig {
+  const lists = input.lists as Record<string, unknown>;
+  for (const [name, list] of Object.entries(checkShape(input).lists)) {
+    if (Array.isArray(list) || list.file === undefined) continue;
+    const file = isAbsolute(list.file) ? list.file : join(folder, list.file);
+    try {
+      const { items, lines } = readListFile(file, list);
+      lists[name] = { kind: list.kind, items };
+      sources.set(name, { file, lines });
+    } catch (error) {
+      if (!(error instanceof UserError)) throw error;
+      throw new ConfigError([{ path: ["lists", name, "file"], message: error.message }]);
+    }
+  }
+  return input as MerlonConfig;
+}
+
+export function locateProblems(
+  problems: readonly ConfigProblem[],
+  label: string,
+  file: string,
+  toml: string,
+  lists: ListSources = new Map(),
+): string[] {
+  if (problems.length === 0) return [];
+  const lineOf = lineFinder(toml);
+  const shown = problems.slice(0, MAX_SHOWN_PROBLEMS).map((problem) => {
+    const [section, name, ...rest] = problem.path;
+    const list = section === "lists" ? lists.get(String(name)) : undefined;
+    const item = rest.find((key) => typeof key === "number");
+    const where =
+      list && item !== undefined ? `${list.file}:${list.lines[item]}` : `${file}:${lineOf(problem.path)}`;
+    return `${where}: ${label}: ${describeProblem(problem)}`;
+  });
+  const more = problems.length - shown.length;
+  return more > 0 ? [...shown, `${file}: and ${more} more.`] : shown;
+}

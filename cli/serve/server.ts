@@ -1,0 +1,115 @@
+import { randomUUID } from "node:crypto";
+import { copyFileSync, existsSync, writeFileSync } from "node:fs";
+import { createServer } from "node:net";
+import { dirname, join, resolve } from "node:path";
+import { parse } from "smol-toml";
+import { applyOverrides } from "../../worker/config/overrides.ts";
+import { messageOf } from "../../worker/http/log.ts";
+import { UserError } from "../command.ts";
+import type { LoadedConfig } from "../config/load.ts";
+import { ENGINE_PATH, PACKAGE_ROOT } from "../package.ts";
+import { readTextFile } from "../text.ts";
+import { type Additions, COMPATIBILITY_DATE, quoted, workerdConfig } from "./capnp.ts";
+import { claimDataFolder } from "./data-folder.ts";
+import { startWorkerd } from "./workerd.ts";
+
+const FLUSH_DEADLINE_MS = 10_000;
+
+export interface ServerOptions {
+  configPath: string;
+  host: string;
+  port: number;
+  data: string;
+}
+
+export interface Server {
+  url: string;
+  mode: string;
+  /** Resolves, to how it ended, if workerd ends. */
+  exited: Promise<string>;
+  /** Stores what is held in memory, lets requests in flight finish, and ends workerd. */
+  stop(): Promise<void>;
+}
+
+export async function startServer({ input, config }: LoadedConfig, options: ServerOptions): Promise<Server> {
+  const { mode, defaultRoute, faults } = applyOverrides(config, process.env);
+  if (faults.length > 0) throw new UserError(faults.join("\n"));
+  const assets =
+    defaultRoute.origin === undefined ? siteAssets(options.configPath) : { services: [], bindings: [] };
+  const host = options.host.includes(":") ? `[${options.host}]` : options.host;
+  await checkAddress(options);
+
+  const folder = await claimDataFolder(options.data);
+  const runtimeFile = (name: string) => join(folder.runtime, name);
+  copyFileSync(join(PACKAGE_ROOT, "dist/self-hosted.js"), runtimeFile("worker.js"));
+  copyFileSync(ENGINE_PATH, runtimeFile("engine.wasm"));
+  writeFileSync(runtimeFile("config.json"), JSON.stringify(input));
+  writeFileSync(
+    runtimeFile("config.capnp"),
+    workerdConfig({
+      address: `${host}:${options.port}`,
+      cacheFolder: folder.cache,
+      objectsFolder: folder.objects,
+      ...assets,
+    }),
+  );
+
+  const controlToken = randomUUID();
+  const workerd = await startWorkerd(runtimeFile("config.capnp"), ["http", "control"], {
+    MERLON_CONTROL_TOKEN: controlToken,
+  });
+  const exited = workerd.exited.finally(folder.release);
+
+  async function stop(): Promise<void> {
+    try {
+      const flush = {
+        method: "POST",
+        headers: { authorization: controlToken },
+        signal: AbortSignal.timeout(FLUSH_DEADLINE_MS),
+      };
+      const { ok, status } = await fetch(`http://127.0.0.1:${workerd.ports.control}/`, flush);
+      if (!ok) throw new Error(`the Worker answered ${status}`);
+    } catch (error) {
+      console.error(`merlon: the last analytics could not be stored: ${messageOf(error)}`);
+    }
+    await workerd.stop();
+    await exited;
+  }
+
+  return { url: `http://${host}:${workerd.ports.http}`, mode, exited, stop };
+}
+
+/** workerd would report a busy port with a C++ stack trace. */
+function checkAddress({ host, port }: ServerOptions): Promise<unknown> {
+  const causes: Record<string, string> = {
+    EADDRINUSE: "the port is in use. Choose another with --port.",
+    EACCES: "this user may not open that port.",
+    EADDRNOTAVAIL: "this machine has no such address.",
+  };
+  return new Promise((resolve, reject) => {
+    const probe = createServer()
+      .on("error", ({ code = "", message }: NodeJS.ErrnoException) =>
+        reject(new UserError(`cannot listen on ${host}:${port}: ${causes[code] ?? message}`)),
+      )
+      .listen(port, host, () => probe.close(resolve));
+  });
+}
+
+/** With no `origin`, the site is the static assets that wrangler would deploy with this config. */
+function siteAssets(configPath: string): Additions {
+  const wranglerPath = join(dirname(configPath), "wrangler.toml");
+  const wrangler = existsSync(wranglerPath)
+    ? (parse(readTextFile(wranglerPath)) as { assets?: { directory?: string } })
+    : {};
+  const directory = wrangler.assets?.directory;
+  if (directory === undefined) {
+    throw new UserError(`${configPath} names no origin. Add one, such as: origin = "http://127.0.0.1:3000"`);
+  }
+  const path = quoted(resolve(dirname(configPath), directory));
+  return {
+    services: [
+      `(name = "site-assets", assets = (path = ${path}, compatibilityDate = "${COMPATIBILITY_DATE}"))`,
+    ],
+    bindings: ['(name = "ASSETS", service = "site-assets")'],
+  };
+}
