@@ -1,0 +1,100 @@
+import { Hono } from "hono";
+import { expect, test, vi } from "vitest";
+import { merlon } from "../../../worker/exports/hono.ts";
+import { ORIGIN } from "../../support/edge.ts";
+import { rule, SQL_INJECTION, under } from "../../support/rules.ts";
+
+function appWith(options, before = (_, next) => next()) {
+  return new Hono()
+    .use(before, merlon(options))
+    .get("/proxied", () => fetch(ORIGIN))
+    .all("*", async (c) =>
+      c.json({
+        body: c.req.method === "POST" ? await c.req.json() : null,
+        verdict: c.get("merlon"),
+        added: c.req.header("x-added"),
+      }),
+    );
+}
+const post = (body) => ({
+  method: "POST",
+  headers: { "content-type": "application/json" },
+  body: JSON.stringify(body),
+});
+const ATTACK = { name: "<script>alert(document.cookie)</script>" };
+
+test.each([10, 20_000])(
+  "leaves a body of %i sentences readable, and exposes the verdict",
+  async (sentences) => {
+    const body = { text: "The mug is a fine one. ".repeat(sentences) };
+    const answer = await (await appWith().request("/", post(body))).json();
+    expect(answer.body).toEqual(body);
+    expect(answer.verdict).toMatchObject({ blocked: false, events: [] });
+    expect(answer.verdict.score.score).toBeGreaterThan(50);
+  },
+);
+
+test("blocks by rule, by managed rule and by score, with no bindings", async () => {
+  const app = appWith({ rules: [rule("block", under("/admin"))] });
+  const requests = [["/admin"], ["//admin"], ["/.env"], [SQL_INJECTION], ["/", post(ATTACK)]];
+  for (const [path, init] of requests)
+    expect((await app.request(`http://app.example${path}`, init)).status).toBe(403);
+});
+
+test("inspects a body that an earlier middleware has read", async () => {
+  const app = appWith({}, async (c, next) => {
+    await c.req.json();
+    await next();
+  });
+  expect((await app.request("/", post(ATTACK))).status).toBe(403);
+  expect((await (await app.request("/", post({ a: 1 }))).json()).body).toEqual({ a: 1 });
+});
+
+test("refuses a path that Hono and the rules would read differently", async () => {
+  expect(
+    (await appWith({ rules: [rule("block", under("/admin"))] }).request("/admin/..%2fpublic")).status,
+  ).toBe(400);
+});
+
+test("onBlock can answer, or only watch", async () => {
+  const answering = appWith({ onBlock: (c, verdict) => c.text(verdict.events[0].rule, 418) });
+  expect(await (await answering.request(SQL_INJECTION)).text()).toBe("attack-score");
+  const onBlock = vi.fn();
+  const watching = appWith({ onBlock });
+  expect([(await watching.request(SQL_INJECTION)).status, (await watching.request("/")).status]).toEqual([
+    403, 200,
+  ]);
+  expect(onBlock).toHaveBeenCalledOnce();
+});
+
+test("in observe mode the handler runs and sees what would have been blocked", async () => {
+  const { verdict } = await (await appWith().request(SQL_INJECTION, {}, { MERLON_MODE: "observe" })).json();
+  expect(verdict).toMatchObject({ blocked: false, events: [{ action: "block", enforced: false }] });
+});
+
+test("rewrites request and response headers, and redirects", async () => {
+  const headers = { "x-added": { operation: "set", value: "yes" } };
+  const rewrites = ["http_request_late_transform", "http_response_headers_transform"].map((phase) =>
+    rule("rewrite", "true", { headers }, { phase }),
+  );
+  const app = appWith({
+    rules: [...rewrites, rule("redirect", under("/old"), { from_value: { target_url: { value: "/new" } } })],
+  });
+  expect((await (await app.request("/")).json()).added).toBe("yes");
+  expect((await app.request("/proxied")).headers.get("x-added")).toBe("yes");
+  expect((await app.request("/old")).headers.get("location")).toBe("/new");
+});
+
+test.each([
+  [{ origin: "https://example.com" }, "origin: the middleware runs only the firewall"],
+  [{ beacon: { enabled: true } }, "beacon: the middleware runs only the firewall"],
+  [{ rules: [rule("managed_challenge", "true")] }, "a challenge needs"],
+  [
+    { rules: [{ ...rule("block", "true"), ratelimit: { period: 10, requests_per_period: 1 } }] },
+    "needs a Durable Object",
+  ],
+  [{ rules: [rule("rewrite", "true", { uri: { path: { value: "/x" } } })] }, "Hono has chosen the handler"],
+  [{ rules: [rule("set_cache_settings", "true", { cache: true })] }, "no origin and no cache"],
+  [{ rules: [rule("block", "http.hots eq 1")] }, "rules[0].expression"],
+  [{ rules: [rule("block", "not cf.client.bot")] }, "cf.client.bot"],
+])("refuses %j at start-up", (options, cause) => expect(() => merlon(options)).toThrow(cause));
