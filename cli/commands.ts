@@ -27,4 +27,8 @@ export const COMMANDS = new Map<string, Entry>([
       load: () => import("./commands/score.ts"),
     },
   ],
+  [
+    "speedtest",
+    { summary: "Measure the link to a Merlon site", load: () => import("./commands/speedtest.ts") },
+  ],
 ]);

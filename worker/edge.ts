@@ -2,6 +2,7 @@ import type { Mode } from "./config/overrides.ts";
 import { watchOverrides } from "./config/overrides.ts";
 import { parseConfig } from "./config/parse.ts";
 import type { MerlonConfig } from "./config/schema.ts";
+import { dropAdminToken } from "./endpoints/admin.ts";
 import { notFound } from "./endpoints/endpoints.ts";
 import { isOwnPath } from "./endpoints/routes.ts";
 import { logEvents } from "./firewall/log-events.ts";
@@ -15,6 +16,8 @@ import { assemble } from "./parts.ts";
 
 export interface Edge {
   fetch(request: Request, env: Env, ctx: Background): Promise<Response>;
+  /** Stores the analytics that this isolate still holds. It happens by itself within seconds. */
+  flush(env: Env): Promise<void>;
 }
 
 /** Compiles a config into a Worker. Call it at start-up: a bad config throws a ConfigError. */
@@ -22,7 +25,7 @@ export function createEdge(input: MerlonConfig, module: WebAssembly.Module): Edg
   const config = parseConfig(input);
   const policy = compilePolicy(config, module);
   warnAboutDeployment(config, policy);
-  const { firewall, cache, origins, endpoints } = assemble(config, policy, module);
+  const { firewall, cache, origins, endpoints, analytics } = assemble(config, policy, module);
   const arrive = createArrivals(config);
   const overrides = watchOverrides(config);
 
@@ -32,10 +35,12 @@ export function createEdge(input: MerlonConfig, module: WebAssembly.Module): Edg
     const { mode, defaultRoute } = overrides(env);
     const exchange = newExchange(arrival, request.body, defaultRoute, env, ctx);
 
-    const response = await (isOwnPath(arrival.facts.path)
-      ? serveOwn(request, exchange, mode)
-      : serveSite(exchange, mode));
+    const own = isOwnPath(arrival.facts.path);
+    if (!own && env.MERLON_ADMIN_TOKEN && request.headers.has("authorization"))
+      await dropAdminToken(exchange);
+    const response = await (own ? serveOwn(request, exchange, mode) : serveSite(exchange, mode));
     if (exchange.report.events) logEvents(exchange);
+    if (!own || exchange.report.events) analytics.recordRequest(exchange, response);
     return response;
   }
 
@@ -59,5 +64,5 @@ export function createEdge(input: MerlonConfig, module: WebAssembly.Module): Edg
     return mayCache ? cache.serve(exchange) : origins.fetch(exchange);
   }
 
-  return { fetch };
+  return { fetch, flush: analytics.flush };
 }

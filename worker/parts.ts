@@ -1,7 +1,11 @@
 // Builds the edge's parts and hands each the little that it needs of the others.
+import { createAnalytics } from "./analytics/analytics.ts";
+import { beaconInjection } from "./analytics/injection.ts";
 import { createCache } from "./cache/cache.ts";
 import { PHASES, rulesOf } from "./config/rules.ts";
 import type { Config } from "./config/schema.ts";
+import { analyticsRoutes } from "./endpoints/analytics.ts";
+import { beaconRoutes } from "./endpoints/beacon.ts";
 import { createEndpoints } from "./endpoints/endpoints.ts";
 import { challengeRoutes, healthRoutes } from "./endpoints/essentials.ts";
 import { createFirewall } from "./firewall/firewall.ts";
@@ -10,20 +14,22 @@ import { createOrigins } from "./origin/origins.ts";
 
 export function assemble(config: Config, policy: Policy, _module: WebAssembly.Module) {
   const firewall = createFirewall(config, policy);
+  const analytics = createAnalytics(config);
   const origins = createOrigins(config.origins);
   const cache = createCache({
     config: config.cache,
     rules: rulesOf(config.rules, PHASES.cache, "set_cache_settings").map((rule) => rule.action_parameters),
     revision: cacheRevision(config),
     origin: origins,
+    prepare: config.beacon.enabled ? beaconInjection : undefined,
   });
   const endpoints = createEndpoints(config, {
     unfiltered: [healthRoutes(), challengeRoutes(firewall.challenge)],
-    filtered: [],
+    filtered: [beaconRoutes(config, analytics)],
     shell: [],
-    api: [],
+    api: [analyticsRoutes(config, analytics)],
   });
-  return { firewall, origins, cache, endpoints };
+  return { firewall, origins, cache, endpoints, analytics };
 }
 
 /** The rules that decide what is stored, with their lists. Mending one that leaked private pages then drops those pages. */

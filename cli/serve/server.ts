@@ -4,6 +4,8 @@ import { createServer } from "node:net";
 import { dirname, join, resolve } from "node:path";
 import { parse } from "smol-toml";
 import { applyOverrides } from "../../worker/config/overrides.ts";
+import { PHASES, rulesOf } from "../../worker/config/rules.ts";
+import type { Config } from "../../worker/config/schema.ts";
 import { messageOf } from "../../worker/http/log.ts";
 import { UserError } from "../command.ts";
 import type { LoadedConfig } from "../config/load.ts";
@@ -11,6 +13,8 @@ import { ENGINE_PATH, PACKAGE_ROOT } from "../package.ts";
 import { readTextFile } from "../text.ts";
 import { type Additions, COMPATIBILITY_DATE, quoted, workerdConfig } from "./capnp.ts";
 import { claimDataFolder } from "./data-folder.ts";
+import { limitDiskCache } from "./disk-cache.ts";
+import { originServices } from "./origins.ts";
 import { startWorkerd } from "./workerd.ts";
 
 const FLUSH_DEADLINE_MS = 10_000;
@@ -34,8 +38,7 @@ export interface Server {
 export async function startServer({ input, config }: LoadedConfig, options: ServerOptions): Promise<Server> {
   const { mode, defaultRoute, faults } = applyOverrides(config, process.env);
   if (faults.length > 0) throw new UserError(faults.join("\n"));
-  const assets =
-    defaultRoute.origin === undefined ? siteAssets(options.configPath) : { services: [], bindings: [] };
+  const origins = originAdditions(config, defaultRoute.origin, options.configPath);
   const host = options.host.includes(":") ? `[${options.host}]` : options.host;
   await checkAddress(options);
 
@@ -50,7 +53,8 @@ export async function startServer({ input, config }: LoadedConfig, options: Serv
       address: `${host}:${options.port}`,
       cacheFolder: folder.cache,
       objectsFolder: folder.objects,
-      ...assets,
+      services: origins.flatMap(({ services }) => services),
+      bindings: origins.flatMap(({ bindings }) => bindings),
     }),
   );
 
@@ -58,7 +62,8 @@ export async function startServer({ input, config }: LoadedConfig, options: Serv
   const workerd = await startWorkerd(runtimeFile("config.capnp"), ["http", "control"], {
     MERLON_CONTROL_TOKEN: controlToken,
   });
-  const exited = workerd.exited.finally(folder.release);
+  const stopTrimming = limitDiskCache(folder.cache, config.cache.disk_mb * 2 ** 20);
+  const exited = workerd.exited.finally(stopTrimming).finally(folder.release);
 
   async function stop(): Promise<void> {
     try {
@@ -95,6 +100,19 @@ function checkAddress({ host, port }: ServerOptions): Promise<unknown> {
   });
 }
 
+function originAdditions(config: Config, defaultOrigin: string | undefined, configPath: string): Additions[] {
+  const servers = originServices({
+    pools: config.origins,
+    named: [defaultOrigin, ...config.routes.map(({ origin }) => origin)],
+    overrides: rulesOf(config.rules, PHASES.origin, "route").map(
+      (rule) => rule.action_parameters.origin ?? {},
+    ),
+  });
+  const usesAssets =
+    defaultOrigin === undefined || Object.values(config.origins).some(({ assets }) => assets);
+  return usesAssets ? [servers, siteAssets(configPath)] : [servers];
+}
+
 /** With no `origin`, the site is the static assets that wrangler would deploy with this config. */
 function siteAssets(configPath: string): Additions {
   const wranglerPath = join(dirname(configPath), "wrangler.toml");
@@ -103,7 +121,9 @@ function siteAssets(configPath: string): Additions {
     : {};
   const directory = wrangler.assets?.directory;
   if (directory === undefined) {
-    throw new UserError(`${configPath} names no origin. Add one, such as: origin = "http://127.0.0.1:3000"`);
+    throw new UserError(
+      `${configPath} names no origin, and no wrangler.toml beside it names static assets. Add a line such as: origin = "http://127.0.0.1:3000"`,
+    );
   }
   const path = quoted(resolve(dirname(configPath), directory));
   return {

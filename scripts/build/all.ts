@@ -16,8 +16,12 @@ export async function buildAll(): Promise<void> {
   const inputs = fingerprint();
   if (STAMPS.every((stamp) => existsSync(stamp) && readFileSync(stamp, "utf8") === inputs)) return;
   await (await import("./browser-files.ts")).buildBrowserFiles();
-  await (await import("./dist.ts")).buildDist();
-  const { writeAtomically } = await import("./bundle.ts");
+  const { bundleInto, wasmAt, writeAtomically } = await import("./bundle.ts");
+  // What `merlon serve` hands to workerd: one file, with every dependency inside.
+  await bundleInto(join(ROOT, "dist"), {
+    entryPoints: ["worker/self-hosted.ts"],
+    plugins: [wasmAt("./engine.wasm")],
+  });
   for (const stamp of STAMPS) writeAtomically(stamp, inputs);
 }
 

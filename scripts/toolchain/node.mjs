@@ -43,7 +43,27 @@ export function ensurePackages() {
     .update(readFileSync(join(ROOT, "package-lock.json")))
     .digest("hex");
   if (existsSync(stamp) && readFileSync(stamp, "utf8") === wanted) return;
-  say("installing npm packages");
-  step("npm", ["ci", "--include=dev", "--no-audit", "--no-fund", "--loglevel=error"]);
+  if (!npmHasJustInstalled()) {
+    say("installing npm packages");
+    step("npm", [
+      "ci",
+      "--include=dev",
+      "--ignore-scripts",
+      "--no-dry-run",
+      "--no-audit",
+      "--no-fund",
+      "--loglevel=error",
+    ]);
+  }
   writeFileSync(stamp, wanted);
+}
+
+/** `npm install` runs our `prepare` script last. */
+function npmHasJustInstalled() {
+  const { npm_lifecycle_event: event, npm_command: command } = process.env;
+  return (
+    event === "prepare" &&
+    (command === "ci" || command === "install") &&
+    existsSync(join(ROOT, "node_modules/esbuild"))
+  );
 }

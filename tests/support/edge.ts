@@ -16,7 +16,7 @@ export const reply = (answer) => ({ "x-reply": JSON.stringify(answer) });
  * data centre of its own unless `site` names an earlier one's.
  */
 export function edgeWith(config = {}, { variables = {}, site = `s${crypto.randomUUID().slice(0, 8)}` } = {}) {
-  const edge = createEdge({ origin: ORIGIN, ...config }, engine);
+  const edge = createEdge({ origin: ORIGIN, analytics: { enabled: false }, ...config }, engine);
   const host = `${site}.example`;
   const bindings = { ...env, ...variables };
   const contexts = [];

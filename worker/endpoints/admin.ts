@@ -7,10 +7,20 @@ export function isAdminOpen({ admin }: Config, { env, facts }: Exchange): boolea
   return Boolean(env.MERLON_ADMIN_TOKEN?.trim()) && (admin.host === undefined || admin.host === facts.host);
 }
 
-/** A bearer token only: a cookie would be sent by any page that could make the owner's browser ask. */
 export async function hasAdminToken(config: Config, exchange: Exchange): Promise<boolean> {
-  const [, offered] = /^Bearer +(.+)$/i.exec(exchange.facts.headers.get("authorization") ?? "") ?? [];
-  if (offered === undefined || !isAdminOpen(config, exchange)) return false;
+  return isAdminOpen(config, exchange) && carriesAdminToken(exchange);
+}
+
+/** Keeps the token from an origin, when a mistyped URL brings it to the site. */
+export async function dropAdminToken(exchange: Exchange): Promise<void> {
+  if (!(await carriesAdminToken(exchange))) return;
+  exchange.facts.headers = new Headers(exchange.facts.headers);
+  exchange.facts.headers.delete("authorization");
+}
+
+/** A bearer token only: a cookie would be sent by any page that could make the owner's browser ask. */
+async function carriesAdminToken({ facts, env }: Exchange): Promise<boolean> {
+  const [, offered] = /^Bearer +(.+)$/i.exec(facts.headers.get("authorization") ?? "") ?? [];
   // A secret pasted or piped in often ends in a line break, which no header can carry.
-  return sameSecret(exchange.env.MERLON_ADMIN_TOKEN?.trim() ?? "", offered);
+  return offered !== undefined && sameSecret(env.MERLON_ADMIN_TOKEN?.trim() ?? "", offered);
 }

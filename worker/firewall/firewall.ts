@@ -13,7 +13,7 @@ import { createLimiter } from "./rate-limit/limiter.ts";
 export interface Passage {
   /** False in observe mode. */
   enforcing: boolean;
-  /** True for Merlon's own endpoints, whose bodies are not inspected and whose URLs are not rewritten. */
+  /** True for Merlon's own endpoints, whose bodies are not inspected and whose URLs and headers are not rewritten. */
   own: boolean;
   /**
    * Answers a request that was let through, with a response whose headers can be edited.
@@ -68,7 +68,7 @@ export function createFirewall(config: Config, policy: Policy): Firewall {
     const response = redirection ?? (await passage.next(exchange, judged));
     if (checks.length === 0 && !policy.responseHeaderEdits) return response;
     try {
-      finish(exchange, checks, response);
+      finish(exchange, checks, response, passage.own);
       return response;
     } catch (error) {
       return engineFailure(exchange, passage, error) ?? response;
@@ -76,7 +76,7 @@ export function createFirewall(config: Config, policy: Policy): Firewall {
   }
 
   /** The response's phases: counting toward rate limits, and header rules. */
-  function finish(exchange: Exchange, checks: readonly Check[], response: Response): void {
+  function finish(exchange: Exchange, checks: readonly Check[], response: Response, own: boolean): void {
     const { facts, ctx } = exchange;
     facts.response = { status: response.status, headers: response.headers };
     policy.engine(({ rules }) => rules.changed(facts, "response"));
@@ -87,7 +87,7 @@ export function createFirewall(config: Config, policy: Policy): Firewall {
       if (limit && cost) ctx.waitUntil(limiter(exchange, limit, { cost, ask: false }, facts.now));
     }
     // The runtime cannot copy a response with any other status, so its headers stay read-only.
-    if (policy.responseHeaderEdits && response.status >= 200 && response.status <= 599) {
+    if (policy.responseHeaderEdits && !own && response.status >= 200 && response.status <= 599) {
       applyHeaderEdits(response.headers, policy.responseHeaderEdits(exchange));
     }
   }

@@ -2,5 +2,6 @@
 export const OBJECT_BINDINGS = {
   RATE_LIMITS: "RateLimiter",
   KEYS: "KeyStore",
+  ANALYTICS: "AnalyticsStore",
   PURGE_LOG: "PurgeLog",
 } as const;

@@ -2,3 +2,7 @@ declare module "*.wasm" {
   const module: WebAssembly.Module;
   export default module;
 }
+
+interface ImportMeta {
+  url: string;
+}
