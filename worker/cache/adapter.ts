@@ -1,8 +1,8 @@
 import type { CacheConfig } from "../config/cache.ts";
 import { asItCame, codingOf, encoded, inEveryCoding, MAX_COMPRESSED_BYTES, mayCompress } from "./codings.ts";
-import type { Adapter } from "./fill.ts";
 import { IMAGE_FIELD, PAGE_FIELD } from "./heads.ts";
 import type { Images } from "./images.ts";
+import type { Adapter } from "./job.ts";
 import type { PagePreparer } from "./page-preparer.ts";
 import { isPage, preparePage } from "./pages.ts";
 import { readUpTo } from "./streams.ts";

@@ -24,6 +24,8 @@ import type { Decision } from "./resolution.ts";
 import { cacheApiStore } from "./store/cache-api.ts";
 import type { Store } from "./store/store.ts";
 import { Tier } from "./tier.ts";
+import { UpperClient } from "./upper/client.ts";
+import type { UpperTierStatus } from "./upper/status.ts";
 import { askOrigin, originUpstream } from "./upstream.ts";
 
 export interface CacheOptions {
@@ -36,6 +38,8 @@ export interface CacheOptions {
   prepare?: PagePreparer | undefined;
   /** Default: the Cache API. */
   store?: Store;
+  /** Unix milliseconds. Default: the real time. */
+  clock?: () => number;
 }
 
 export interface Explanation {
@@ -54,42 +58,38 @@ export interface Cache {
   /** Resolves, to the purge's id, once no tier can serve the old copies. */
   purge(request: PurgeRequest, env: Env): Promise<string>;
   explain(exchange: Exchange): Explanation;
+  /** Where the upper tier is, as seen from this request's place. */
+  status(exchange: Exchange): Promise<UpperTierStatus>;
 }
 
 /** An unsafe method drops a URL's copies under this many sets of rules at most; each costs a subrequest. */
 const MAX_INVALIDATED_PLANS = 4;
 
-export function createCache({
-  config,
-  rules,
-  revision = "",
-  origin,
-  prepare,
-  store = cacheApiStore,
-}: CacheOptions): Cache {
-  const clock = () => Date.now();
-  const { formats, widths } = config.images;
-  const images = formats.length + widths.length > 0 ? new Images(config.images) : undefined;
+export function createCache(options: CacheOptions): Cache {
+  const {
+    config,
+    rules,
+    revision,
+    origin,
+    prepare,
+    store = cacheApiStore,
+    clock = () => Date.now(),
+  } = options;
+  const images =
+    config.images.formats.length + config.images.widths.length > 0 ? new Images(config.images) : undefined;
   const plans = new Plans(
     rules,
-    JSON.stringify([revision, prepare !== undefined, config.images, config.default_ttl]),
+    JSON.stringify([revision, config.images, config.default_ttl]),
+    prepare !== undefined,
   );
   const purges = new PurgeLease(config.purge_lease, store);
-  const copies = new Copies({
-    store,
-    memoryBytes: config.memory_mb * 2 ** 20,
-    trustMs: config.purge_lease * 1000,
-    field,
-  });
-  const upstream = originUpstream(origin, purges, clock);
-  const tier = new Tier({
-    config,
-    copies,
-    purges,
-    upstream,
-    adapter: createAdapter(config, prepare, images),
-    clock,
-  });
+  const memoryBytes = config.memory_mb * 2 ** 20;
+  const copies = new Copies({ store, memoryBytes, trustMs: config.purge_lease * 1000, field });
+  const upper = config.tiered === "off" ? undefined : new UpperClient({ config, origin }, purges, clock);
+  const direct = originUpstream(origin, purges, clock);
+  const upstream = upper?.before(direct, (lookup) => copies.changedAt(lookup)) ?? direct;
+  const adapter = createAdapter(config, prepare, images);
+  const tier = new Tier({ config, copies, purges, upstream, adapter, clock });
 
   function serve(exchange: Exchange): Response | Promise<Response> {
     const plan = plans.for(exchange.cacheRules);
@@ -105,7 +105,7 @@ export function createCache({
       .then((result) =>
         "entry" in result
           ? presentStored(exchange, plan, result.entry, result.decision, clock())
-          : presentPassing(exchange, plan, config, result),
+          : presentPassing(exchange, plan, config, result, clock()),
       );
   }
 
@@ -136,20 +136,23 @@ export function createCache({
       tier: "origin",
       forward: reason === "method" ? "method" : "bypass",
     };
-    return presentPassing(exchange, plan, config, { answer, decision, whole: false });
+    return presentPassing(exchange, plan, config, { answer, decision, whole: false }, answer.responseTime);
   }
 
   /** A GET for the URL may match other rules than the POST did. */
   function invalidate(exchange: Exchange, own: Plan): void {
     const storing = [...new Set([own, ...plans.inUse()])].filter(({ settings }) => settings.cache !== false);
-    for (const plan of storing.slice(0, MAX_INVALIDATED_PLANS)) {
-      exchange.ctx.waitUntil(copies.invalidate(keyed(exchange, plan, origin), clock()));
+    const targets = storing.slice(0, MAX_INVALIDATED_PLANS).map((plan) => keyed(exchange, plan, origin));
+    for (const target of targets) {
+      exchange.ctx.waitUntil(copies.invalidate(target, clock()));
+      if (upper) exchange.ctx.waitUntil(upper.invalidate(target.exchange, target.key));
     }
   }
 
   return {
     serve,
     purge: async (request, env) => String(await purges.purge(env, purgesOf(request), request.soft === true)),
+    status: async (exchange) => ({ setting: config.tiered, origins: (await upper?.status(exchange)) ?? [] }),
     explain(exchange) {
       const plan = plans.for(exchange.cacheRules);
       const lookup = lookupOf(exchange, plan);

@@ -51,6 +51,10 @@ export class Copies {
     return lookup.authorised ? `authorised ${name}` : name;
   }
 
+  changedAt({ exchange }: Lookup): number {
+    return this.#changedAt.get(urlOf(exchange)) ?? 0;
+  }
+
   verdict({ head }: Entry, purges: PurgeRecords): PurgeVerdict {
     const changedAt = this.#changedAt.get(head.urls[0] ?? "");
     return changedAt !== undefined && head.requestTime < changedAt ? "dead" : purges.verdict(head);

@@ -11,6 +11,8 @@ export interface Origin {
   header(exchange: Exchange, name: string): string | null;
   /** Whether this proxy has already forwarded the request once. */
   isLoop(exchange: Exchange): boolean;
+  /** The most milliseconds that `fetch` can take, retries included. */
+  longestWait(exchange: Exchange, timeout: number | undefined): number;
   /** Differs between deployments whose pools differ. */
   readonly signature: string;
 }

@@ -6,6 +6,8 @@ export interface Plan {
   /** Part of the key, so that a copy stored under one set of rules never answers under another. */
   id: string;
   settings: CacheSettings;
+  /** Whether pages carry the outcome in Server-Timing, where the beacon can read it. */
+  timed: boolean;
 }
 
 const MAX_PLANS = 256;
@@ -13,13 +15,15 @@ const MAX_PLANS = 256;
 export class Plans {
   readonly #rules: readonly CacheSettings[];
   readonly #revision: string;
+  readonly #timed: boolean;
   readonly #default: Plan;
   readonly #merged = new Map<string, Plan>();
 
   /** A new `revision` changes every key, so mending a rule that leaked a page also drops that page. */
-  constructor(rules: readonly CacheSettings[], revision: string) {
+  constructor(rules: readonly CacheSettings[], revision: string, timed: boolean) {
+    this.#timed = timed;
     this.#rules = rules;
-    this.#revision = quickHash(JSON.stringify([rules, revision])).toString(36);
+    this.#revision = quickHash(JSON.stringify([rules, revision, timed])).toString(36);
     this.#default = this.#merge([]);
   }
 
@@ -46,6 +50,6 @@ export class Plans {
       const { cache_key: key, ...rest } = this.#rules[position] ?? {};
       Object.assign(settings, rest, key && { cache_key: { ...settings.cache_key, ...key } });
     }
-    return { id: `${this.#revision}:${matched.join()}`, settings };
+    return { id: `${this.#revision}:${matched.join()}`, settings, timed: this.#timed };
   }
 }

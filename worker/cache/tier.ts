@@ -2,8 +2,10 @@ import { errorPage } from "../http/pages.ts";
 import { newReport } from "../http/report.ts";
 import type { Copy } from "./copies.ts";
 import type { Entry } from "./entry.ts";
-import { Filler, type FillerOptions, type Job } from "./fill.ts";
+import { Filler } from "./fill.ts";
 import { Flights, LATE } from "./flights.ts";
+import type { Job, TierParts } from "./job.ts";
+import { Keeper } from "./keeper.ts";
 import type { Lookup } from "./lookup.ts";
 import { clientRefuses, clientTolerates, staleness } from "./policy/freshness.ts";
 import { isOnlyIsolate } from "./purge/lease.ts";
@@ -19,32 +21,35 @@ type Finding = Resolution | Job;
 
 /** One level of the cache. The edge and the upper tier differ only in what they are given. */
 export class Tier {
-  readonly #options: FillerOptions;
+  readonly #parts: TierParts;
+  readonly #keeper: Keeper;
   readonly #filler: Filler;
   readonly #flights: Flights<Entry>;
 
-  constructor(options: FillerOptions) {
-    this.#options = options;
-    this.#flights = new Flights(options.config.collapse_timeout * 1000);
-    this.#filler = new Filler(options, this.#flights);
+  constructor(parts: TierParts) {
+    this.#parts = parts;
+    this.#flights = new Flights(parts.config.collapse_timeout * 1000);
+    this.#keeper = new Keeper(parts);
+    this.#filler = new Filler(parts, this.#keeper, this.#flights);
   }
 
   /** A fresh copy from memory, without waiting for anything. */
   recall(lookup: Lookup, now: number): Entry | undefined {
-    const entry = this.#options.copies.inMemory(lookup, now);
-    const purges = entry && this.#options.purges.current(lookup.exchange, now);
+    const entry = this.#parts.copies.inMemory(lookup, now);
+    const purges = entry && this.#parts.purges.current(lookup.exchange, now);
     return purges && this.#isFresh(lookup, entry, purges, now) ? entry : undefined;
   }
 
-  resolve(lookup: Lookup): Promise<Resolution> {
-    const pass = lookup.client.has("only-if-cached") ? undefined : this.#filler.passFor(lookup);
+  /** `whole` is for a caller that will store the response itself. */
+  resolve(lookup: Lookup, whole = false): Promise<Resolution> {
+    const pass = lookup.client.has("only-if-cached") ? undefined : this.#keeper.passFor(lookup);
     return pass
-      ? this.#filler.run(lookup, { forward: "uri-miss", reason: "cold", pass })
+      ? this.#filler.run(lookup, { forward: "uri-miss", reason: "cold", pass, whole })
       : this.#collapse(lookup);
   }
 
   async #collapse(lookup: Lookup): Promise<Resolution> {
-    const { copies, clock } = this.#options;
+    const { copies, clock } = this.#parts;
     const arrived = clock();
     let handed: Entry | undefined;
     for (let waits = 0; ; waits++) {
@@ -65,9 +70,9 @@ export class Tier {
   }
 
   async #look(lookup: Lookup, handed: Entry | undefined, arrived: number): Promise<Finding> {
-    const { copies, clock } = this.#options;
+    const { copies, clock } = this.#parts;
     const underWay = this.#flights.find(copies.nameOf(lookup));
-    const purges = await this.#options.purges.refreshed(lookup.exchange);
+    const purges = await this.#parts.purges.refreshed(lookup.exchange);
     if (!purges) return { forward: "miss", reason: "purge-log" };
     const shared = handed && this.#share(lookup, handed, purges, arrived);
     if (shared) return shared;
@@ -78,7 +83,7 @@ export class Tier {
     const found = isNewest
       ? ({ entry: resident, tier: "memory" } as const)
       : await copies.find(lookup, clock());
-    const latest = this.#options.purges.known;
+    const latest = this.#parts.purges.known;
     // A copy too large for memory may have been stored while the store was being read.
     const justLanded = underWay?.result && this.#share(lookup, underWay.result, latest, arrived);
     if (justLanded) {
@@ -92,7 +97,7 @@ export class Tier {
   /** Another request's fetch answers this one only if it would have as a stored copy. */
   #share(lookup: Lookup, entry: Entry, purges: PurgeRecords, arrived: number): Resolution | undefined {
     const { terms, vary, responseTime, requestTime } = entry.head;
-    if (entry.selector !== this.#options.copies.selector(lookup, vary)) return undefined;
+    if (entry.selector !== this.#parts.copies.selector(lookup, vary)) return undefined;
     // A slow origin can use up a short lifetime, yet no later fetch would be newer for this waiter.
     if (!this.#isFresh(lookup, entry, purges, Math.min(arrived, requestTime))) return undefined;
     if (arrived > responseTime && staleness(terms, arrived, undefined) >= 0) return undefined;
@@ -108,8 +113,8 @@ export class Tier {
   #assess(lookup: Lookup, copy: Copy, purges: PurgeRecords): Finding {
     const { entry, tier } = copy;
     const { terms } = entry.head;
-    const now = this.#options.clock();
-    const verdict = this.#options.copies.verdict(entry, purges);
+    const now = this.#parts.clock();
+    const verdict = this.#parts.copies.verdict(entry, purges);
     if (verdict === "dead" || (lookup.authorised && !terms.public)) {
       discard(entry.body);
       return verdict === "dead"
@@ -143,7 +148,7 @@ export class Tier {
       staleness(terms, now, undefined) < 0 &&
       (terms.public || !lookup.authorised) &&
       !clientRefuses(lookup.client, terms, now) &&
-      this.#options.copies.verdict(entry, purges) === undefined
+      this.#parts.copies.verdict(entry, purges) === undefined
     );
   }
 
@@ -156,7 +161,7 @@ export class Tier {
   }
 
   #fillInBackground(lookup: Lookup, job: Job): void {
-    const flight = this.#flights.lead(this.#options.copies.nameOf(lookup), this.#options.clock());
+    const flight = this.#flights.lead(this.#parts.copies.nameOf(lookup), this.#parts.clock());
     if (!flight) return;
     const exchange = { ...lookup.exchange, report: newReport() };
     const filled = this.#filler.run({ ...lookup, exchange }, { ...job, flight, whole: true });

@@ -19,8 +19,8 @@ export interface Upstream {
 const remove = (name: string): HeaderEdit => ({ operation: "remove", name });
 
 /** What asks for less than the whole response. */
-export const PARTIAL_REQUEST = ["range", "if-range", "if-none-match", "if-modified-since"].map(remove);
-const CLIENT_DIRECTIVES = ["cache-control", "pragma"].map(remove);
+export const PARTIAL_REQUEST = ["range", "if-range", "if-none-match", "if-modified-since"];
+const CLIENT_DIRECTIVES = ["cache-control", "pragma"];
 
 export function originUpstream(origin: Origin, purges: PurgeSource, clock: () => number): Upstream {
   return {
@@ -28,11 +28,8 @@ export function originUpstream(origin: Origin, purges: PurgeSource, clock: () =>
     fetch({ exchange, plan, client }, whole, stale) {
       const stamp = purges.known.seq;
       if (!whole) return askOrigin(origin, exchange, plan, acceptedBy(exchange.facts).header, stamp, clock);
-      const edits = [
-        ...PARTIAL_REQUEST,
-        ...(client.size > 0 ? [] : CLIENT_DIRECTIVES),
-        ...validatorsOf(stale),
-      ];
+      const dropped = client.size > 0 ? PARTIAL_REQUEST : [...PARTIAL_REQUEST, ...CLIENT_DIRECTIVES];
+      const edits = [...dropped.map(remove), ...validatorsOf(stale)];
       const get = { ...withEdits(exchange, edits), facts: { ...exchange.facts, method: "GET" } };
       return askOrigin(origin, get, plan, ALL_CODINGS, stamp, clock);
     },

@@ -76,9 +76,8 @@ function provenHops(chain: string, client: string): string {
 /** One header of a read as the origin would get it. `name` is in lower case. */
 export function forwardedHeader(exchange: Exchange, name: string): string | null {
   const { facts, requestHeaderEdits } = exchange;
-  if (DROPPED_FROM_READS.test(name) || requestHeaderEdits.length > 0) {
-    return forwardedHeaders(exchange).get(name);
-  }
+  const isEdited = requestHeaderEdits.some((edit) => edit.name.toLowerCase() === name);
+  if (isEdited || DROPPED_FROM_READS.test(name)) return forwardedHeaders(exchange).get(name);
   const value = facts.headers.get(name);
   return value === null || tokensOf(facts.headers.get("connection")).includes(name) ? null : value;
 }

@@ -31,6 +31,8 @@ export interface Origins {
   header(exchange: Exchange, name: string): string | null;
   /** Whether this proxy has already forwarded the request once. */
   isLoop(exchange: Exchange): boolean;
+  /** The most milliseconds that a read can take, retries included. */
+  longestWait(exchange: Exchange, timeout: number | undefined): number;
   health(): BackendHealth[];
   /** Differs between deployments whose pools differ. */
   readonly signature: string;
@@ -141,6 +143,10 @@ export function createOrigins(config: OriginsConfig): Origins {
     fetch: fetchFromPool,
     header: forwardedHeader,
     isLoop,
+    longestWait(exchange, timeout) {
+      const pool = destinationOf(exchange).pool.config;
+      return ((timeout ?? pool.timeout) + (pool.retries > 0 ? pool.retry_within : 0)) * 1000;
+    },
     health: () => [...destinations.values()].flatMap(({ pool }) => pool.health()),
     signature: JSON.stringify(config),
   };

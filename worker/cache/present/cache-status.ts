@@ -1,19 +1,30 @@
+import type { Plan } from "../plan.ts";
+import { contentTypeOf } from "../policy/content-types.ts";
 import type { Decision } from "../resolution.ts";
 
 /** One member of Cache-Status (RFC 9211). `ttl` is the freshness left, in seconds. */
-export function cacheStatus(name: string, decision: Decision, ttl?: number): string {
+function member(name: string, decision: Decision, ttl?: number): string {
   const { forward, forwardStatus, collapsed, stored, reason } = decision;
-  let member = name;
-  if (collapsed) member += "; fwd=uri-miss; collapsed";
-  else if (forward) member += `; fwd=${forward}`;
-  else if (decision.outcome !== "miss") member += "; hit";
+  let text = name;
+  if (collapsed) text += "; fwd=uri-miss; collapsed";
+  else if (forward) text += `; fwd=${forward}`;
+  else if (decision.outcome !== "miss") text += "; hit";
   if (forwardStatus !== undefined && (forward === "stale" || forward === "request"))
-    member += `; fwd-status=${forwardStatus}`;
-  if (stored) member += "; stored";
-  if (ttl !== undefined) member += `; ttl=${ttl}`;
+    text += `; fwd-status=${forwardStatus}`;
+  if (stored) text += "; stored";
+  if (ttl !== undefined) text += `; ttl=${ttl}`;
   const detail = reason || (collapsed ? "waited" : forward ? "upper" : decision.tier);
-  return `${member}; detail=${detail}`;
+  return `${text}; detail=${detail}`;
 }
 
-export const EDGE_NAME = "Merlon";
-export const UPPER_NAME = "Merlon-Upper";
+/** Says in a response's headers how it came about. Each cache adds its member after those nearer the origin. */
+export function addStatus(headers: Headers, plan: Plan, decision: Decision, ttl?: number): void {
+  headers.append("cache-status", member("Merlon", decision, ttl));
+  if (plan.timed && contentTypeOf(headers).essence === "text/html") {
+    headers.append("server-timing", `merlon-cache;desc=${decision.outcome}`);
+  }
+}
+
+export function addUpperStatus(headers: Headers, decision: Decision): void {
+  headers.append("cache-status", member("Merlon-Upper", decision));
+}

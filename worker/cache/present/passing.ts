@@ -16,7 +16,7 @@ import { isConditional, isNotModified } from "../policy/conditionals.ts";
 import type { Answer, Resolution } from "../resolution.ts";
 import { declaredLength, discard } from "../streams.ts";
 import { isEditable } from "../upstream.ts";
-import { cacheStatus, EDGE_NAME, UPPER_NAME } from "./cache-status.ts";
+import { addStatus, addUpperStatus } from "./cache-status.ts";
 import {
   addVary,
   applyBrowserTtl,
@@ -36,6 +36,7 @@ export function presentPassing(
   plan: Plan,
   config: CacheConfig,
   passing: Passing,
+  now: number,
 ): Response {
   const { answer, decision, whole, born } = passing;
   const { response, upper } = answer;
@@ -45,11 +46,11 @@ export function presentPassing(
 
   const { status, headers } = response;
   dropEdgeHeaders(headers);
-  if (upper) headers.append("cache-status", cacheStatus(UPPER_NAME, upper));
-  headers.append("cache-status", cacheStatus(EDGE_NAME, decision));
+  if (upper) addUpperStatus(headers, upper);
+  addStatus(headers, plan, decision);
   if (status === 101) return response;
   if (born !== undefined) {
-    const age = Math.max(0, Math.floor((Date.now() - born) / 1000));
+    const age = Math.max(0, Math.floor((now - born) / 1000));
     if (upper || headers.has("age")) headers.set("age", String(age));
     applyBrowserTtl(headers, plan.settings, status, headers.has("age") ? age : 0);
   }

@@ -8,7 +8,7 @@ import { ageOf } from "../policy/freshness.ts";
 import { hasNoBody } from "../policy/statuses.ts";
 import type { Decision } from "../resolution.ts";
 import { type Bytes, discard, sendable, sliced } from "../streams.ts";
-import { cacheStatus, EDGE_NAME } from "./cache-status.ts";
+import { addStatus } from "./cache-status.ts";
 import {
   addVary,
   applyBrowserTtl,
@@ -131,7 +131,7 @@ function viewOf(
   // A 304 can make a copy personal, and then its own Cache-Control must stand.
   if (decision.stored !== false) applyBrowserTtl(headers, plan.settings, status, age);
   headers.set("age", String(age));
-  headers.append("cache-status", cacheStatus(EDGE_NAME, decision, Math.floor(terms.lifetime - age)));
+  addStatus(headers, plan, decision, Math.floor(terms.lifetime - age));
 
   const bytes = body instanceof Uint8Array ? body.subarray(start, start + length) : body;
   return {

@@ -1,0 +1,142 @@
+import { withDeadline } from "../../http/deadline.ts";
+import type { Exchange } from "../../http/exchange.ts";
+import { quickHash } from "../../http/hash.ts";
+import { degraded } from "../../http/log.ts";
+import { type Lookup, urlOf } from "../lookup.ts";
+import type { PurgeSource } from "../purge/source.ts";
+import type { Answer } from "../resolution.ts";
+import type { Upstream } from "../upstream.ts";
+import { pathFor } from "./placement.ts";
+import { locate, nearestRegions, type Path, type Region } from "./regions.ts";
+import type { UpperTierStatus } from "./status.ts";
+import { measuredPlacements, Placements, poolOf } from "./topology-client.ts";
+import {
+  type Deployment,
+  type PackedExchange,
+  packExchange,
+  type Question,
+  registerDeployment,
+  SHARDS,
+  unpackReply,
+} from "./wire.ts";
+
+interface Shard {
+  fetch(url: string, init: RequestInit): Promise<Response>;
+  invalidate(deployment: string, exchange: PackedExchange, key: string): Promise<void>;
+}
+
+/** A region that failed is left alone for this long. */
+const REST_MS = 10_000;
+/** What the object may spend besides the origin's own time. */
+const SLACK_MS = 5000;
+
+/** The edge's side of the upper tier. */
+export class UpperClient {
+  readonly #deployment: Deployment;
+  readonly #id: string;
+  readonly #purges: PurgeSource;
+  readonly #clock: () => number;
+  readonly #placements: Placements | undefined;
+  readonly #restingUntil = new Map<Region, number>();
+
+  constructor(deployment: Deployment, purges: PurgeSource, clock: () => number) {
+    this.#deployment = deployment;
+    this.#id = quickHash(JSON.stringify([deployment.config, deployment.origin.signature])).toString(36);
+    this.#purges = purges;
+    this.#clock = clock;
+    this.#placements = deployment.config.tiered === "smart" ? new Placements(this.#id) : undefined;
+    registerDeployment(this.#id, deployment);
+  }
+
+  /** Puts the upper tier in front of the origin, for the fetches that other data centres could share. */
+  before(direct: Upstream, changedAt: (lookup: Lookup) => number): Upstream {
+    return {
+      header: direct.header,
+      fetch: (lookup, whole, stale) => {
+        const shareable =
+          whole && !lookup.authorised && lookup.client.size === 0 && stale?.terms.lifetime !== 0;
+        // Falling back may send a request twice, and an invalidation may still be on its way up.
+        const usable =
+          shareable && lookup.exchange.route.retry && this.#clock() - changedAt(lookup) > SLACK_MS;
+        if (!usable) return direct.fetch(lookup, whole, stale);
+        return this.#ask(lookup).then((answer) => answer ?? direct.fetch(lookup, whole, stale));
+      },
+    };
+  }
+
+  /** Undefined if neither the primary region nor the fallback could answer. */
+  async #ask({ exchange, plan, key }: Lookup): Promise<Answer | undefined> {
+    const { config, origin } = this.#deployment;
+    const question: Question = {
+      deployment: this.#id,
+      exchange: packExchange(exchange),
+      plan,
+      key,
+      seq: this.#purges.known.seq,
+    };
+    const deadline =
+      origin.longestWait(exchange, plan.settings.read_timeout) + config.collapse_timeout * 3000 + SLACK_MS;
+    const { primary, fallback } = await this.#pathFor(exchange);
+    for (const region of [primary, fallback]) {
+      if (this.#clock() < (this.#restingUntil.get(region) ?? 0)) continue;
+      try {
+        const asked = shardOf(exchange, region).fetch("https://upper-tier/", {
+          method: "POST",
+          body: JSON.stringify(question),
+        });
+        const { answer, origin: report } = unpackReply(
+          await withDeadline(asked, deadline, `the upper tier in ${region}`),
+        );
+        exchange.report.origin = report;
+        return answer;
+      } catch (error) {
+        this.#restingUntil.set(region, this.#clock() + REST_MS);
+        degraded("upper-tier", error);
+      }
+    }
+    return undefined;
+  }
+
+  async invalidate(exchange: Exchange, key: string): Promise<void> {
+    try {
+      const { primary } = await this.#pathFor(exchange);
+      const dropped = shardOf(exchange, primary).invalidate(
+        this.#id,
+        { ...packExchange(exchange), headers: [] },
+        key,
+      );
+      await withDeadline(dropped, SLACK_MS, `the upper tier in ${primary}`);
+    } catch (error) {
+      degraded("upper-tier", error);
+    }
+  }
+
+  async status({ env, facts, route }: Exchange): Promise<UpperTierStatus["origins"]> {
+    const measured = this.#placements ? await measuredPlacements(env) : [];
+    return (measured.length > 0 ? measured : [[poolOf(route), undefined] as const]).map(
+      ([pool, placement]) => {
+        const { primary, fallback } = pathFor(placement, locate(facts.cf));
+        return {
+          pool,
+          primary,
+          fallback,
+          anycast: placement?.anycast ?? false,
+          measured: placement !== undefined,
+        };
+      },
+    );
+  }
+
+  #pathFor(exchange: Exchange): Path | Promise<Path> {
+    return this.#placements?.pathFor(exchange, this.#clock()) ?? nearestRegions(locate(exchange.facts.cf));
+  }
+}
+
+function shardOf(exchange: Exchange, region: Region): Shard {
+  const namespace = exchange.env.UPPER_TIER as
+    | { getByName(name: string, options: { locationHint: Region }): Shard }
+    | undefined;
+  if (!namespace) throw new Error("the Worker has no UPPER_TIER binding");
+  const shard = quickHash(urlOf(exchange)) % SHARDS;
+  return namespace.getByName(`${region} ${shard} ${poolOf(exchange.route)}`, { locationHint: region });
+}
