@@ -8,8 +8,10 @@ import { analyticsRoutes } from "./endpoints/analytics.ts";
 import { beaconRoutes } from "./endpoints/beacon.ts";
 import { createEndpoints } from "./endpoints/endpoints.ts";
 import { challengeRoutes, healthRoutes } from "./endpoints/essentials.ts";
+import { speedRoutes } from "./endpoints/speed.ts";
 import { createFirewall } from "./firewall/firewall.ts";
 import type { Policy } from "./firewall/policy.ts";
+import { createLimiter } from "./firewall/rate-limit/limiter.ts";
 import { createOrigins } from "./origin/origins.ts";
 
 export function assemble(config: Config, policy: Policy, _module: WebAssembly.Module) {
@@ -25,7 +27,10 @@ export function assemble(config: Config, policy: Policy, _module: WebAssembly.Mo
   });
   const endpoints = createEndpoints(config, {
     unfiltered: [healthRoutes(), challengeRoutes(firewall.challenge)],
-    filtered: [beaconRoutes(config, analytics)],
+    filtered: [
+      beaconRoutes(config, analytics),
+      speedRoutes({ config, records: analytics, limiter: createLimiter() }),
+    ],
     shell: [],
     api: [analyticsRoutes(config, analytics)],
   });
