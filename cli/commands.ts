@@ -31,4 +31,8 @@ export const COMMANDS = new Map<string, Entry>([
     "speedtest",
     { summary: "Measure the link to a Merlon site", load: () => import("./commands/speedtest.ts") },
   ],
+  [
+    "purge",
+    { summary: "Drop cached copies by URL, tag, prefix or host", load: () => import("./commands/purge.ts") },
+  ],
 ]);

@@ -8,6 +8,7 @@ import { analyticsRoutes } from "./endpoints/analytics.ts";
 import { beaconRoutes } from "./endpoints/beacon.ts";
 import { createEndpoints } from "./endpoints/endpoints.ts";
 import { challengeRoutes, healthRoutes } from "./endpoints/essentials.ts";
+import { purgeRoutes } from "./endpoints/purge.ts";
 import { speedRoutes } from "./endpoints/speed.ts";
 import { createFirewall } from "./firewall/firewall.ts";
 import type { Policy } from "./firewall/policy.ts";
@@ -32,7 +33,7 @@ export function assemble(config: Config, policy: Policy, _module: WebAssembly.Mo
       speedRoutes({ config, records: analytics, limiter: createLimiter() }),
     ],
     shell: [],
-    api: [analyticsRoutes(config, analytics)],
+    api: [purgeRoutes(cache), analyticsRoutes(config, analytics)],
   });
   return { firewall, origins, cache, endpoints, analytics };
 }

@@ -4,4 +4,6 @@ export const OBJECT_BINDINGS = {
   KEYS: "KeyStore",
   ANALYTICS: "AnalyticsStore",
   PURGE_LOG: "PurgeLog",
+  UPPER_TIER: "UpperTier",
+  TOPOLOGY: "Topology",
 } as const;

@@ -12,7 +12,12 @@ const OBJECT_DEADLINE_MS = 3000;
 const REST_MS = 5000;
 
 /** Applies a hit, and resolves to the milliseconds until the client may try again, or 0 if it is not limited. */
-export type Limiter = (exchange: Exchange, check: LimitCheck, hit: Hit, now: number) => Promise<number>;
+export type Limiter = (
+  exchange: Exchange,
+  check: Pick<LimitCheck, "key" | "quota">,
+  hit: Hit,
+  now: number,
+) => Promise<number>;
 
 /** Counts in the isolate and in a Durable Object. Without the binding, or while the object fails, the isolate's count decides. */
 export function createLimiter(): Limiter {
