@@ -1,0 +1,51 @@
+import type { StoredEvent } from "../../worker/analytics/wire.ts";
+import { lenientPath } from "../../worker/http/url.ts";
+import { type Advice, cutCautions, isPath, isValue, ruleToml, tomlString } from "./syntax.ts";
+
+type Event = Pick<StoredEvent, "host" | "method" | "path" | "rule" | "source" | "action" | "finding">;
+
+/** The least that would have let this request through. Undefined for an event that stopped nothing and never would. */
+export function narrowestException(event: Event): Advice | undefined {
+  if (event.action === "skip") return undefined;
+  return event.finding ? exceptField(event, event.finding.field) : skipRule(event);
+}
+
+const requestTest = ({ host, method }: Event, path: string) =>
+  `${isValue("http.host", host)} and ${isValue("http.request.method", method)} and ${path}`;
+
+function exceptField(event: Event, field: string): Advice {
+  const { host, method, path } = event;
+  const expression = requestTest(event, isPath(path));
+  return {
+    effect:
+      "The attack score leaves out this one field, for this method, host and path. Every other field is still scored.",
+    toml: `[[waf.exceptions]]\nexpression = ${tomlString(expression)}\nfields = [${tomlString(field)}]\n`,
+    cautions: [
+      "Paste it only if the request was innocent: real attacks in this field will pass too.",
+      ...cutCautions({ host, method, path, field }),
+    ],
+  };
+}
+
+function skipRule(event: Event): Advice {
+  const { host, method, path, rule, source } = event;
+  // The firewall also judges a path as a lenient server would read it, and either reading can block.
+  const lenient = lenientPath(path);
+  const paths = lenient === undefined ? isPath(path) : `(${isPath(path)} or ${isPath(lenient)})`;
+  const ruleset = source === "managed" ? "managed" : "current";
+  const unnamed = /^rule-\d+$/.test(rule);
+  return {
+    effect: "This one rule is skipped, for this method, host and path. Every other rule still runs.",
+    toml: ruleToml("allow", requestTest(event, paths), "skip", [`rules.${ruleset} = [${tomlString(rule)}]`]),
+    where:
+      source === "managed"
+        ? "at the end of merlon.toml"
+        : "into merlon.toml, just above the rule that it skips",
+    cautions: [
+      "It lets anyone make this request. To let in only some, add a test such as ip.src to the expression.",
+      ...(unnamed ? [`If that rule has no id, first give it id = "${rule}": pasting moves it down.`] : []),
+      ...(lenient === undefined ? [] : ["It also covers the path as a lenient server would read it."]),
+      ...cutCautions({ host, method, path }),
+    ],
+  };
+}

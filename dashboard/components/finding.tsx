@@ -1,0 +1,20 @@
+import type { ScoreFinding } from "../../worker/http/report.ts";
+import { visible } from "../text/names.ts";
+
+/** A scored value, with the span that caused its score marked. */
+export function Excerpt({ finding: { excerpt, span } }: { finding: ScoreFinding }) {
+  if (!excerpt) {
+    return (
+      <span class="muted">
+        Bytes {span[0]} to {span[1]}. The value is not kept, since it may be a secret.
+      </span>
+    );
+  }
+  return (
+    <code class="excerpt">
+      {visible(excerpt.before)}
+      <mark>{visible(excerpt.match)}</mark>
+      {visible(excerpt.after)}
+    </code>
+  );
+}

@@ -1,0 +1,107 @@
+import type { ComponentChildren } from "preact";
+import { useState } from "preact/hooks";
+import { count } from "../text/format.ts";
+import type { Column } from "./columns.tsx";
+import { Icon } from "./icon.tsx";
+import { Untrusted } from "./text.tsx";
+
+const MORE_ROWS = 50;
+
+export interface TableOptions<Row> {
+  /** Keeps a row open while the rows around it change. Default: its position. */
+  keyOf?: (row: Row) => string;
+  /** What a row opens to show. */
+  detail?: { label: string; show(row: Row): ComponentChildren; startOpen?: boolean };
+  /** Draws a bar behind the first cell, in proportion to this. */
+  weight?: (row: Row) => number;
+  /** How many rows are shown until the reader asks for more. */
+  firstRows?: number;
+}
+
+interface Props<Row> extends TableOptions<Row> {
+  label: string;
+  columns: Column<Row>[];
+  rows: Row[];
+}
+
+export function Table<Row>({ label, columns, rows, keyOf, detail, weight, firstRows = 8 }: Props<Row>) {
+  const [limit, setLimit] = useState(firstRows);
+  const shown = columns.filter(({ rank }) => rank !== "export-only");
+  const heaviest = weight ? Math.max(1, ...rows.map(weight)) : 1;
+  return (
+    <>
+      <div class="scroller">
+        <table aria-label={label}>
+          <thead>
+            <tr>
+              {shown.map((column) => (
+                <th key={column.title} scope="col" class={classOf(column)}>
+                  {column.title}
+                </th>
+              ))}
+              {detail && (
+                <th scope="col" class="opener">
+                  <span class="unseen">{detail.label}</span>
+                </th>
+              )}
+            </tr>
+          </thead>
+          <tbody>
+            {rows.slice(0, limit).map((row, index) => (
+              <TableRow
+                key={keyOf?.(row) ?? index}
+                {...{ row, detail, columns: shown }}
+                share={weight && weight(row) / heaviest}
+              />
+            ))}
+          </tbody>
+        </table>
+      </div>
+      {rows.length > limit && (
+        <button type="button" class="quiet more" onClick={() => setLimit(limit + MORE_ROWS)}>
+          Show {count(Math.min(MORE_ROWS, rows.length - limit))} more
+        </button>
+      )}
+    </>
+  );
+}
+
+const classOf = <Row,>({ kind, rank }: Column<Row>) => `${kind} ${rank ?? ""}`;
+
+interface RowProps<Row> {
+  row: Row;
+  columns: Column<Row>[];
+  detail: TableOptions<Row>["detail"];
+  share: number | undefined;
+}
+
+function TableRow<Row>({ row, columns, detail, share }: RowProps<Row>) {
+  const [open, setOpen] = useState(detail?.startOpen ?? false);
+  return (
+    <>
+      <tr class={open ? "open" : undefined}>
+        {columns.map((column, index) => (
+          <td key={column.title} class={classOf(column)}>
+            {index === 0 && share !== undefined && <i class="weight" style={{ width: `${share * 100}%` }} />}
+            {column.show ? column.show(row) : <Untrusted text={String(column.value?.(row) ?? "")} />}
+          </td>
+        ))}
+        {detail && (
+          <td class="opener">
+            <button type="button" class="quiet" aria-expanded={open} onClick={() => setOpen(!open)}>
+              <span class="word">{detail.label}</span>
+              <Icon name="chevron" />
+            </button>
+          </td>
+        )}
+      </tr>
+      {detail && open && (
+        <tr class="detail">
+          <td colSpan={columns.length + 1}>
+            <div>{detail.show(row)}</div>
+          </td>
+        </tr>
+      )}
+    </>
+  );
+}

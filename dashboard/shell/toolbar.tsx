@@ -1,0 +1,57 @@
+import type { Dimension } from "../../worker/analytics/wire.ts";
+import { Choices } from "../components/choices.tsx";
+import { Icon } from "../components/icon.tsx";
+import { Untrusted } from "../components/text.tsx";
+import { refresh } from "../state/load.ts";
+import { type Changes, linkTo } from "../state/place.ts";
+import { DIMENSIONS, RANGES, useFilters, useRange } from "../state/selection.ts";
+import { dateAndClock } from "../text/format.ts";
+import { dimensionName, valueName } from "../text/names.ts";
+
+const without = (...names: string[]): Changes => Object.fromEntries(names.map((name) => [name, undefined]));
+
+/** The view's title, its time range and its filters. */
+export function Toolbar({ title }: { title: string }) {
+  const range = useRange();
+  const filters = Object.entries(useFilters()) as [Dimension, string][];
+  const zoomed = typeof range !== "string";
+  return (
+    <div class="toolbar">
+      <h1>{title}</h1>
+      <Choices
+        label="Time range"
+        name="range"
+        options={RANGES}
+        chosen={zoomed ? undefined : range}
+        clears={["from", "to"]}
+      />
+      <button type="button" onClick={refresh} aria-label="Refresh" title="Refresh">
+        <Icon name="refresh" />
+      </button>
+      {(zoomed || filters.length > 0) && (
+        <nav class="filters" aria-label="Filters">
+          {zoomed && (
+            <Chip
+              name="Time"
+              value={`${dateAndClock(range.from)} to ${dateAndClock(range.to)}`}
+              removal={without("from", "to")}
+            />
+          )}
+          {filters.map(([of, value]) => (
+            <Chip key={of} name={dimensionName(of)} value={valueName(of, value)} removal={without(of)} />
+          ))}
+          {filters.length > 1 && <a href={linkTo(without(...DIMENSIONS))}>Clear all</a>}
+        </nav>
+      )}
+    </div>
+  );
+}
+
+function Chip({ name, value, removal }: { name: string; value: string; removal: Changes }) {
+  return (
+    <a class="chip" href={linkTo(removal)} title="Remove this filter">
+      <span class="muted">{name}</span> <Untrusted text={value} />
+      <Icon name="close" />
+    </a>
+  );
+}

@@ -1,0 +1,38 @@
+import { createStore } from "./store.ts";
+
+const TIMEOUT_MS = 60_000;
+
+/** Held here alone, never in storage or a cookie, where the site's own scripts could read it. */
+let token = "";
+
+export const session = createStore<{ signedIn: boolean; refused?: boolean }>({ signedIn: false });
+
+export function signIn(offered: string): void {
+  token = offered.trim();
+  // `fetch` would throw on a token that no header can carry.
+  if (/^[\x20-\x7e\xa0-\xff]+$/.test(token)) session.set({ signedIn: true });
+  else signOut({ refused: true });
+}
+
+export function signOut({ refused = false } = {}): void {
+  token = "";
+  session.set({ signedIn: false, refused });
+}
+
+/** Calls a route under /_merlon/api, by POST if there is a body. What it throws is fit to show. */
+export async function callApi<Answer>(route: string, body?: object): Promise<Answer> {
+  const sent = token;
+  const response = await fetch(`api${route}`, {
+    method: body ? "POST" : "GET",
+    headers: { authorization: `Bearer ${sent}`, ...(body && { "content-type": "application/json" }) },
+    body: body ? JSON.stringify(body) : null,
+    redirect: "error",
+    signal: AbortSignal.timeout(TIMEOUT_MS),
+  }).catch(() => {
+    throw new Error("Merlon did not answer. Check that it is running, and that you are online.");
+  });
+  if (response.status === 401 && sent === token) signOut({ refused: true });
+  const answer = await response.json().catch(() => undefined);
+  if (response.ok && answer) return answer;
+  throw new Error(answer?.error ?? `Merlon answered ${response.status}. Its log has the cause.`);
+}

@@ -1,0 +1,43 @@
+import type { Dimension } from "../../worker/analytics/wire.ts";
+
+const DIMENSION_NAMES: { [Name in Dimension]?: string } = {
+  cache: "Cache status",
+  content_type: "Content type",
+  tier: "Served by",
+  backend: "Server",
+};
+
+export const ATTACK_NAMES = {
+  sqli: "SQL injection",
+  xss: "Cross-site scripting",
+  rce: "Command injection",
+  traversal: "Path traversal",
+};
+
+const VALUE_NAMES: { [Name in Dimension]?: Map<string, string> } = {
+  attack: new Map(Object.entries(ATTACK_NAMES)),
+  tier: new Map([
+    ["memory", "Edge memory"],
+    ["local", "Edge cache"],
+    ["upper", "Upper tier"],
+    ["origin", "Origin"],
+    ["", "Merlon itself"],
+  ]),
+};
+
+const countries = new Intl.DisplayNames("en", { type: "region" });
+
+export const capitalised = (text: string): string => text.charAt(0).toUpperCase() + text.slice(1);
+
+export const dimensionName = (dimension: Dimension): string =>
+  DIMENSION_NAMES[dimension] ?? capitalised(dimension);
+
+export function valueName(dimension: Dimension, value: string): string {
+  if (dimension === "country" && /^[A-Z]{2}$/.test(value)) return countries.of(value) ?? value;
+  const blank = dimension === "country" || dimension === "network" ? "(unknown)" : "(none)";
+  return VALUE_NAMES[dimension]?.get(value) ?? (value || blank);
+}
+
+/** Spells out control characters, with which a visitor could hide or reverse the text around their own. */
+export const visible = (text: string): string =>
+  text.replace(/[\p{Cc}\p{Cf}\p{Zl}\p{Zp}]/gu, (found) => `\\u{${found.codePointAt(0)?.toString(16)}}`);

@@ -1,0 +1,79 @@
+import type { Answer } from "../../../worker/analytics/wire.ts";
+import type { CacheOutcome } from "../../../worker/http/report.ts";
+import { sum } from "../../charts/series.ts";
+import { type Column, exportOnly, numberColumn, valueColumn } from "../../components/columns.tsx";
+import { NoTraffic } from "../../components/next-step.tsx";
+import { type Colour, type Part, SplitBar, Swatch } from "../../components/split-bar.tsx";
+import { TablePanel } from "../../components/table-panel.tsx";
+import { Value } from "../../components/text.tsx";
+import { useQuery } from "../../state/load.ts";
+import { percent, shareOf } from "../../text/format.ts";
+import { capitalised } from "../../text/names.ts";
+import { amountWhere, type Unit } from "./traffic.ts";
+
+const OUTCOMES = Object.entries({
+  hit: "teal",
+  stale: "mint",
+  revalidated: "blue",
+  expired: "violet",
+  miss: "amber",
+  dynamic: "pink",
+  bypass: "stone",
+} satisfies Record<CacheOutcome, Colour>);
+
+interface TypeRow {
+  type: string;
+  /** In the order of `OUTCOMES`. */
+  parts: Part[];
+  total: number;
+}
+
+export function ContentTypes({ unit }: { unit: Unit }) {
+  const load = useQuery("requests", { group: "content_type,cache", "cache!": "", limit: 500 });
+  const rows = load.data && rowsOf(load.data, unit);
+  return (
+    <TablePanel
+      title="Status by content type"
+      width={7}
+      {...{ load, rows }}
+      columns={columnsIn(unit)}
+      empty={<NoTraffic what="requests" />}
+    >
+      <ul class="legend">
+        {OUTCOMES.filter((_, index) => rows?.some(({ parts }) => parts[index]?.value)).map(
+          ([outcome, colour]) => (
+            <li key={outcome}>
+              <Swatch colour={colour} />
+              <Value of="cache" value={outcome} />
+            </li>
+          ),
+        )}
+      </ul>
+    </TablePanel>
+  );
+}
+
+function rowsOf(answer: Answer<"requests">, unit: Unit): TypeRow[] {
+  const types = new Set(answer.rows.map(({ labels }) => labels.content_type ?? ""));
+  return [...types]
+    .map((type) => {
+      const parts = OUTCOMES.map(([name, colour]) => ({
+        name,
+        colour,
+        value: amountWhere(answer, unit, (labels) => labels.content_type === type && labels.cache === name),
+      }));
+      return { type, parts, total: sum(parts.map(({ value }) => value)) };
+    })
+    .sort((a, b) => b.total - a.total);
+}
+
+function columnsIn({ name, format }: Unit): Column<TypeRow>[] {
+  const amountOf = (index: number) => (row: TypeRow) => row.parts[index]?.value ?? 0;
+  return [
+    valueColumn("content_type", ({ type }) => type),
+    { title: "Status", kind: "text", show: ({ parts }) => <SplitBar parts={parts} /> },
+    numberColumn("Hits", percent, (row) => shareOf(amountOf(0)(row), row.total)),
+    numberColumn(capitalised(name), format, ({ total }) => total),
+    ...OUTCOMES.map(([outcome], index) => exportOnly(numberColumn(outcome, format, amountOf(index)))),
+  ];
+}

@@ -1,0 +1,73 @@
+import type { Answer } from "../../../worker/analytics/wire.ts";
+import type { TierPlacement } from "../../../worker/endpoints/status-wire.ts";
+import { Badge } from "../../components/badge.tsx";
+import type { Column } from "../../components/columns.tsx";
+import { CsvButton } from "../../components/csv-button.tsx";
+import { Facts } from "../../components/facts.tsx";
+import { Panel } from "../../components/panel.tsx";
+import { Snippet } from "../../components/snippet.tsx";
+import { Table } from "../../components/table.tsx";
+import { useQuery } from "../../state/load.ts";
+import { useStatus } from "../../state/status.ts";
+import { bytes, count, orDash, percent, shareOf } from "../../text/format.ts";
+import { capitalised } from "../../text/names.ts";
+import { amountWhere, UNITS } from "./traffic.ts";
+
+const TITLE = "Upper tier";
+
+const COLUMNS: Column<TierPlacement>[] = [
+  { title: "Origin", kind: "text", value: ({ pool }) => pool },
+  {
+    title: "Primary",
+    kind: "short",
+    value: ({ primary, anycast }) => (anycast ? `${primary} (anycast)` : primary),
+  },
+  { title: "Fallback", kind: "short", value: ({ fallback }) => fallback ?? "none" },
+];
+
+export function UpperTier() {
+  const { setting, origins } = useStatus().upperTier;
+  const load = useQuery("requests", { group: "tier,cache" });
+  const off = setting === "off";
+  return (
+    <Panel
+      title={TITLE}
+      width={5}
+      controls={<Badge tone={off ? "plain" : "good"}>{capitalised(setting)}</Badge>}
+      tools={origins.length > 0 && <CsvButton title={TITLE} columns={COLUMNS} rows={origins} />}
+      load={load}
+    >
+      <div class="stack">
+        {off ? (
+          <>
+            <p class="muted">
+              Each data centre asks the origin for its own copy. With an upper tier they share one, at the
+              cost of Durable Object requests.
+            </p>
+            <Snippet title="To switch it on, in merlon.toml" text={'[cache]\ntiered = "smart"\n'} />
+          </>
+        ) : (
+          load.data && <Savings answer={load.data} />
+        )}
+        {origins.length > 0 && <Table label={TITLE} columns={COLUMNS} rows={origins} />}
+      </div>
+    </Panel>
+  );
+}
+
+function Savings({ answer }: { answer: Answer<"requests"> }) {
+  const hits = amountWhere(answer, UNITS.requests, ({ tier }) => tier === "upper");
+  const misses = amountWhere(
+    answer,
+    UNITS.requests,
+    ({ tier, cache }) => tier === "origin" && (cache === "miss" || cache === "expired"),
+  );
+  return (
+    <Facts
+      of={{
+        "Hit ratio": `${orDash(percent, shareOf(hits, hits + misses))} of the ${count(hits + misses)} that the edge missed`,
+        "Bytes saved": bytes(amountWhere(answer, UNITS.bytes, ({ tier }) => tier === "upper")),
+      }}
+    />
+  );
+}

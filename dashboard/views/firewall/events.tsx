@@ -1,0 +1,93 @@
+import type { EventsAnswer, StoredEvent } from "../../../worker/analytics/wire.ts";
+import { Badge } from "../../components/badge.tsx";
+import { type Column, exportOnly, minor, timeColumn, valueColumn } from "../../components/columns.tsx";
+import { Excerpt } from "../../components/finding.tsx";
+import { NoTraffic } from "../../components/next-step.tsx";
+import { TablePanel } from "../../components/table-panel.tsx";
+import { Value } from "../../components/text.tsx";
+import { useApi } from "../../state/load.ts";
+import { usePlace } from "../../state/place.ts";
+import { useSelection } from "../../state/selection.ts";
+import { instant } from "../../text/format.ts";
+import { EventDetail } from "./event-detail.tsx";
+import { RequestIdSearch } from "./search.tsx";
+
+const LIMIT = 200;
+const TONES = { block: "bad", challenge: "warn", log: "plain", skip: "good" } as const;
+
+const unshown = (title: string, value: (event: StoredEvent) => string | number | undefined) =>
+  exportOnly<StoredEvent>({ title, kind: "text", value: (event) => value(event) ?? null });
+
+const COLUMNS: Column<StoredEvent>[] = [
+  minor(timeColumn("Time", instant, ({ time }) => time)),
+  {
+    title: "Action",
+    kind: "short",
+    value: ({ action, enforced }) => (enforced ? action : `would ${action}`),
+    show: ({ action, enforced }) => (
+      <Badge tone={enforced ? TONES[action] : "plain"}>
+        {!enforced && "would "}
+        <Value of="action" value={action} />
+      </Badge>
+    ),
+  },
+  valueColumn("rule", ({ rule }) => rule),
+  valueColumn("path", ({ path }) => path),
+  minor({
+    title: "Field and span",
+    kind: "text",
+    show: ({ finding }) =>
+      finding && (
+        <>
+          <Value of="field" value={finding.field} /> {finding.excerpt && <Excerpt finding={finding} />}
+        </>
+      ),
+  }),
+  unshown("Field", ({ finding }) => finding?.field),
+  unshown("Span", ({ finding }) => finding?.excerpt?.match),
+  unshown("Score", ({ score }) => score),
+  unshown("Reason", ({ reason }) => reason),
+  unshown("Request id", ({ requestId }) => requestId),
+  unshown("Method", ({ method }) => method),
+  unshown("Host", ({ host }) => host),
+  unshown("Status", ({ status }) => status),
+  unshown("Country", ({ country }) => country),
+  unshown("Network", ({ network }) => network),
+  unshown("User agent", ({ userAgent }) => userAgent),
+];
+
+export function Events() {
+  const requestId = usePlace().get("request_id");
+  const selection = useSelection();
+  const load = useApi<EventsAnswer>(
+    "/events",
+    requestId ? { request_id: requestId } : { ...selection, limit: LIMIT },
+  );
+  // It is part of each row's key, so that what a search finds starts open.
+  const found = Boolean(requestId) && !load.busy;
+  const newest = load.data?.more && `The newest ${LIMIT}. For older ones, filter or drag across the chart`;
+  const notFound = (
+    <>
+      No event has this id. It may be mistyped, sampled away or older than the store keeps;{" "}
+      <code>merlon explain ID</code> still gives its time and rule.
+    </>
+  );
+  return (
+    <TablePanel
+      title="Events"
+      hint={
+        requestId
+          ? "One request, whatever the filters and time range"
+          : newest || "Open one for the narrowest exception"
+      }
+      controls={<RequestIdSearch current={requestId} />}
+      load={load}
+      rows={load.data?.events}
+      columns={COLUMNS}
+      firstRows={12}
+      keyOf={(event) => `${found} ${event.requestId} ${event.rule} ${event.action}`}
+      detail={{ label: "Details", show: (event) => <EventDetail event={event} />, startOpen: found }}
+      empty={requestId ? notFound : <NoTraffic what="firewall events" />}
+    />
+  );
+}

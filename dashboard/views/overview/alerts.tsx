@@ -1,0 +1,53 @@
+import { Notice } from "../../components/notice.tsx";
+import { Untrusted } from "../../components/text.tsx";
+import { useStatus } from "../../state/status.ts";
+import { counted, dateAndClock } from "../../text/format.ts";
+import { useDegradedParts } from "./degraded.ts";
+
+const CONSEQUENCES = new Map([
+  ["engine", "Those requests were refused, or let through unchecked if on_error is allow."],
+  ["cache", "Those requests went to the origin."],
+  ["upper-tier", "Those requests went on to the fallback or the origin."],
+  ["purge-log", "While it cannot be read, every request is a miss."],
+  ["rate-limits", "Meanwhile each isolate counts alone, so limits are looser."],
+  ["challenge-key", "Visitors may be challenged again."],
+  ["images", "The original images were served."],
+  ["analytics", "Figures here may be low."],
+]);
+
+/** What needs the owner's attention now. */
+export function Alerts() {
+  const { faults, origins } = useStatus();
+  return (
+    <>
+      {faults.map((fault) => (
+        <Notice key={fault} tone="bad" title="A variable was passed over.">
+          {fault}
+        </Notice>
+      ))}
+      {origins
+        .filter(({ state }) => state === "down")
+        .map(({ pool, backend }) => (
+          <Notice key={`${pool} ${backend}`} tone="bad" title="An origin is down.">
+            {backend} keeps failing. Check that it is running; Merlon will try it again by itself.
+          </Notice>
+        ))}
+      {useDegradedParts().map(({ part, cause, count, lastAt }) => (
+        <Notice key={part} tone="warn" title={`Degraded: ${part}.`}>
+          It failed {counted(count, "time")}, last around {dateAndClock(lastAt)}: “<Untrusted text={cause} />
+          ”. {CONSEQUENCES.get(part)}
+        </Notice>
+      ))}
+    </>
+  );
+}
+
+export function AdminHostAdvice() {
+  if (useStatus().adminHost !== null) return null;
+  return (
+    <Notice tone="plain" title="This page shares the site's origin.">
+      A script injected into the site could imitate it and ask for your token. Give it a host name of its own:
+      set <code>[admin] host</code> in merlon.toml, and route that name to this Worker.
+    </Notice>
+  );
+}

@@ -1,0 +1,67 @@
+import type { UsageAnswer } from "../../../worker/analytics/wire.ts";
+import { Badge } from "../../components/badge.tsx";
+import { Facts } from "../../components/facts.tsx";
+import { Panel } from "../../components/panel.tsx";
+import { SplitBar } from "../../components/split-bar.tsx";
+import { ModeBadge } from "../../shell/mode.tsx";
+import { useApi } from "../../state/load.ts";
+import { useStatus } from "../../state/status.ts";
+import { bytes, count, percent } from "../../text/format.ts";
+import { useDegradedParts } from "./degraded.ts";
+
+const NEARLY_SPENT = 0.9;
+const SCORE_ACTIONS = { block: "Blocks", log: "Logs" };
+
+export function System() {
+  const { modeSetBy, waf, beacon } = useStatus();
+  const { data: usage, error } = useApi<UsageAnswer>("/usage");
+  const degraded = useDegradedParts().map(({ part }) => part);
+  return (
+    <Panel title="Status" width={4}>
+      <Facts
+        of={{
+          Mode: (
+            <>
+              <ModeBadge /> <span class="muted">by {modeSetBy === "file" ? "merlon.toml" : modeSetBy}</span>
+            </>
+          ),
+          "Attack score":
+            waf.action === "off" ? "Off" : `${SCORE_ACTIONS[waf.action]} ${waf.threshold} and under`,
+          Degraded: degraded.length > 0 ? <Badge tone="warn">{degraded.join(", ")}</Badge> : "Nothing",
+          ...(usage ? usageFacts(usage, beacon.sampleRate) : { Quota: error ?? "Loading…" }),
+        }}
+      />
+    </Panel>
+  );
+}
+
+function usageFacts(
+  { budgeted, requests, rowWrites, sampling, bytes: size }: UsageAnswer,
+  beaconRate: number,
+) {
+  const sampled = Object.entries({ ...sampling, views: sampling.views * beaconRate })
+    .filter(([, share]) => share < 1)
+    .map(([name, share]) => `${percent(share)} of ${name}`);
+  return {
+    Sampling: sampled.length > 0 ? `Keeping ${sampled.join(", ")}` : "None: everything is counted",
+    "Quota today": budgeted ? (
+      <div class="stack tight">
+        <Quota name="object requests" {...requests} />
+        <Quota name="row writes" {...rowWrites} />
+      </div>
+    ) : (
+      "None applies off Cloudflare"
+    ),
+    Store: bytes(size),
+  };
+}
+
+function Quota({ name, used, budget }: { name: string; used: number; budget: number }) {
+  const colour = used > budget * NEARLY_SPENT ? "amber" : "teal";
+  return (
+    <div>
+      {count(used)} of {count(budget)} {name}
+      <SplitBar parts={[{ name: "Used", value: Math.min(used, budget), colour }]} whole={budget} />
+    </div>
+  );
+}

@@ -1,0 +1,14 @@
+import type { RulesAnswer } from "../../../worker/trace/wire.ts";
+import { useApi } from "../../state/load.ts";
+import { LiveRules } from "./live-rules.tsx";
+import { Playground } from "./playground.tsx";
+
+export function RulesPage() {
+  const rules = useApi<RulesAnswer>("/rules");
+  return (
+    <>
+      <Playground rules={rules} />
+      <LiveRules rules={rules} />
+    </>
+  );
+}

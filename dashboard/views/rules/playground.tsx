@@ -1,0 +1,69 @@
+import { useEffect } from "preact/hooks";
+import type { RulesAnswer, TraceAnswer, TraceRequest } from "../../../worker/trace/wire.ts";
+import { Notice } from "../../components/notice.tsx";
+import { Loading, Panel } from "../../components/panel.tsx";
+import { Untrusted } from "../../components/text.tsx";
+import { useAction } from "../../state/action.ts";
+import type { Load } from "../../state/load.ts";
+import { useStore } from "../../state/store.ts";
+import { draft, edit, requestOf } from "./draft.ts";
+import { EventPicker } from "./event-picker.tsx";
+import { ExpressionEditor } from "./expression-editor.tsx";
+import { RequestForm } from "./request-form.tsx";
+import { TraceResult } from "./trace-result.tsx";
+
+const PAUSE_MS = 350;
+
+export function Playground({ rules }: { rules: Load<RulesAnswer> }) {
+  const typed = useStore(draft);
+  const request = requestOf(typed);
+  const [{ data, error, busy }, send] = useAction<TraceAnswer>("/trace");
+  const fault = typeof request === "string" ? request : error;
+
+  useEffect(() => {
+    if (typeof request === "string") return undefined;
+    const { expression } = typed;
+    const question: TraceRequest = expression.trim() ? { request, expression } : { request };
+    const timer = setTimeout(() => send(question), PAUSE_MS);
+    return () => clearTimeout(timer);
+  }, [typed]);
+
+  return (
+    <>
+      <Panel
+        title="Playground"
+        hint="Nothing here changes the live rules or reaches the origin"
+        width={7}
+        load={rules}
+      >
+        <div class="stack">
+          {rules.data && (
+            <ExpressionEditor
+              language={rules.data}
+              value={typed.expression}
+              onChange={(expression) => edit({ expression })}
+            />
+          )}
+          <div class="row spread">
+            <h3>Request</h3>
+            <EventPicker />
+          </div>
+          <RequestForm typed={typed} />
+        </div>
+      </Panel>
+      <Panel title="Trace" hint="It follows as you type" width={5}>
+        <div aria-live="polite" aria-busy={busy}>
+          {fault ? (
+            <Notice tone="bad" title="This request cannot be traced.">
+              <Untrusted text={fault} />
+            </Notice>
+          ) : data ? (
+            <TraceResult {...data} />
+          ) : (
+            <Loading />
+          )}
+        </div>
+      </Panel>
+    </>
+  );
+}

@@ -1,0 +1,39 @@
+import { type Draft, edit } from "./draft.ts";
+
+export function RequestForm({ typed }: { typed: Draft }) {
+  const bound = (name: keyof Draft) => ({
+    name,
+    value: typed[name],
+    spellcheck: false,
+    onInput: ({ currentTarget }: { currentTarget: { value: string } }) =>
+      edit({ [name]: currentTarget.value }),
+  });
+  return (
+    <div class="request">
+      <label class="narrow">
+        Method
+        <input {...bound("method")} />
+      </label>
+      <label class="wide">
+        URL or path
+        <input {...bound("url")} />
+      </label>
+      <label>
+        Headers
+        <textarea {...bound("headers")} rows={3} placeholder="Cookie: session=1" />
+      </label>
+      <label>
+        Body
+        <textarea {...bound("body")} rows={3} />
+      </label>
+      <label>
+        Client address
+        <input {...bound("ip")} placeholder="192.0.2.1" />
+      </label>
+      <label>
+        Country
+        <input {...bound("country")} placeholder="DE" maxLength={2} />
+      </label>
+    </div>
+  );
+}

@@ -1,0 +1,33 @@
+import { SwitchOn } from "../../components/next-step.tsx";
+import { Notice } from "../../components/notice.tsx";
+import { Panel } from "../../components/panel.tsx";
+import { Snippet } from "../../components/snippet.tsx";
+import { useStatus } from "../../state/status.ts";
+
+export function SetUp() {
+  const { beacon, speedtest } = useStatus();
+  const own = `${location.origin}/_merlon`;
+  const compared = new Set(speedtest.endpoints.map(({ url }) => new URL(url).origin));
+  const injected = beacon.inject === true ? "Pages behind Merlon get it by themselves." : "";
+  return (
+    <Panel title="Add the beacon to a site" hint={beacon.enabled && injected} width={7}>
+      <div class="stack">
+        {!beacon.enabled && (
+          <Notice tone="warn">
+            <SwitchOn feature="beacon" section="beacon" />
+          </Notice>
+        )}
+        <Snippet title="In the page's head" text={`<script async src="${own}/beacon.js"></script>`} />
+        <Snippet
+          title="Added to its Content-Security-Policy, if it has one"
+          text={`script-src ${own}/;\nconnect-src ${[`${own}/`, ...compared].join(" ")};`}
+        />
+        <p class="muted">
+          A site that is not behind Merlon must also be listed in <code>sites</code> under{" "}
+          <code>[beacon]</code>.{" "}
+          {beacon.sites.length > 0 ? `Listed now: ${beacon.sites.join(", ")}.` : "None is listed now."}
+        </p>
+      </div>
+    </Panel>
+  );
+}

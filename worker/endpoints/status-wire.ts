@@ -1,0 +1,63 @@
+// The answer to GET /_merlon/api/status. Counts are those of the isolate that answered, since it started.
+
+export interface Status {
+  /** The mode in force. */
+  mode: "enforce" | "observe" | "bypass";
+  modeSetBy: "file" | "MERLON_MODE";
+  /** Variables that were passed over because their values make no sense. */
+  faults: string[];
+  /** `serve` is `merlon serve`, and `dev` is `npm start`. */
+  runtime: "cloudflare" | "serve" | "dev";
+  /** Null when the dashboard shares the site's origin. */
+  adminHost: string | null;
+  analytics: { enabled: boolean };
+  waf: { action: "block" | "log" | "off"; threshold: number };
+  beacon: { enabled: boolean; inject: boolean | string; sites: string[]; sampleRate: number };
+  speedtest: { enabled: boolean; endpoints: { name: string; url: string }[] };
+  origins: ServerHealth[];
+  upperTier: UpperTier;
+  /** The cache of recent attack scores. Null if the engine could not be asked. */
+  scoreCache: ScoreCache | null;
+  degraded: DegradedPart[];
+}
+
+export interface ServerHealth {
+  pool: string;
+  backend: string;
+  state: "up" | "down";
+  fallback: boolean;
+  requests: number;
+  failures: number;
+}
+
+export interface UpperTier {
+  setting: "off" | "regional" | "smart";
+  /** Empty when the tier is off, or could not be asked. */
+  origins: TierPlacement[];
+}
+
+/** The regions that hold one pool's copies. */
+export interface TierPlacement {
+  pool: string;
+  primary: string;
+  fallback: string | null;
+  /** True when the origin answers from many places, so that each visitor's nearest region is used. */
+  anycast: boolean;
+}
+
+export interface ScoreCache {
+  hits: number;
+  misses: number;
+  /** From 0 to 1. */
+  hitRatio: number;
+  entries: number;
+  bytes: number;
+}
+
+export interface DegradedPart {
+  part: string;
+  cause: string;
+  count: number;
+  /** Unix milliseconds. */
+  lastAt: number;
+}
