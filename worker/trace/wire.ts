@@ -14,9 +14,11 @@ export interface TypedRequest {
   body?: string;
   /** The peer's address. */
   ip?: string;
-  /** Two letters, such as `DE`. */
+  /** Two letters, such as `DE`. It also settles the continent, and membership of the EU. */
   country?: string;
   asn?: number;
+  /** More of Cloudflare's `request.cf`, such as `city` or `botManagement.score`. */
+  cf?: Record<string, unknown>;
 }
 
 /** `refuse` is an answer that no rule chose, such as 400 for a bad Host. */

@@ -1,0 +1,43 @@
+import { PHASES } from "../config/rules.ts";
+import type { Config } from "../config/schema.ts";
+import { SCORE_RULE } from "../firewall/check.ts";
+import { MANAGED_RULES } from "../firewall/managed-rules.ts";
+import { positionOf } from "./phases.ts";
+import type { ListedRule, RulesAnswer } from "./wire.ts";
+
+/** Everything that can match a request, in the order that it runs. */
+export function listRules({ routes, rules, waf }: Config): ListedRule[] {
+  const written = [...routes, ...rules].map((rule): ListedRule => {
+    const { id, phase, action, expression, description, enabled } = rule;
+    const listed = { id, phase, action, expression, description, enabled };
+    return "origin" in rule
+      ? { ...listed, source: "route", origin: rule.origin }
+      : { ...listed, source: "rule" };
+  });
+  const managed = MANAGED_RULES.map(
+    (rule): ListedRule => ({
+      ...rule,
+      source: "managed",
+      phase: PHASES.managed,
+      action: "block",
+      enabled: waf.managed && !waf.disabled_rules.includes(rule.id),
+    }),
+  );
+  const score: ListedRule = {
+    id: SCORE_RULE,
+    source: "managed",
+    phase: PHASES.managed,
+    action: waf.action === "log" ? "log" : "block",
+    expression: `cf.waf.score le ${waf.threshold}`,
+    description: "The attack score",
+    enabled: waf.action !== "off",
+  };
+  return [...written, ...managed, score].sort((a, b) => positionOf(a.phase) - positionOf(b.phase));
+}
+
+export function listLists({ lists }: Config): RulesAnswer["lists"] {
+  return [
+    ...Object.entries(lists.values).map(([name, { kind, items }]) => ({ name, kind, size: items.length })),
+    ...[...lists.redirects].map(([name, items]) => ({ name, kind: "redirect" as const, size: items.length })),
+  ];
+}

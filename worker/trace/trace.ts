@@ -1,0 +1,82 @@
+// Lays out what the pipeline did to one request, phase by phase.
+import type { Cache } from "../cache/cache.ts";
+import { PHASES, rulesOf } from "../config/rules.ts";
+import { scoreClass } from "../engine/scorer.ts";
+import { guardOf } from "../firewall/check.ts";
+import type { Exchange } from "../http/exchange.ts";
+import { normalisePath, normaliseQuery } from "../http/url.ts";
+import { listRules } from "./catalogue.ts";
+import { positionOf, TITLED_PHASES } from "./phases.ts";
+import { type OfflineRequest, type Pipeline, type Run, withQuery } from "./runner.ts";
+import type { Trace, TracedCache, TracedPhase } from "./wire.ts";
+
+export interface TraceParts extends Pipeline {
+  cache: Pick<Cache, "explain">;
+}
+
+/** The phases that a request for one of Merlon's own endpoints passes. */
+const OWN_PHASES: string[] = [
+  PHASES.redirect,
+  PHASES.origin,
+  PHASES.custom,
+  PHASES.rateLimit,
+  PHASES.managed,
+  PHASES.responseHeaders,
+];
+
+export function traceOf(parts: TraceParts, request: OfflineRequest, run: Run): Trace {
+  const { decision, exchange, route } = run;
+  const facts = exchange?.facts;
+  const score = facts?.score;
+  return {
+    ...decision,
+    method: request.method,
+    url: exchange ? arrivedUrl(parts, exchange) : request.url,
+    ip: facts?.clientIp,
+    phases: phasesOf(parts, run),
+    events: exchange?.report.events ?? [],
+    score: score && { ...score, class: scoreClass(score.score) },
+    route,
+    cache: exchange && route && !run.own && route.origin !== "none" ? cacheOf(parts, exchange) : undefined,
+    requestHeaders: [...(exchange?.requestHeaderEdits ?? [])],
+    responseHeaders: [...run.responseHeaderEdits],
+  };
+}
+
+/** The facts hold the URL as rewritten, so this starts again from the raw one. */
+function arrivedUrl({ config }: TraceParts, { facts }: Exchange): string {
+  const path = normalisePath(facts.rawPath, config.merge_slashes);
+  return `${facts.scheme}://${facts.authority}${withQuery(path, normaliseQuery(facts.rawQuery))}`;
+}
+
+function cacheOf({ cache }: TraceParts, exchange: Exchange): TracedCache {
+  const { eligible, reason, key } = cache.explain(exchange);
+  return { eligible, reason, key };
+}
+
+function phasesOf({ config }: TraceParts, { decision, exchange, own, filtered }: Run): TracedPhase[] {
+  const matched = exchange?.report.matched ?? [];
+  const matchedIds = new Set(matched.map(({ id }) => id));
+  const descriptions = new Map(listRules(config).map(({ id, description }) => [id, description]));
+  const skips = rulesOf(config.rules, PHASES.custom, "skip")
+    .filter(({ id }) => matchedIds.has(id))
+    .map(guardOf);
+  const lastPhase = matched.findLast(({ id }) => id === decision.rule)?.phase;
+
+  function stateOf(phase: string): TracedPhase["state"] {
+    if (decision.outcome === "refuse") return "not-reached";
+    // A redirect is a response too, and its headers can be edited.
+    const isPast = lastPhase !== undefined && positionOf(phase) > positionOf(lastPhase);
+    if (isPast && !(decision.outcome === "redirect" && phase === PHASES.responseHeaders))
+      return "not-reached";
+    const isSkipped = skips.some((skip) => phase !== skip.phase && skip.skips?.({ ...skip, id: "", phase }));
+    return !filtered || isSkipped || (own && !OWN_PHASES.includes(phase)) ? "skipped" : "ran";
+  }
+
+  return TITLED_PHASES.map(({ phase, title }) => {
+    const rules = matched
+      .filter((rule) => rule.phase === phase)
+      .map(({ id, action }) => ({ id, action, description: descriptions.get(id) }));
+    return { phase, title, state: rules.length > 0 ? "ran" : stateOf(phase), rules };
+  });
+}
