@@ -1,0 +1,44 @@
+import { createRunner } from "../../worker/trace/runner.ts";
+import { traceOf } from "../../worker/trace/trace.ts";
+import { defineCommand } from "../command.ts";
+import { CONFIG_OPTION } from "../config/load.ts";
+import { loadPipeline } from "../offline.ts";
+import { printJson, printLines } from "../printable.ts";
+import { CURL_OPTIONS, requestFromOptions } from "../trace/curl.ts";
+import { renderTrace } from "../trace/render.ts";
+
+export const command = defineCommand({
+  help: `
+Usage: merlon trace URL [-X METHOD] [-H HEADER]... [-d DATA]... [--ip ADDRESS] [--country CODE] [--json]
+
+Shows what each phase does to one request: the rules that match, the attack score, the route and the cache key.
+It sends nothing. It exits with 0 whatever the outcome; \`merlon test\` is for asserting one.
+
+  -c, --config FILE       Default: merlon.toml
+  -X, --request METHOD    Default: GET, or POST with a body
+  -H, --header LINE       'Name: value'. 'Name:' leaves out a default header
+  -d, --data DATA         The body, or @FILE, or @- for standard input. Several are joined with &
+  --data-raw DATA         The same, with no meaning for @
+  --data-binary DATA      The same, keeping a file's line breaks
+  -A, --user-agent TEXT   Default: merlon
+  -b, --cookie PAIRS      'name=value; other=value'
+  --ip ADDRESS            The client's address. Default: 198.18.0.1
+  --country CODE          The client's country, such as DE
+  --asn NUMBER            The client's network
+  --cf JSON               More of request.cf, such as '{"botManagement":{"score":5}}'
+  --json                  Print one JSON object
+
+Example:
+  merlon trace https://example.com/login -d 'user=ada&password=secret' --ip 192.0.2.7 --country DE`,
+  options: { ...CONFIG_OPTION, ...CURL_OPTIONS, json: { type: "boolean" } },
+  positionals: [1, 1],
+
+  async run({ config: path, json, ...options }, [url = ""]) {
+    const request = await requestFromOptions(url, options);
+    const parts = loadPipeline(path);
+    const trace = traceOf(parts, request, await createRunner(parts)(request));
+    if (json) printJson(trace);
+    else printLines(renderTrace(trace));
+    return 0;
+  },
+});

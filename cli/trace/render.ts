@@ -1,0 +1,88 @@
+import { PHASES } from "../../worker/config/rules.ts";
+import type { HeaderEdit } from "../../worker/http/header-edits.ts";
+import type { ScoreFinding } from "../../worker/http/report.ts";
+import type { Decision, Trace, TracedPhase, TracedRoute } from "../../worker/trace/wire.ts";
+import { printable } from "../printable.ts";
+
+const LABEL_WIDTH = 18;
+const WITHOUT_MATCHES = { ran: "no match", skipped: "skipped", "not-reached": "not reached" };
+const SPECIAL_ORIGINS: Record<string, string> = {
+  site: "the site that the Worker is routed on",
+  merlon: "Merlon's own endpoints",
+  none: "none, so the answer is 404",
+};
+
+export function renderTrace(trace: Trace): string[] {
+  const { route, cache } = trace;
+  return [
+    `${trace.method} ${trace.url}${trace.ip ? ` from ${trace.ip}` : ""}`,
+    "",
+    ...trace.phases.flatMap((phase) => [
+      ...labelled(phase.title, phaseLines(trace, phase)),
+      // The score is worked out here, and acted on after the managed rules.
+      ...(phase.phase === PHASES.rewriteUrl ? labelled("Attack score", scoreLines(trace)) : []),
+    ]),
+    "",
+    ...labelled("Outcome", [describeDecision(trace), ...(trace.reason ? [trace.reason] : [])]),
+    ...(route ? [...labelled("Route", [describeRoute(route)]), ...labelled("Path", [route.path])] : []),
+    ...(cache ? labelled("Cache key", [cache.key ?? `none: the cache is bypassed (${cache.reason})`]) : []),
+  ];
+}
+
+export function describeDecision({ outcome, status, rule, location }: Decision): string {
+  const parts = [outcome, status && `(${status})`, location && `to ${location}`, rule && `by rule ${rule}`];
+  return parts.filter(Boolean).join(" ");
+}
+
+export function describeRoute({ origin, host, port, hostHeader }: TracedRoute): string {
+  const overrides = [
+    host && `host ${host}`,
+    port && `port ${port}`,
+    hostHeader && `Host header ${hostHeader}`,
+  ];
+  const name = Object.hasOwn(SPECIAL_ORIGINS, origin) ? SPECIAL_ORIGINS[origin] : origin;
+  return [name, ...overrides.filter(Boolean)].join(", ");
+}
+
+export function describeEdit(edit: HeaderEdit): string {
+  return `${edit.operation} ${edit.name}${edit.operation === "remove" ? "" : `: ${edit.value}`}`;
+}
+
+function labelled(label: string, lines: string[]): string[] {
+  return lines.map((line, index) => (index === 0 ? label : "").padEnd(LABEL_WIDTH) + line);
+}
+
+function phaseLines(trace: Trace, { phase, state, rules }: TracedPhase): string[] {
+  if (rules.length === 0) return [WITHOUT_MATCHES[state]];
+  const lines = rules.map(({ id, action, description }) => {
+    const isIdle = phase === PHASES.rateLimit && !trace.events.some(({ rule }) => rule === id);
+    return `${id}: ${isIdle ? "within the limit" : action}${description ? ` (${description})` : ""}`;
+  });
+  const edits =
+    phase === PHASES.requestHeaders
+      ? trace.requestHeaders
+      : phase === PHASES.responseHeaders
+        ? trace.responseHeaders
+        : [];
+  return [...lines, ...edits.map((edit) => `  ${describeEdit(edit)}`)];
+}
+
+function scoreLines({ score, events }: Trace): string[] {
+  if (!score) return ["not scored"];
+  const { sqli, xss, rce, traversal } = score;
+  return [
+    `${score.score}, ${score.class} (sqli ${sqli}, xss ${xss}, rce ${rce}, traversal ${traversal})`,
+    ...events.flatMap(({ finding, action }) => (finding ? findingLines(finding, action === "log") : [])),
+  ];
+}
+
+function findingLines({ attack, field, span, score, excerpt }: ScoreFinding, logOnly: boolean): string[] {
+  const where = `${attack} in ${field}, bytes ${span[0]} to ${span[1]}, score ${score}${logOnly ? ", logged only" : ""}`;
+  if (!excerpt) return [where];
+  const [before = "", match = "", after = ""] = [excerpt.before, excerpt.match, excerpt.after].map(printable);
+  return [
+    where,
+    `  ${before}${match}${after}`,
+    `  ${" ".repeat([...before].length)}${"^".repeat([...match].length)}`,
+  ];
+}
