@@ -10,6 +10,19 @@ export const COMMANDS = new Map<string, Entry>([
   ["serve", { summary: "Run Merlon on this machine", load: () => import("./commands/serve.ts") }],
   ["check", { summary: "Check a config and compile its rules", load: () => import("./commands/check.ts") }],
   [
+    "import",
+    {
+      summary: "Turn a Cloudflare ruleset export into merlon.toml",
+      load: () => import("./commands/import.ts"),
+    },
+  ],
+  [
+    "trace",
+    { summary: "Show what each phase does to one request", load: () => import("./commands/trace.ts") },
+  ],
+  ["test", { summary: "Check a config against your expectations", load: () => import("./commands/test.ts") }],
+  ["replay", { summary: "Run a config over an access log", load: () => import("./commands/replay.ts") }],
+  [
     "explain",
     {
       summary: "Read the time and the rule out of a request id",

@@ -6,16 +6,17 @@ import { PHASES, rulesOf } from "./config/rules.ts";
 import type { Config } from "./config/schema.ts";
 import { analyticsRoutes } from "./endpoints/analytics.ts";
 import { beaconRoutes } from "./endpoints/beacon.ts";
-import { createEndpoints } from "./endpoints/endpoints.ts";
+import { createEndpoints, type Endpoints } from "./endpoints/endpoints.ts";
 import { challengeRoutes, healthRoutes } from "./endpoints/essentials.ts";
 import { purgeRoutes } from "./endpoints/purge.ts";
+import { rulesRoutes } from "./endpoints/rules-api.ts";
 import { speedRoutes } from "./endpoints/speed.ts";
 import { createFirewall } from "./firewall/firewall.ts";
 import type { Policy } from "./firewall/policy.ts";
 import { createLimiter } from "./firewall/rate-limit/limiter.ts";
 import { createOrigins } from "./origin/origins.ts";
 
-export function assemble(config: Config, policy: Policy, _module: WebAssembly.Module) {
+export function assemble(config: Config, policy: Policy, module: WebAssembly.Module) {
   const firewall = createFirewall(config, policy);
   const analytics = createAnalytics(config);
   const origins = createOrigins(config.origins);
@@ -26,6 +27,7 @@ export function assemble(config: Config, policy: Policy, _module: WebAssembly.Mo
     origin: origins,
     prepare: config.beacon.enabled ? beaconInjection : undefined,
   });
+  const skipsFirewall: Endpoints["skipsFirewall"] = (exchange) => endpoints.skipsFirewall(exchange);
   const endpoints = createEndpoints(config, {
     unfiltered: [healthRoutes(), challengeRoutes(firewall.challenge)],
     filtered: [
@@ -33,7 +35,11 @@ export function assemble(config: Config, policy: Policy, _module: WebAssembly.Mo
       speedRoutes({ config, records: analytics, limiter: createLimiter() }),
     ],
     shell: [],
-    api: [purgeRoutes(cache), analyticsRoutes(config, analytics)],
+    api: [
+      rulesRoutes({ config, policy, module, cache, skipsFirewall }),
+      purgeRoutes(cache),
+      analyticsRoutes(config, analytics),
+    ],
   });
   return { firewall, origins, cache, endpoints, analytics };
 }
