@@ -1,4 +1,5 @@
 // The answer to GET /_merlon/api/status. Counts are those of the isolate that answered, since it started.
+import type { UpperTierStatus } from "../cache/upper/status.ts";
 
 export interface Status {
   /** The mode in force. */
@@ -15,7 +16,8 @@ export interface Status {
   beacon: { enabled: boolean; inject: boolean | string; sites: string[]; sampleRate: number };
   speedtest: { enabled: boolean; endpoints: { name: string; url: string }[] };
   origins: ServerHealth[];
-  upperTier: UpperTier;
+  /** Its `origins` are empty when the tier is off, or could not be asked. */
+  upperTier: UpperTierStatus;
   /** The cache of recent attack scores. Null if the engine could not be asked. */
   scoreCache: ScoreCache | null;
   degraded: DegradedPart[];
@@ -28,21 +30,6 @@ export interface ServerHealth {
   fallback: boolean;
   requests: number;
   failures: number;
-}
-
-export interface UpperTier {
-  setting: "off" | "regional" | "smart";
-  /** Empty when the tier is off, or could not be asked. */
-  origins: TierPlacement[];
-}
-
-/** The regions that hold one pool's copies. */
-export interface TierPlacement {
-  pool: string;
-  primary: string;
-  fallback: string | null;
-  /** True when the origin answers from many places, so that each visitor's nearest region is used. */
-  anycast: boolean;
 }
 
 export interface ScoreCache {

@@ -1,5 +1,5 @@
 import type { Answer } from "../../../worker/analytics/wire.ts";
-import type { TierPlacement } from "../../../worker/endpoints/status-wire.ts";
+import type { UpperTierStatus } from "../../../worker/cache/upper/status.ts";
 import { Badge } from "../../components/badge.tsx";
 import type { Column } from "../../components/columns.tsx";
 import { CsvButton } from "../../components/csv-button.tsx";
@@ -15,14 +15,14 @@ import { amountWhere, UNITS } from "./traffic.ts";
 
 const TITLE = "Upper tier";
 
-const COLUMNS: Column<TierPlacement>[] = [
+const COLUMNS: Column<UpperTierStatus["origins"][number]>[] = [
   { title: "Origin", kind: "text", value: ({ pool }) => pool },
   {
     title: "Primary",
     kind: "short",
     value: ({ primary, anycast }) => (anycast ? `${primary} (anycast)` : primary),
   },
-  { title: "Fallback", kind: "short", value: ({ fallback }) => fallback ?? "none" },
+  { title: "Fallback", kind: "short", value: ({ fallback }) => fallback },
 ];
 
 export function UpperTier() {

@@ -1,0 +1,58 @@
+import { applyOverrides } from "../config/overrides.ts";
+import type { Config } from "../config/schema.ts";
+import type { Exchange } from "../http/exchange.ts";
+import { degraded, degradedParts, type Part } from "../http/log.ts";
+import { newRoutes, type Routes } from "./routes.ts";
+import type { ScoreCache, ServerHealth, Status } from "./status-wire.ts";
+
+export interface StatusSources {
+  originHealth(): ServerHealth[];
+  upperTier(exchange: Exchange): Promise<Status["upperTier"]>;
+  scoreCache(): ScoreCache;
+}
+
+export function statusRoutes(config: Config, sources: StatusSources): Routes {
+  return newRoutes().get("/status", async (c) => {
+    const { exchange } = c.var;
+    const upperTier = await unlessBroken("upper-tier", () => sources.upperTier(exchange));
+    const scoreCache = await unlessBroken("engine", () => sources.scoreCache());
+    return c.json({
+      ...settingsInForce(config, exchange),
+      origins: sources.originHealth(),
+      upperTier: upperTier ?? { setting: config.cache.tiered, origins: [] },
+      scoreCache,
+      degraded: [...degradedParts()].map(([part, degradation]) => ({ part, ...degradation })),
+    } satisfies Status);
+  });
+}
+
+function settingsInForce(config: Config, { env }: Exchange) {
+  const { admin, analytics, waf, beacon, speedtest } = config;
+  const { mode, faults } = applyOverrides(config, env);
+  return {
+    mode,
+    modeSetBy: env.MERLON_MODE?.trim().toLowerCase() === mode ? "MERLON_MODE" : "file",
+    faults,
+    runtime: env.MERLON_RUNTIME ?? "cloudflare",
+    adminHost: admin.host ?? null,
+    analytics: { enabled: analytics.enabled },
+    waf: { action: waf.action, threshold: waf.threshold },
+    beacon: {
+      enabled: beacon.enabled,
+      inject: beacon.inject,
+      sites: beacon.sites,
+      sampleRate: beacon.sample_rate,
+    },
+    speedtest: { enabled: speedtest.enabled, endpoints: speedtest.compare.endpoints },
+  } satisfies Partial<Status>;
+}
+
+/** The status matters most while something is broken, so a part that fails is listed in it and does not fail it. */
+async function unlessBroken<T>(part: Part, read: () => T | Promise<T>): Promise<T | null> {
+  try {
+    return await read();
+  } catch (error) {
+    degraded(part, error);
+    return null;
+  }
+}
