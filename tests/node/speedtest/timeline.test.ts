@@ -40,7 +40,7 @@ test.each([500, 2000, 6000])("a link that takes %d ms to speed up is not settled
 });
 
 test("a stall shows as windows with nothing in them", () => {
-  expect(Math.min(...rates(windowsOf(5000, { bytesAt: (at) => (at > 2001 ? 0 : BYTES_PER_MS) })))).toBe(0);
+  expect(Math.min(...rates(windowsOf(5000, { bytesAt: (at) => (at > 2000 ? 0 : BYTES_PER_MS) })))).toBe(0);
 });
 
 test("windows shrink to fit a run that the data cap cut short", () => {
