@@ -7,6 +7,7 @@ interface Entry {
 }
 
 export const COMMANDS = new Map<string, Entry>([
+  ["init", { summary: "Write a new project", load: () => import("./commands/init.ts") }],
   ["serve", { summary: "Run Merlon on this machine", load: () => import("./commands/serve.ts") }],
   ["check", { summary: "Check a config and compile its rules", load: () => import("./commands/check.ts") }],
   [

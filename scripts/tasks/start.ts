@@ -1,6 +1,6 @@
 import { randomBytes } from "node:crypto";
 import { once } from "node:events";
-import { mkdirSync, writeFileSync } from "node:fs";
+import { mkdirSync, rmSync, writeFileSync } from "node:fs";
 import { type AddressInfo, createServer } from "node:net";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
@@ -34,10 +34,11 @@ await exitWith(async () => {
     "0",
     "--show-interactive-dev-session=false",
   ];
-  const wrangler = foreground("wrangler", ["dev", ...options, "--env-file", writeVariables(variables, port)]);
+  const variablesFile = writeVariables(variables, port);
+  const wrangler = foreground("wrangler", ["dev", ...options, "--env-file", variablesFile]);
   const url = `http://127.0.0.1:${port}`;
   if (await becomesReady(url, wrangler)) console.log(welcome(url, origin, token));
-  return wrangler;
+  return wrangler.finally(() => rmSync(variablesFile, { force: true }));
 });
 
 function readArguments() {
@@ -114,10 +115,10 @@ Merlon is running at ${url} in front of ${origin ?? "the demo shop"}.
     curl -i '${url}/?q=teapot'
   A blocked one:
     curl -i '${url}/?q=1%27%20OR%201=1--'
-  A cache hit, the second time:
-    curl -s -D - -o /dev/null -o /dev/null '${asset}' '${asset}' | grep -i cache-status
+  A cache hit, the second time${origin ? " (use any image, style or script of yours)" : ""}:
+    curl -s -D - -o /dev/null -o /dev/null '${asset}' '${asset}' | grep -i ^cache-status
 
   The dashboard (this link signs you in):
     ${url}/_merlon/#token=${encodeURIComponent(token)}
-`;
+${origin ? "" : `  To give it something to show, in another terminal:\n    npm run demo:traffic -- ${url}\n`}`;
 }

@@ -1,0 +1,98 @@
+import { appendFileSync, existsSync, mkdirSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
+import { createRequire } from "node:module";
+import { basename, join, resolve } from "node:path";
+import { originFault } from "../../worker/config/parse.ts";
+import { suggest } from "../../worker/config/suggest.ts";
+import { defineCommand, UserError } from "../command.ts";
+import { wranglerConfig } from "../init/wrangler.ts";
+import { PACKAGE_ROOT } from "../package.ts";
+
+const TEMPLATES = join(PACKAGE_ROOT, "templates");
+const IGNORED = ["node_modules", ".merlon", ".wrangler", ".dev.vars*"];
+
+const ENTRY = `import { createEdge, type MerlonConfig } from "merlon";
+// wrangler's build step checks merlon.toml and writes it here.
+import config from "./.merlon/config.json";
+
+export * from "merlon/objects";
+
+export default createEdge(config as MerlonConfig);
+`;
+
+export const command = defineCommand({
+  help: `
+Usage: merlon init [FOLDER] [--preset wordpress] [--origin URL] [--json]
+
+Writes a project: wrangler.toml, index.ts, a merlon.toml in observe mode, and example rule tests.
+It never overwrites a file.
+
+  --preset NAME   default or wordpress
+  --origin URL    Your site's server. Default: http://localhost:3000
+  --json          Print the files written as one JSON object
+
+Example:
+  merlon init --preset wordpress --origin https://origin.example.com`,
+  options: {
+    preset: { type: "string", default: "default" },
+    origin: { type: "string" },
+    json: { type: "boolean" },
+  },
+  positionals: [0, 1],
+
+  async run({ preset, origin, json }, [folder = "."]) {
+    const files = projectFiles(resolve(folder), preset, origin);
+    const names = Object.keys(files);
+    const taken = names.filter((name) => existsSync(join(folder, name)));
+    if (taken.length > 0)
+      throw new UserError(`Nothing was written, since ${resolve(folder)} already has ${taken.join(", ")}.`);
+    mkdirSync(folder, { recursive: true });
+    for (const [name, content] of Object.entries(files)) writeFileSync(join(folder, name), content);
+    extendGitignore(join(folder, ".gitignore"));
+    console.log(json ? JSON.stringify({ files: names }) : nextSteps(names, folder));
+    return 0;
+  },
+});
+
+function projectFiles(folder: string, preset: string, origin: string | undefined): Record<string, string> {
+  const presets = readdirSync(TEMPLATES);
+  if (!presets.includes(preset))
+    throw new UserError(`There is no preset "${preset}". ${suggest(preset, presets)}`);
+  const fault = origin !== undefined && originFault(origin, []);
+  if (fault) throw new UserError(`--origin: ${fault.message}. ${fault.hint ?? ""}`);
+  const template = (name: string) => readFileSync(join(TEMPLATES, preset, name), "utf8");
+  return {
+    "wrangler.toml": wranglerConfig(basename(folder)),
+    "index.ts": ENTRY,
+    "merlon.toml": template("merlon.toml").replace(/^origin = .*/m, (line) =>
+      origin ? `origin = ${JSON.stringify(origin)}` : line,
+    ),
+    "merlon.test.toml": template("merlon.test.toml"),
+  };
+}
+
+function extendGitignore(path: string): void {
+  const present = existsSync(path) ? readFileSync(path, "utf8") : "";
+  const absent = IGNORED.filter((pattern) => !present.split(/\r?\n/).includes(pattern));
+  if (absent.length > 0) appendFileSync(path, `${/[^\n]$/.test(present) ? "\n" : ""}${absent.join("\n")}\n`);
+}
+
+function isInstalledIn(folder: string): boolean {
+  try {
+    return Boolean(createRequire(resolve(folder, "index.ts")).resolve("merlon/package.json"));
+  } catch {
+    return false;
+  }
+}
+
+function nextSteps(names: string[], folder: string): string {
+  const install = isInstalledIn(folder)
+    ? ""
+    : "Install Merlon there with `npm install` and its tarball or git URL. ";
+  return `Wrote ${names.join(", ")} in ${resolve(folder)}.
+
+${install}Set \`origin\` in merlon.toml, then:
+  npx merlon test       check the rules against merlon.test.toml
+  npx wrangler dev      try it as a Worker
+  npx merlon serve      run it on this machine
+  npx wrangler deploy   publish it; add your route to wrangler.toml first`;
+}

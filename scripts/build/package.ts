@@ -1,0 +1,62 @@
+// What an installed Merlon runs. Node will not run TypeScript from node_modules, and users have no need of our build tools.
+import { chmodSync, copyFileSync, mkdirSync, rmSync } from "node:fs";
+import { join } from "node:path";
+import { toJsonSchema } from "@valibot/to-json-schema";
+import { ROOT, step } from "../toolchain/shell.mjs";
+import { bundleInto, wasmAt, writeAtomically } from "./bundle.ts";
+
+const DIST = join(ROOT, "dist");
+
+export async function buildPackage(): Promise<void> {
+  for (const folder of ["cli", "types"]) rmSync(join(DIST, folder), { recursive: true, force: true });
+  await bundleInto(DIST, {
+    entryPoints: {
+      worker: "worker/exports/worker.ts",
+      objects: "worker/objects.ts",
+      hono: "worker/exports/hono.ts",
+    },
+    packages: "external",
+    plugins: [wasmAt("../wasm/pkg/engine.wasm")],
+  });
+  // With nothing to resolve, a browser can import these as they are.
+  await bundleInto(DIST, {
+    entryPoints: { engine: "worker/exports/engine.ts", speedtest: "speedtest/engine.ts" },
+  });
+  await bundleInto(join(DIST, "cli"), {
+    entryPoints: ["cli/bin.ts"],
+    platform: "node",
+    target: "node20",
+    packages: "external",
+    splitting: true,
+  });
+  chmodSync(join(DIST, "cli/bin.js"), 0o755);
+  buildTypes();
+  await buildJsonSchema();
+}
+
+function buildTypes(): void {
+  const emit = [
+    "--noEmit",
+    "false",
+    "--declaration",
+    "--emitDeclarationOnly",
+    "--rootDir",
+    ".",
+    "--outDir",
+    "dist/types",
+  ];
+  step("tsc", ["--project", "scripts/build/tsconfig.types.json", ...emit]);
+  step("tsc", ["--project", "scripts/build/tsconfig.speedtest.json", ...emit]);
+  mkdirSync(join(DIST, "types/wasm/pkg"), { recursive: true });
+  copyFileSync(join(ROOT, "wasm/pkg/engine.d.ts"), join(DIST, "types/wasm/pkg/engine.d.ts"));
+}
+
+async function buildJsonSchema(): Promise<void> {
+  const { configSchema } = await import("../../worker/config/schema.ts");
+  // JSON Schema cannot say what our own checks do. `merlon check` covers those.
+  const schema = toJsonSchema(configSchema, { typeMode: "input", errorMode: "ignore" });
+  writeAtomically(
+    join(DIST, "merlon.schema.json"),
+    `${JSON.stringify({ title: "merlon.toml", ...schema }, null, 2)}\n`,
+  );
+}
