@@ -6,11 +6,13 @@ import { PHASES, rulesOf } from "./config/rules.ts";
 import type { Config } from "./config/schema.ts";
 import { analyticsRoutes } from "./endpoints/analytics.ts";
 import { beaconRoutes } from "./endpoints/beacon.ts";
+import { dashboardRoutes } from "./endpoints/dashboard.ts";
 import { createEndpoints, type Endpoints } from "./endpoints/endpoints.ts";
 import { challengeRoutes, healthRoutes } from "./endpoints/essentials.ts";
 import { purgeRoutes } from "./endpoints/purge.ts";
 import { rulesRoutes } from "./endpoints/rules-api.ts";
 import { speedRoutes } from "./endpoints/speed.ts";
+import { statusRoutes } from "./endpoints/status-api.ts";
 import { createFirewall } from "./firewall/firewall.ts";
 import type { Policy } from "./firewall/policy.ts";
 import { createLimiter } from "./firewall/rate-limit/limiter.ts";
@@ -28,14 +30,20 @@ export function assemble(config: Config, policy: Policy, module: WebAssembly.Mod
     prepare: config.beacon.enabled ? beaconInjection : undefined,
   });
   const skipsFirewall: Endpoints["skipsFirewall"] = (exchange) => endpoints.skipsFirewall(exchange);
+  const status = statusRoutes(config, {
+    originHealth: origins.health,
+    upperTier: cache.status,
+    scoreCache: () => policy.engine(({ scorer }) => scorer.cacheStats()),
+  });
   const endpoints = createEndpoints(config, {
     unfiltered: [healthRoutes(), challengeRoutes(firewall.challenge)],
     filtered: [
       beaconRoutes(config, analytics),
       speedRoutes({ config, records: analytics, limiter: createLimiter() }),
     ],
-    shell: [],
+    shell: [dashboardRoutes()],
     api: [
+      status,
       rulesRoutes({ config, policy, module, cache, skipsFirewall }),
       purgeRoutes(cache),
       analyticsRoutes(config, analytics),
