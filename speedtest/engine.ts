@@ -20,6 +20,7 @@ const LEAST_BYTES = 500_000;
 const LEAST_DEADLINE_MS = 1000;
 const MOST_DEADLINE_MS = 600_000;
 const DOWNLOAD_SHARE_OF_BYTES = 2 / 3;
+const MOST_IDLE_MS = 12_000;
 const MOST_LOAD_MS = 10_000;
 const PROGRESS_EVERY_MS = 200;
 const REPORT_WITHIN_MS = 3000;
@@ -73,7 +74,9 @@ export async function runSpeedTest(url: string | URL, options: Options = {}): Pr
   }
 
   const ticker = setInterval(() => onProgress?.(resultSoFar("running"), current), PROGRESS_EVERY_MS);
-  await runPhase("idle", 1 / 4, (limit, ms) => measureIdle(session, limit, ms));
+  // Nothing else can be measured until the site has answered, so a short deadline gives that most of its time.
+  const idleShare = Math.min(2 / 3, MOST_IDLE_MS / deadlineMs);
+  await runPhase("idle", idleShare, (limit, ms) => measureIdle(session, limit, ms));
   if (session.samples.length > 0) {
     const downBytes = Math.floor(maxBytes * DOWNLOAD_SHARE_OF_BYTES);
     const upBytes = Math.floor(maxBytes * (1 - DOWNLOAD_SHARE_OF_BYTES));

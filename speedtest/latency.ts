@@ -4,9 +4,8 @@ import { standardError, steps } from "./statistics.ts";
 import { sleep } from "./waiting.ts";
 
 const LEAST_PINGS = 40;
-/** Pinging goes on until jitter is known this well, or for this long. */
+/** Pinging goes on until jitter is known this well, or for a quarter of the phase's time. */
 const JITTER_ERROR_MS = 0.4;
-const IDLE_MS = 3000;
 const LEAST_GAP_MS = 20;
 const LOADED_GAP_MS = 100;
 /** Over HTTP, pings are large enough to take bandwidth from what is being measured. */
@@ -15,12 +14,12 @@ const LOADED_HTTP_GAP_MS = 500;
 /** Pings the idle link. Where round trips are long several are out at once, to get enough of them. */
 export async function measureIdle(session: Session, signal: AbortSignal, limitMs: number): Promise<void> {
   const { pinger } = session;
-  const lastBy = performance.now() + limitMs / 2;
+
   await session.server.reach(signal);
-  await pinger.open(signal);
+  await pinger.open(limitMs / 4, signal);
   // The first ping wakes radios and compiles code, so it only sets the pace.
   const gap = Math.max(LEAST_GAP_MS, (await pinger.ping(signal)) / 4);
-  const end = Math.min(performance.now() + IDLE_MS, lastBy);
+  const end = performance.now() + limitMs / 4;
   const isEnough = () => {
     const pings = session.idlePings;
     return pings.length >= LEAST_PINGS && standardError(steps(pings)) <= JITTER_ERROR_MS;

@@ -1,8 +1,6 @@
 import type { Server } from "./server.ts";
 import { unlessAborted, within } from "./waiting.ts";
 
-const OPEN_WITHIN_MS = 3000;
-
 /**
  * Times round trips over a WebSocket, or with empty downloads where none can be opened.
  * An HTTP request's headers alone take 5 ms on a 1 Mbit/s uplink, and each one is billed to the site.
@@ -22,7 +20,7 @@ export class Pinger {
     return this.#socket !== undefined;
   }
 
-  async open(signal: AbortSignal): Promise<void> {
+  async open(limitMs: number, signal: AbortSignal): Promise<void> {
     let socket: WebSocket | undefined;
     const connect = () =>
       new Promise((resolve, reject) => {
@@ -37,7 +35,7 @@ export class Pinger {
         socket.addEventListener("close", () => this.close());
       });
     try {
-      await within(OPEN_WITHIN_MS, signal, connect);
+      await within(limitMs, signal, connect);
       this.#socket = socket;
     } catch {
       socket?.close();

@@ -14,6 +14,7 @@ const DEFAULT_MEGABYTES = String(DEFAULT_MAX_BYTES / 1e6);
 const DEFAULT_SECONDS = String(DEFAULT_DEADLINE_MS / 1000);
 const CLEAR_LINE = "\r\x1b[K";
 const INTERRUPTED = 130;
+const LINGER_MS = 500;
 
 export const command = defineCommand({
   help: `
@@ -67,6 +68,8 @@ Example:
     else if (options.csv) process.stdout.write(toCsv(result.samples));
     else if (result.status !== "failed") console.log(describe(result));
     for (const problem of result.problems) console.error(problem);
+    // On a dead link Node would wait for ever for the WebSocket's closing handshake.
+    process.stdout.write("", () => setTimeout(process.exit, LINGER_MS).unref());
     if (result.status === "cancelled") return INTERRUPTED;
     return result.status === "complete" ? 0 : 1;
   },
