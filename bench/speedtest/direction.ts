@@ -78,6 +78,10 @@ export class Direction {
     sink.on("close", () => this.#flows.delete(flow));
   }
 
+  cut(): void {
+    this.#busyUntil = Number.POSITIVE_INFINITY;
+  }
+
   #pump(): void {
     const now = performance.now();
     for (const flow of this.#flows) this.#acknowledge(flow, now);

@@ -27,6 +27,8 @@ export interface Link {
   url: string;
   /** What it has carried in both directions. */
   bytes(): number;
+  /** From now on nothing crosses it, and neither end is told. */
+  cut(): void;
   close(): void;
 }
 
@@ -58,6 +60,10 @@ export async function openLink(target: string, shape: LinkShape): Promise<Link> 
   return {
     url: `http://${HOST}:${(proxy.address() as AddressInfo).port}`,
     bytes: () => down.bytes + up.bytes,
+    cut() {
+      down.cut();
+      up.cut();
+    },
     close() {
       proxy.close();
       for (const socket of sockets) socket.destroy();

@@ -58,6 +58,13 @@ test.concurrent("a server that never answers ends at the deadline with nothing m
   expect(result.problems).toEqual([expect.stringMatching(/^Latency: it did not finish within 0\.\d s\.$/)]);
 });
 
+test.concurrent("a WebSocket that is never answered does not use up a short deadline", async () => {
+  const { url } = await serverWith({ __ping() {} });
+  expect(await runSpeedTest(url, { ...SMALL, deadlineMs: 12_000 })).toMatchObject({
+    latency: expect.any(Number),
+  });
+});
+
 test.concurrent("a download that hangs leaves the upload its turn", async () => {
   const { url } = await serverWith({ __down: (_request, response, size) => size === 0 && response.end() });
   const result = await runSpeedTest(url, { ...SMALL, deadlineMs: 12_000 });
