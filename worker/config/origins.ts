@@ -43,7 +43,7 @@ const poolEntries = v.strictObject({
     30,
   ),
   retries: v.optional(
-    described(wholeNumber(0, 5), "Further tries for a request that is safe to send again."),
+    described(wholeNumber(0, 5), "Other servers to try, for a request that is safe to send again."),
     1,
   ),
   retry_within: v.optional(

@@ -1,6 +1,7 @@
 import { defaultPool, type OriginsConfig } from "../config/origins.ts";
 import type { Exchange } from "../http/exchange.ts";
 import { quickHash } from "../http/hash.ts";
+import { declaredLength } from "../http/length.ts";
 import { messageOf } from "../http/log.ts";
 import { errorPage } from "../http/pages.ts";
 import type { OriginReport } from "../http/report.ts";
@@ -87,7 +88,7 @@ export function createOrigins(config: OriginsConfig): Origins {
     const sendWith = (content: BodyInit | null) => send(backend, exchange, headers, content, hostHeader);
     try {
       const result = await (body instanceof ReadableStream
-        ? upload(body, headers.get("content-length"), sendWith, timeoutMs)
+        ? upload(body, declaredLength(headers), sendWith, timeoutMs)
         : timeouts.within(sendWith(body), timeoutMs, exchange.ctx));
       if (result !== TIMED_OUT) return result;
       return { failure: "timeout", cause: `no answer within ${timeoutMs} ms` } satisfies Failure;
@@ -125,15 +126,12 @@ export function createOrigins(config: OriginsConfig): Origins {
         tried.length <= pool.config.retries &&
         report.ms < pool.config.retry_within * 1000 &&
         isReplayable(exchange);
-      // A kept-alive connection can close just as it is reused, so a lone server gets a second chance at that.
-      const hungUp = !(result instanceof Response) && result.failure === "unreachable" && tried.length === 1;
-      const next: Member | undefined = mayRetry
-        ? (pool.next(tried, now) ?? (hungUp ? member : undefined))
-        : undefined;
-      if (!next)
+      const next: Member | undefined = mayRetry ? pool.next(tried, now) : undefined;
+      if (!next) {
         return result instanceof Response
           ? delivered(result, backend, exchange)
           : failed(result, exchange, report);
+      }
       if (result instanceof Response) await Promise.allSettled([result.body?.cancel()]);
       member = next;
     }

@@ -10,16 +10,15 @@ const LONGEST_UPLOAD_MS = 3_600_000;
  */
 export async function upload(
   body: ReadableStream<Uint8Array>,
-  declaredLength: string | null,
+  length: number | undefined,
   send: (body: ReadableStream<Uint8Array>) => Promise<Response>,
   timeoutMs: number,
 ): Promise<Response | typeof TIMED_OUT> {
-  const length =
-    declaredLength !== null && /^\d{1,15}$/.test(declaredLength) ? Number(declaredLength) : undefined;
   // Only a stream of known length is sent with Content-Length, which many origins require.
   const { readable, writable } =
     length === undefined ? new IdentityTransformStream() : new FixedLengthStream(length);
-  const sent = body.pipeTo(writable);
+  // workerd hangs if one of its own pipes is joined straight to another, and the body may be one.
+  const sent = body.pipeThrough(new TransformStream()).pipeTo(writable);
   const answer = send(readable);
   const allowance = Math.min(LONGEST_UPLOAD_MS, (length ?? Number.POSITIVE_INFINITY) / SLOWEST_BYTES_A_MS);
   // The pipe also fails when the origin answers early and stops reading, and that answer still counts.
