@@ -1,3 +1,4 @@
+import { declaredLength } from "../http/length.ts";
 import { asItCame, codingOf } from "./codings.ts";
 import type { Copy } from "./copies.ts";
 import { bodyLength, type Entry } from "./entry.ts";
@@ -13,7 +14,7 @@ import type { Terms } from "./policy/storability.ts";
 import { varyOf } from "./policy/vary.ts";
 import type { CacheReason, Incomplete, Refusal } from "./reasons.ts";
 import type { Answer, Decision, Resolution } from "./resolution.ts";
-import { declaredLength, discard, streamOf } from "./streams.ts";
+import { discard, streamOf } from "./streams.ts";
 
 /** Asks the next hop, and decides what becomes of its answer. */
 export class Filler {

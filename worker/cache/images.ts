@@ -1,5 +1,6 @@
 import type { CacheConfig } from "../config/cache.ts";
 import type { Exchange } from "../http/exchange.ts";
+import { declaredLength } from "../http/length.ts";
 import { degraded } from "../http/log.ts";
 import { errorPage } from "../http/pages.ts";
 import { codingOf, mayTransform } from "./codings.ts";
@@ -8,7 +9,7 @@ import { contentTypeOf } from "./policy/content-types.ts";
 import { weighted } from "./policy/vary.ts";
 import { addVary } from "./present/outgoing.ts";
 import type { Answer } from "./resolution.ts";
-import { declaredLength, readUpTo, streamOf } from "./streams.ts";
+import { discard, readUpTo, streamOf } from "./streams.ts";
 
 type Settings = CacheConfig["images"];
 type Format = ImageOutputOptions["format"];
@@ -66,9 +67,7 @@ export class Images {
     if (!body || (wanted === undefined && width === undefined)) return answer;
 
     const [forReading, forPassing] = body.tee();
-    const [read] = await Promise.allSettled([
-      readUpTo(forReading.pipeThrough(new IdentityTransformStream()), MAX_IMAGE_BYTES),
-    ]);
+    const [read] = await Promise.allSettled([readUpTo(forReading, MAX_IMAGE_BYTES)]);
     if (read.status === "rejected") {
       return {
         ...answer,
@@ -83,7 +82,7 @@ export class Images {
     if (!original || !converted || converted.length >= original.length) {
       return { ...answer, response: new Response(forPassing, answer.response) };
     }
-    await forPassing.cancel();
+    discard(forPassing);
     const response = new Response(converted, answer.response);
     response.headers.set("content-type", format);
     response.headers.set("content-length", String(converted.length));

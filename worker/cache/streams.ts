@@ -6,15 +6,15 @@ const PIECE_BYTES = 64 * 1024;
 /** A Response copies the bytes it is given, so larger bodies are handed over piece by piece. */
 const MAX_COPIED_BYTES = 256 * 1024;
 
+/** The readable ends of such pipes. The runtime cannot join one straight to another. */
+const piped = new WeakSet<object>();
+
 /** A pipe that keeps Content-Length where the length is known. Node, where the tools run, has only the plain kind. */
 export function newPipe(length: number | undefined): TransformStream<Uint8Array, Uint8Array> {
   if (typeof FixedLengthStream === "undefined") return new TransformStream();
-  return length === undefined ? new IdentityTransformStream() : new FixedLengthStream(length);
-}
-
-export function declaredLength(headers: Headers): number | undefined {
-  const text = headers.get("content-length");
-  return text !== null && /^\d{1,15}$/.test(text) ? Number(text) : undefined;
+  const pipe = length === undefined ? new IdentityTransformStream() : new FixedLengthStream(length);
+  piped.add(pipe.readable);
+  return pipe;
 }
 
 export function concatenate(pieces: readonly Uint8Array[]): Uint8Array {
@@ -41,7 +41,7 @@ export function streamOf(body: Bytes): ReadableStream<Uint8Array> {
 
 /** A body for a Response that is sent with its Content-Length. */
 export function sendable(body: Bytes, length: number): Bytes {
-  if (body instanceof Uint8Array && length <= MAX_COPIED_BYTES) return body;
+  if (body instanceof Uint8Array ? length <= MAX_COPIED_BYTES : piped.has(body)) return body;
   return streamOf(body).pipeThrough(newPipe(length));
 }
 
@@ -72,10 +72,14 @@ export async function readUpTo(
 ): Promise<Uint8Array | undefined> {
   const pieces: Uint8Array[] = [];
   let length = 0;
-  for await (const piece of stream) {
+  for await (const piece of stream.values({ preventCancel: true })) {
     length += piece.length;
-    if (length > limit) return undefined;
+    if (length > limit) break;
     pieces.push(piece);
+  }
+  if (length > limit) {
+    discard(stream);
+    return undefined;
   }
   return concatenate(pieces);
 }

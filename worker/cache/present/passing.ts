@@ -1,6 +1,7 @@
 // Finishes a response that is streaming in from the origin or the upper tier.
 import type { CacheConfig } from "../../config/cache.ts";
 import type { Exchange } from "../../http/exchange.ts";
+import { declaredLength } from "../../http/length.ts";
 import {
   acceptedBy,
   codingOf,
@@ -14,7 +15,7 @@ import {
 import type { Plan } from "../plan.ts";
 import { isConditional, isNotModified } from "../policy/conditionals.ts";
 import type { Answer, Resolution } from "../resolution.ts";
-import { declaredLength, discard } from "../streams.ts";
+import { discard } from "../streams.ts";
 import { isEditable } from "../upstream.ts";
 import { addStatus, addUpperStatus } from "./cache-status.ts";
 import {

@@ -1,5 +1,6 @@
 import type { Background, Env } from "../../http/env.ts";
 import type { Exchange } from "../../http/exchange.ts";
+import { declaredLength } from "../../http/length.ts";
 import { Copies } from "../copies.ts";
 import { bodyLength } from "../entry.ts";
 import type { Lookup } from "../lookup.ts";
@@ -8,7 +9,7 @@ import { readLog } from "../purge/log-client.ts";
 import { NO_PURGES } from "../purge/records.ts";
 import type { PurgeSource } from "../purge/source.ts";
 import type { Store } from "../store/store.ts";
-import { declaredLength, discard } from "../streams.ts";
+import { discard } from "../streams.ts";
 import { Tier } from "../tier.ts";
 import { isEditable, originUpstream } from "../upstream.ts";
 import { type Deployment, packReply, type Question, unpackExchange } from "./wire.ts";

@@ -1,0 +1,168 @@
+import { readdirSync, statSync } from "node:fs";
+import { join } from "node:path";
+import { describe, expect, test } from "vitest";
+import { merlon } from "../../support/cli.ts";
+import { ADMIN_TOKEN } from "../../support/serve.ts";
+import { cacheRule, EXPIRED, FRESH, gate, useSite } from "../../support/site.ts";
+import { until } from "../../support/wait.ts";
+
+const rules = [cacheRule("tidy", { cache_key: { drop_tracking_parameters: true } })];
+const HOST = { host: "shop.example" };
+
+describe.each(["off", "regional"])("with the upper tier %s", (tiered) => {
+  const site = useSite({ cache: { tiered }, rules });
+  const purge = async (body) => {
+    const response = await site.merlon.api("/purge", { method: "POST", body: JSON.stringify(body) });
+    expect(await response.json()).toMatchObject({ success: true });
+  };
+
+  test.each([
+    ["URL", ({ path }) => ({ files: [`https://SHOP.example${path}`] })],
+    ["URL with headers", ({ path }) => ({ files: [{ url: `http://shop.example${path}`, headers: {} }] })],
+    ["tag", () => ({ tags: ["Product-7"] })],
+    ["prefix", () => ({ prefixes: ["shop.example/sale/"] })],
+    ["host", () => ({ hosts: ["shop.example"] })],
+  ])("a purge by %s drops every variant, and nothing else", async (_, request) => {
+    const page = site.page(
+      { headers: { ...FRESH, vary: "x-v", "cache-tag": "all, product-7" } },
+      { folder: "sale" },
+    );
+    const bystander = site.page({ headers: { ...FRESH, "cache-tag": "all, product-70" } });
+    const variants = [HOST, { ...HOST, "x-v": "2" }];
+    await Promise.all([page.bodies(...variants), bystander.get()]);
+    await purge(request(page));
+    expect(await page.bodies(...variants, ...variants)).toEqual([..."3434"]);
+    expect((await bystander.get()).text).toBe("1");
+  });
+
+  test("a URL is purged with or without the parameters that its key drops", async () => {
+    const page = site.page({ headers: FRESH }, { folder: "tidy" });
+    const visit = async (query) => (await page.get({}, { query })).text;
+    await visit("?id=1");
+    await visit("?id=2");
+    await purge({ files: [`${page.url}?utm_source=x&id=1`] });
+    expect([await visit("?id=1"), await visit("?id=2")]).toEqual(["3", "2"]);
+  });
+
+  test("a soft purge has the copy revalidated", async () => {
+    const page = site.page(({ count }) => ({
+      status: count === 1 ? 200 : 304,
+      headers: { ...FRESH, etag: '"v1"' },
+    }));
+    await page.get();
+    await purge({ files: [page.url], soft: true });
+    expect(await page.get()).toMatchObject({ text: "1", detail: "soft-purged" });
+    expect(await page.get()).toMatchObject({ text: "1", detail: "memory" });
+    expect(page.requests.map(({ headers }) => headers["if-none-match"])).toEqual([undefined, '"v1"']);
+  });
+
+  test("a fill that began before a purge serves no one who came after", async () => {
+    const held = gate();
+    const page = site.page(async ({ count }) => {
+      if (count === 1) await held.opened;
+      return { headers: FRESH };
+    });
+    const first = page.get();
+    await until(() => page.requests.length === 1);
+    await purge({ files: [page.url] });
+    const later = page.get();
+    held.open();
+    expect([(await first).text, (await later).text, (await page.get()).text]).toEqual([..."122"]);
+  });
+
+  test("a 304 that arrives after a purge does not revive the old body", async () => {
+    const held = gate();
+    const page = site.page(async ({ count, headers }) => {
+      if (count === 1) return { headers: EXPIRED, body: "old" };
+      if (!headers["if-none-match"]) return { headers: FRESH, body: "new" };
+      await held.opened;
+      return { status: 304, headers: FRESH };
+    });
+    await page.get();
+    const revalidating = page.get();
+    await until(() => page.requests.length === 2);
+    await purge({ purge_everything: true });
+    held.open();
+    await revalidating;
+    expect(await page.bodies({}, {})).toEqual(["new", "new"]);
+  });
+
+  test("a purged copy is not served stale when the origin fails", async () => {
+    const headers = { "cache-control": "max-age=60, stale-if-error=600, stale-while-revalidate=600" };
+    const page = site.page(({ count }) => (count === 1 ? { headers } : { status: 500 }));
+    await page.get();
+    await purge({ files: [page.url] });
+    expect((await page.get()).status).toBe(500);
+  });
+
+  test("copies and purges both outlast a restart", async () => {
+    const [kept, purged] = ["kept", "gone"].map((tag) =>
+      site.page({ headers: { ...FRESH, "cache-tag": tag } }),
+    );
+    await Promise.all([kept.get(HOST), purged.get(HOST)]);
+    await purge({ tags: ["gone"] });
+    await site.restart();
+    expect(await kept.get(HOST)).toMatchObject({ text: "1", detail: "local" });
+    expect(await purged.get(HOST)).toMatchObject({ text: "2", detail: "purged" });
+  });
+});
+
+describe("the API and the command", () => {
+  const site = useSite({ cache: { disk_mb: 3, memory_mb: 0 } });
+  const run = (args, token = ADMIN_TOKEN) =>
+    merlon(["purge", ...args], { env: { MERLON_ADMIN_TOKEN: token } });
+
+  test.each([
+    ["{", 400, "must be JSON"],
+    ["{}", 400, "name something to purge"],
+    ['{"tag": ["a"]}', 400, 'Did you mean "tags"?'],
+    ['{"files": ["/app.css"]}', 400, "files.0: must be a whole URL"],
+    ['{"prefixes": ["/images/"]}', 400, "must start with a host"],
+    ['{"hosts": ["a.example/x"]}', 400, "must be a host"],
+    [JSON.stringify({ tags: Array(1001).fill("a") }), 400, "at most 1000"],
+  ])("a bad request is refused with its cause (%#)", async (body, status, cause) => {
+    const response = await site.merlon.api("/purge", { method: "POST", body });
+    expect([response.status, (await response.json()).error]).toEqual([
+      status,
+      expect.stringContaining(cause),
+    ]);
+  });
+
+  test("merlon purge drops a URL and a tag", async () => {
+    const page = site.page({ headers: { ...FRESH, "cache-tag": "news" } });
+    await page.get();
+    expect(await run([page.url])).toMatchObject({ status: 0, stdout: `Purged on ${site.merlon.url}.\n` });
+    expect((await page.get()).text).toBe("2");
+    expect((await run(["--site", site.merlon.url, "--tag", "news"])).status).toBe(0);
+    expect((await page.get()).text).toBe("3");
+  });
+
+  test("merlon purge says what went wrong", async () => {
+    const failure = (text) => ({ status: 1, stderr: expect.stringContaining(text) });
+    expect(await run([site.merlon.url], "a-wrong-token-for-tests")).toMatchObject(
+      failure("refused the token"),
+    );
+    expect(await run(["--tag", "news"])).toMatchObject(failure("--site"));
+    expect(await run(["--site", site.merlon.url, "--prefix", "/x"])).toMatchObject(
+      failure("must start with a host"),
+    );
+  });
+
+  test("the disk cache stays under disk_mb, and the newest copy stays in it", async () => {
+    const pages = Array.from({ length: 16 }, () =>
+      site.page({ headers: FRESH, body: Buffer.alloc(500_000) }),
+    );
+    for (const page of pages) await page.get();
+    const size = () =>
+      readdirSync(join(site.merlon.folder, "cache"), { recursive: true, withFileTypes: true })
+        .filter((entry) => entry.isFile())
+        .reduce(
+          (sum, { parentPath, name }) =>
+            sum + (statSync(join(parentPath, name), { throwIfNoEntry: false })?.size ?? 0),
+          0,
+        );
+    await until(() => size() > 0 && size() <= 3 * 2 ** 20);
+    expect((await pages.at(-1).get()).detail).toBe("local");
+    expect(await pages[0].get()).toMatchObject({ detail: "cold", body: { length: 500_000 } });
+  });
+});
