@@ -1,3 +1,4 @@
+import { setFlagsFromString } from "node:v8";
 import * as v from "valibot";
 import { PHASES } from "../../worker/config/rules.ts";
 import { DEFAULT_SITE, siteSchema } from "../../worker/trace/request.ts";
@@ -51,6 +52,8 @@ Example:
     const hosts = host.map((name) => name.toLowerCase());
     const options = { files: logs.length > 0 ? logs : ["-"], site: checkedSite(site), hosts, maxSamples };
     const parts = loadPipeline(path);
+    // Over a long log V8 would grow its young generation by 100 MB, for garbage alone.
+    setFlagsFromString("--semi-space-growth-factor=1");
     const { run, outOfOrder } = clockedRunner(parts);
     const summarise = (account: Account) => summaryOf(account, parts, site !== undefined, outOfOrder());
 

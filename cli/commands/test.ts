@@ -1,5 +1,6 @@
 import { existsSync } from "node:fs";
 import { dirname, join } from "node:path";
+import { forwardedHeaders } from "../../worker/origin/forwarding.ts";
 import { listRules } from "../../worker/trace/catalogue.ts";
 import { offlineRequest } from "../../worker/trace/request.ts";
 import { createRunner } from "../../worker/trace/runner.ts";
@@ -79,8 +80,13 @@ async function runTest(parts: TraceParts, test: Test, site: string): Promise<Omi
     response: { status: test.origin_status },
   };
   for (let sent = 1; sent < test.repeat; sent++) await run(request);
-  const trace = traceOf(parts, request, await run(request));
-  const found = mismatches(test.expect, trace, request.headers);
+  const last = await run(request);
+  const trace = traceOf(parts, request, last);
+  const found = mismatches(
+    test.expect,
+    trace,
+    last.route && last.exchange && forwardedHeaders(last.exchange),
+  );
   const name = test.name ?? `${request.method} ${test.url}`;
   return { name, line: test.line, mismatches: found, trace: found.length > 0 ? trace : undefined };
 }

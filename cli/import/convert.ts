@@ -20,7 +20,7 @@ export interface ImportOptions {
 
 export const FATE_WORDS = {
   kept: "kept",
-  changed: "kept with changes",
+  changed: "kept with differences",
   disabled: "disabled",
   "left-out": "left out",
 };

@@ -107,10 +107,13 @@ function dropKey(imported: Imported, issue: v.BaseIssue<unknown>): void {
 }
 
 /** A problem at `rules[n]`, told from within that rule. */
-export function describeWithin({ path, message, hint }: ConfigProblem): string {
+export function describeWithin({ path, message, hint, excerpt }: ConfigProblem): string {
   const key = path.slice(2).join(".");
   const sentence = describeProblem({ path: [], message });
-  return [key && `\`${key}\`:`, sentence, hint].filter(Boolean).join(" ");
+  // An expression may run to thousands of characters, so its fault needs a landmark.
+  const [line = "", marks = ""] = excerpt?.split("\n") ?? [];
+  const fault = line.slice(marks.indexOf("^"));
+  return [key && `\`${key}\`:`, sentence, fault && `See \`${fault}\`.`, hint].filter(Boolean).join(" ");
 }
 
 function without<Value>(value: Value, [key, ...rest]: ConfigPath): Value {

@@ -12,8 +12,8 @@ export interface Mismatch {
   actual: Value | null;
 }
 
-/** `sent` is the request's own headers. */
-export function mismatches(expect: Expectation, trace: Trace, sent: Headers): Mismatch[] {
+/** `sent` is the headers that the origin gets, if the request goes there. */
+export function mismatches(expect: Expectation, trace: Trace, sent: Headers | undefined): Mismatch[] {
   const matched = new Set(trace.phases.flatMap(({ rules }) => rules.map(({ id }) => id)));
   const matches = (ids: string[] | undefined, expected: boolean) =>
     (ids ?? []).map((id) => [`a match of ${id}`, expected, matched.has(id)] as const);
@@ -27,8 +27,8 @@ export function mismatches(expect: Expectation, trace: Trace, sent: Headers): Mi
     ["cacheable", expect.cacheable, trace.cache?.eligible ?? false],
     ...matches(expect.matched, true),
     ...matches(expect.not_matched, false),
-    ...headers("request_headers", expect, trace.requestHeaders, sent),
-    ...headers("response_headers", expect, trace.responseHeaders, new Headers()),
+    ...headers("request_headers", expect, sent),
+    ...headers("response_headers", expect, responseHeaders(expect, trace.responseHeaders)),
   ] as const;
   return comparisons.flatMap(([key, expected, actual = null]) =>
     expected === undefined || expected === actual ? [] : [{ key, expected, actual }],
@@ -38,18 +38,17 @@ export function mismatches(expect: Expectation, trace: Trace, sent: Headers): Mi
 function headers(
   key: "request_headers" | "response_headers",
   expect: Expectation,
-  edits: HeaderEdit[],
-  original: Headers,
+  actual: Headers | undefined,
 ) {
-  return Object.entries(expect[key] ?? {}).map(([name, expected]) => {
-    const own = edits.filter((edit) => edit.name === name.toLowerCase());
-    const edited = new Headers();
-    // Without this, a test that a rule removes a response's header would pass with no such rule.
-    const before =
-      original.get(name) ?? (key === "response_headers" && !expected ? "as the origin sends it" : null);
-    applyHeaderEdits(edited, own);
-    const keepsBefore = before !== null && own.every(({ operation }) => operation === "add");
-    const values = [keepsBefore ? before : null, edited.get(name)].filter((value) => value !== null);
-    return [`${key}.${name}`, expected, values.length > 0 && values.join(", ")] as const;
-  });
+  return Object.entries(expect[key] ?? {}).map(
+    ([name, expected]) => [`${key}.${name}`, expected, actual && (actual.get(name) ?? false)] as const,
+  );
+}
+
+/** The origin is taken to send each header that should be absent. Otherwise such a test could not fail. */
+function responseHeaders({ response_headers: expected = {} }: Expectation, edits: HeaderEdit[]): Headers {
+  const absent = Object.keys(expected).filter((name) => expected[name] === false);
+  const headers = new Headers(absent.map((name) => [name, "whatever the origin sends"]));
+  applyHeaderEdits(headers, edits);
+  return headers;
 }

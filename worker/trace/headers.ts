@@ -6,19 +6,18 @@ const decoder = new TextDecoder();
 const toBytes = (text: string) => Array.from(utf8(text), (byte) => String.fromCharCode(byte)).join("");
 const toText = (bytes: string) => decoder.decode(Uint8Array.from(bytes, (byte) => byte.charCodeAt(0)));
 
-/** workerd reads a header's value as UTF-8, while Node's Headers holds one byte a character. */
+/**
+ * workerd reads a header's value as UTF-8, while Node's Headers holds one byte a character.
+ * Iteration still gives the bytes, so that a copy can be made.
+ */
 class UnicodeHeaders extends Headers {
   override get(name: string): string | null {
     const value = super.get(name);
     return value === null ? null : toText(value);
   }
 
-  override *[Symbol.iterator](): ReturnType<Headers["entries"]> {
-    for (const [name, value] of super.entries()) yield [name, toText(value)];
-  }
-
   override forEach(visit: (value: string, name: string, headers: never) => void): void {
-    for (const [name, value] of this) visit(value, name, this as never);
+    for (const [name, value] of this) visit(toText(value), name, this as never);
   }
 }
 
