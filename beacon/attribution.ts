@@ -7,6 +7,12 @@ export type ExplainedMetric =
 
 export const withoutQuery = (url: string) => url.split(/[?#]/, 1).join().slice(0, 300);
 
+/** Chromium names an event's target only if the event had a listener, and an interaction is known by its first event. */
+export function exposeTargets(): void {
+  for (const type of ["pointerdown", "keydown"])
+    addEventListener(type, () => {}, { capture: true, passive: true });
+}
+
 /** Adds what caused a score, and where its time went. */
 export function explain(metric: ExplainedMetric, report: ViewReport): void {
   function blame(

@@ -4,9 +4,14 @@ import { onINP } from "web-vitals/attribution/onINP.js";
 import { onLCP } from "web-vitals/attribution/onLCP.js";
 import { onFCP } from "web-vitals/onFCP.js";
 import { onTTFB } from "web-vitals/onTTFB.js";
-import { type ExplainedMetric, explain } from "./attribution.ts";
+import { type ExplainedMetric, explain, exposeTargets } from "./attribution.ts";
 import { watchErrors } from "./errors.ts";
 import { quietly } from "./quietly.ts";
 import { start } from "./start.ts";
 
-quietly(() => start<ExplainedMetric>([onLCP, onCLS, onINP, onFCP, onTTFB], { explain, watchErrors }))();
+function setUp(): void {
+  exposeTargets();
+  watchErrors();
+}
+
+quietly(() => start<ExplainedMetric>([onLCP, onCLS, onINP, onFCP, onTTFB], { setUp, explain }))();

@@ -10,8 +10,8 @@ declare const SETTINGS: BeaconSettings;
 type Watcher<Metric> = (onReport: (metric: Metric) => void, options: ReportOpts) => void;
 
 export interface Extras<Metric> {
+  setUp(): void;
   explain(metric: Metric, report: ViewReport): void;
-  watchErrors(): void;
 }
 
 /** Starts measuring, unless another copy of this script is already reporting to the same collector. */
@@ -33,7 +33,7 @@ export function start<Metric extends MetricType>(watchers: Watcher<Metric>[], ex
   }
 
   viewFrom(0, performance.getEntriesByType("navigation")[0]?.name);
-  extras?.watchErrors();
+  extras?.setUp();
   const options = { reportAllChanges: true, reportSoftNavs: SETTINGS.softNavigations };
   for (const watch of watchers) quietly(watch)(quietly(onMetric), { ...options });
   quietly(onFID)((delay, time) => {

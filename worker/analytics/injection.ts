@@ -1,4 +1,5 @@
 import type { PagePreparer } from "../cache/page-preparer.ts";
+import { rewriteOrPass } from "./rewrite-or-pass.ts";
 
 const BEACON_PATH = "/_merlon/beacon.js";
 /** The directives that may govern a script element, in the order in which a browser looks for them. */
@@ -9,16 +10,17 @@ export const beaconInjection: PagePreparer = {
   variant: ({ injectBeacon }) => (injectBeacon ? "beacon" : ""),
 
   rewrite({ facts }, response) {
-    const { headers } = response;
-    if (/^\s*attachment/i.test(headers.get("content-disposition") ?? "")) return response;
+    const { headers, body } = response;
+    if (!body || /^\s*attachment/i.test(headers.get("content-disposition") ?? "")) return response;
     const page: Page = {
       authority: facts.authority,
       nonce: nonceOf(headers.get("content-security-policy")),
       reportedNonce: nonceOf(headers.get("content-security-policy-report-only")),
     };
-    // Without the headers the rewriter does not refuse an unknown charset. It passes bytes on as they are, and adds only ASCII.
-    const { body } = rewriterFor(page).transform(new Response(response.body));
-    return new Response(body, response);
+    return new Response(
+      rewriteOrPass(body, rewriterFor(page), () => page.hasOurTag === true),
+      response,
+    );
   },
 };
 
@@ -29,14 +31,15 @@ interface Page {
   /** False for a fragment, which a script puts into a page that has the beacon already. */
   isDocument?: boolean;
   hasBase?: boolean;
-  isDone?: boolean;
+  needsNoTag?: boolean;
+  hasOurTag?: boolean;
 }
 
 /** The tag goes at the end of the body, since only there is it known that the page has none of its own. */
 function rewriterFor(page: Page): HTMLRewriter {
   function takeTag(): string {
-    if (!page.isDocument || page.isDone) return "";
-    page.isDone = true;
+    if (!page.isDocument || page.needsNoTag || page.hasOurTag) return "";
+    page.hasOurTag = true;
     const nonce = page.nonce ?? page.reportedNonce;
     return `<script async src="${page.hasBase ? `//${page.authority}` : ""}${BEACON_PATH}"${nonce ? ` nonce="${nonce}"` : ""}></script>`;
   }
@@ -45,7 +48,7 @@ function rewriterFor(page: Page): HTMLRewriter {
     page.isDocument = true;
   };
   const leaveAlone = () => {
-    page.isDone = true;
+    page.needsNoTag = true;
   };
 
   return new HTMLRewriter()

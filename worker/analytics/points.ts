@@ -20,18 +20,11 @@ export class PointSet {
     return this.#points.size;
   }
 
-  /** True if the set had no point like it. */
-  add(point: Point): boolean {
+  add(point: Point): void {
     const key = `${point.time}\0${point.labels.join("\0")}\0${point.values.join()}`;
     const known = this.#points.get(key);
-    if (!known) {
-      this.#points.set(key, point);
-      return true;
-    }
-    known.count += point.count;
-    known.samples += point.samples;
-    addInto(known.sums, point.sums);
-    return false;
+    if (known) absorb(known, point);
+    else this.#points.set(key, point);
   }
 
   /** In order of time, then labels. */
@@ -42,6 +35,12 @@ export class PointSet {
   values(): Point[] {
     return [...this.#points.values()];
   }
+}
+
+export function absorb(known: Point, alike: Point): void {
+  known.count += alike.count;
+  known.samples += alike.samples;
+  addInto(known.sums, alike.sums);
 }
 
 export function addInto(totals: number[], addends: readonly number[]): void {

@@ -1,5 +1,5 @@
 import type { Batch, View } from "../batch.ts";
-import { type Point, PointSet } from "../points.ts";
+import { absorb, type Point } from "../points.ts";
 import { entryOf } from "../store/tally.ts";
 import type { Dataset, StoredEvent } from "../wire.ts";
 
@@ -8,7 +8,8 @@ const MAX_ENTRIES = 1000;
 
 /** What an isolate has recorded since its last flush. */
 export class RecordBuffer {
-  readonly #points = new Map<Dataset, PointSet>();
+  /** Filed by their second label, which varies most. Building a key from every label would double a request's cost here. */
+  readonly #points = new Map<Dataset, Map<string | undefined, Point[]>>();
   readonly #views: View[] = [];
   readonly #events: StoredEvent[] = [];
   #entries = 0;
@@ -18,7 +19,19 @@ export class RecordBuffer {
   }
 
   addPoint(dataset: Dataset, point: Point): void {
-    if (entryOf(this.#points, dataset, newPointSet).add(point)) this.#entries++;
+    const similar = entryOf(entryOf(this.#points, dataset, newIndex), point.labels[1], newList);
+    for (const known of similar) {
+      if (
+        known.time === point.time &&
+        isSame(known.values, point.values) &&
+        isSame(known.labels, point.labels)
+      ) {
+        absorb(known, point);
+        return;
+      }
+    }
+    similar.push(point);
+    this.#entries++;
   }
 
   addEvent(event: StoredEvent): void {
@@ -32,9 +45,17 @@ export class RecordBuffer {
   }
 
   toBatch(): Batch {
-    const points = Object.fromEntries(Array.from(this.#points, ([dataset, set]) => [dataset, set.values()]));
+    const points = Object.fromEntries(
+      Array.from(this.#points, ([dataset, index]) => [dataset, [...index.values()].flat()]),
+    );
     return { points, views: this.#views, events: this.#events };
   }
 }
 
-const newPointSet = () => new PointSet();
+const newIndex = () => new Map<string | undefined, Point[]>();
+const newList = (): Point[] => [];
+
+function isSame<Item>(a: readonly Item[], b: readonly Item[]): boolean {
+  for (let index = 0; index < a.length; index++) if (a[index] !== b[index]) return false;
+  return true;
+}
