@@ -13,8 +13,7 @@ export function perMinute(limiter: Limiter, name: string, limit: number): Allowa
     if (cost === 0) return 0;
     if (cost > limit) return MINUTE_MS;
     const key = `speedtest ${name} ${clientNetwork(exchange.facts.clientIp)}`;
-    const hit = { cost, ask: true };
-    return limiter(exchange, { key, quota, hit, costOfResponse: undefined }, hit, Date.now());
+    return limiter(exchange, { key, quota }, { cost, ask: true }, Date.now());
   };
 }
 
