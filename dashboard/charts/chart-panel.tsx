@@ -59,7 +59,7 @@ function columnsOf(chart: ChartData): Column<number>[] {
   const { axis, steps, series, format, marks = [] } = chart;
   const stepAt = (index: number) => steps[index] ?? 0;
   const notesAt = (index: number) => marks.filter(({ at }) => at === stepAt(index)).map(({ label }) => label);
-  const notes: Column<number> = { title: "Note", kind: "text", value: (index) => notesAt(index).join("; ") };
+  const notes: Column<number> = { title: "Note", kind: "long", value: (index) => notesAt(index).join("; ") };
   return [
     typeof axis === "string"
       ? timeColumn("Time", (step) => stepName(chart, step), stepAt)

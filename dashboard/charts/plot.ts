@@ -5,6 +5,7 @@ import { drawMarks } from "./marks.ts";
 import type { ChartData } from "./series.ts";
 
 export const PLOT_HEIGHT = 220;
+const LETTER_WIDTH = 6.5;
 const TIME_TICKS = [1, 2, 5, 10, 15, 30, 60, 120, 180, 360, 720, 1440, 2880, 7200, 14_400, 43_200, 86_400];
 const WHOLE_TICKS = Array.from({ length: 15 }, (_, power) =>
   [1, 2, 5].map((unit) => unit * 10 ** power),
@@ -20,7 +21,7 @@ export interface PlotEvents {
 export function createPlot(parent: HTMLElement, chart: ChartData, events: PlotEvents): uPlot {
   const style = getComputedStyle(parent);
   const colour = (name: string) => style.getPropertyValue(`--${name}`);
-  const text = { stroke: colour("muted"), font: `11px ${style.fontFamily}`, ticks: { show: false } };
+  const text = { stroke: colour("muted"), font: `11px ${style.fontFamily}`, ticks: { show: false }, gap: 8 };
   const { steps, stepSize, axis, shape, format } = chart;
   const timed = typeof axis === "string";
   const start = steps[0] ?? 0;
@@ -29,7 +30,7 @@ export function createPlot(parent: HTMLElement, chart: ChartData, events: PlotEv
     width: parent.clientWidth,
     height: PLOT_HEIGHT,
     ms: 1,
-    padding: [10, 14, 0, 0],
+    padding: [10, 16, 0, 0],
     legend: { show: false },
     cursor: { y: false, points: { show: false }, drag: { x: timed, setScale: false, dist: 8 } },
     scales: { x: { time: timed, range: [start, start + steps.length * stepSize] }, y: verticalScale(chart) },
@@ -37,8 +38,8 @@ export function createPlot(parent: HTMLElement, chart: ChartData, events: PlotEv
       { ...text, size: 26, grid: { show: false }, ...horizontalTicks(chart) },
       {
         ...text,
-        size: 54,
-        space: 36,
+        size: (_, labels) => 12 + LETTER_WIDTH * Math.max(3, ...(labels ?? []).map(({ length }) => length)),
+        space: 30,
         grid: { stroke: colour("line"), width: 1 },
         values: (_, ticks) => ticks.map((tick) => (tick === null ? "" : format(tick))),
         ...(shape === "bars" && (timed ? { incrs: WHOLE_TICKS } : { splits: powersOfTen })),

@@ -25,6 +25,7 @@ export function Breakdown<D extends Dataset>({ dataset, dimensions, columns, ...
   return (
     <TablePanel
       {...panel}
+      title={`${panel.title} by ${dimensionName(by).toLowerCase()}`}
       controls={
         <Choices label="Group by" name="by" options={dimensions} chosen={by} nameOf={dimensionName} />
       }

@@ -12,9 +12,9 @@ export interface Column<Row> {
   show?: (row: Row) => ComponentChildren;
   /** Of `value`, for the CSV file's header. */
   unit?: string | undefined;
-  /** `text` shares the spare width and is cut to fit; `short` and `number` take what they need. */
-  kind: "text" | "short" | "number";
-  /** A `minor` column is left out of a narrow panel. */
+  /** `text` is cut to fit the spare width, and `long` wraps in it; `short` and `number` take what they need. */
+  kind: "text" | "long" | "short" | "number";
+  /** A `minor` column is left out of a narrow panel until asked for. */
   rank?: "minor" | "export-only" | undefined;
 }
 
@@ -40,7 +40,7 @@ export function timeColumn<Row>(title: string, format: Format, time: (row: Row) 
 export function valueColumn<Row>(
   dimension: Dimension,
   value: (row: Row) => string,
-  kind: "text" | "short" = "text",
+  kind: Column<Row>["kind"] = "text",
 ): Column<Row> {
   const show = (row: Row) => <Value of={dimension} value={value(row)} />;
   return { title: dimensionName(dimension), kind, value, show };
@@ -51,7 +51,7 @@ export interface Labelled {
 }
 
 /** A dimension that the rows are grouped by. */
-export const labelColumn = (dimension: Dimension, kind?: "text" | "short"): Column<Labelled> =>
+export const labelColumn = (dimension: Dimension, kind?: Column<Labelled>["kind"]): Column<Labelled> =>
   valueColumn(dimension, ({ labels }) => labels[dimension] ?? "", kind);
 
 export const minor = <Row,>(column: Column<Row>): Column<Row> => ({ ...column, rank: "minor" });

@@ -9,7 +9,7 @@ export function NoTraffic({ what }: { what: string }) {
       No {what} in this time range.{" "}
       {runtime === "dev" ? (
         <>
-          Send some with <code>npm run demo:traffic -- {location.origin}</code>
+          Send some with <code class="command">npm run demo:traffic -- {location.origin}</code>
         </>
       ) : (
         "Pick a longer one, or visit the site and refresh."

@@ -3,7 +3,7 @@ import type { Dimension, Scope } from "../../worker/analytics/wire.ts";
 import { type Load, refresh } from "../state/load.ts";
 import { useFilters } from "../state/selection.ts";
 import { dimensionName } from "../text/names.ts";
-import { Untrusted } from "./text.tsx";
+import { Message } from "./message.tsx";
 
 export interface PanelProps {
   title: string;
@@ -61,7 +61,7 @@ export function Failure({ cause }: { cause: string }) {
   return (
     <div class="state" role="alert">
       <p>
-        <Untrusted text={cause} />
+        <Message text={cause} />
       </p>
       <button type="button" onClick={refresh}>
         Try again

@@ -26,11 +26,12 @@ interface Props<Row> extends TableOptions<Row> {
 
 export function Table<Row>({ label, columns, rows, keyOf, detail, weight, firstRows = 8 }: Props<Row>) {
   const [limit, setLimit] = useState(firstRows);
+  const [everyColumn, setEveryColumn] = useState(false);
   const shown = columns.filter(({ rank }) => rank !== "export-only");
   const heaviest = weight ? Math.max(1, ...rows.map(weight)) : 1;
   return (
     <>
-      <div class="scroller">
+      <div class={everyColumn ? "scroller every-column" : "scroller"}>
         <table aria-label={label}>
           <thead>
             <tr>
@@ -57,11 +58,18 @@ export function Table<Row>({ label, columns, rows, keyOf, detail, weight, firstR
           </tbody>
         </table>
       </div>
-      {rows.length > limit && (
-        <button type="button" class="quiet more" onClick={() => setLimit(limit + MORE_ROWS)}>
-          Show {count(Math.min(MORE_ROWS, rows.length - limit))} more
-        </button>
-      )}
+      <div class="more">
+        {rows.length > limit && (
+          <button type="button" class="quiet" onClick={() => setLimit(limit + MORE_ROWS)}>
+            Show {count(Math.min(MORE_ROWS, rows.length - limit))} more
+          </button>
+        )}
+        {shown.some(({ rank }) => rank === "minor") && (
+          <button type="button" class="quiet widen" onClick={() => setEveryColumn(!everyColumn)}>
+            {everyColumn ? "Fewer columns" : "All columns"}
+          </button>
+        )}
+      </div>
     </>
   );
 }

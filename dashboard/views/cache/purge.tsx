@@ -1,7 +1,7 @@
 import { useState } from "preact/hooks";
+import { Message } from "../../components/message.tsx";
 import { Notice } from "../../components/notice.tsx";
 import { Panel } from "../../components/panel.tsx";
-import { Untrusted } from "../../components/text.tsx";
 import { useAction } from "../../state/action.ts";
 
 const KINDS = {
@@ -67,7 +67,7 @@ export function Purge() {
         <div role="status">
           {error && (
             <Notice tone="bad" title="The purge failed.">
-              <Untrusted text={error} />
+              <Message text={error} />
             </Notice>
           )}
           {data !== undefined && !busy && <Notice tone="good">Purged from every tier.</Notice>}

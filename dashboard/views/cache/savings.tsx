@@ -8,7 +8,10 @@ export function RequestsStat() {
     <Stat
       title="Requests"
       load={useTiers()}
-      read={(answer) => [count(answer.total.count), `${bytes(answer.total.sums.bytes)} sent`]}
+      read={({ total: { count: requests, sums } }) => [
+        count(requests),
+        `${sums.unsized > 0 ? "over " : ""}${bytes(sums.bytes)} sent`,
+      ]}
     />
   );
 }
@@ -32,10 +35,7 @@ export function BytesSavedStat() {
     <Stat
       title="Bytes saved"
       load={useTiers()}
-      read={(answer) => [
-        bytes(amountWhere(answer, UNITS.bytes, fromCache)),
-        `${bytes(amountWhere(answer, UNITS.bytes, fromOrigin))} came from the origin`,
-      ]}
+      read={(answer) => [bytes(amountWhere(answer, UNITS.bytes, fromCache)), "not sent by the origin"]}
     />
   );
 }
@@ -45,11 +45,7 @@ export function OriginRequestsStat() {
     <Stat
       title="Served by the origin"
       load={useTiers()}
-      read={(answer) => {
-        const { unsized } = answer.total.sums;
-        const note = unsized > 0 ? `${count(unsized)} streamed, of unknown size` : "misses and bypasses";
-        return [count(amountWhere(answer, UNITS.requests, fromOrigin)), note];
-      }}
+      read={(answer) => [count(amountWhere(answer, UNITS.requests, fromOrigin)), "misses and bypasses"]}
     />
   );
 }

@@ -4,6 +4,7 @@ import { type ChartData, sum, sumByStep, timeAxis } from "../../charts/series.ts
 import { NoTraffic } from "../../components/next-step.tsx";
 import type { PanelProps } from "../../components/panel.tsx";
 import { useQuery } from "../../state/load.ts";
+import { counted } from "../../text/format.ts";
 import { valueName } from "../../text/names.ts";
 import type { Unit } from "./traffic.ts";
 
@@ -19,9 +20,11 @@ export const useTiers = () => useQuery("requests", { group: "tier", interval: "a
 
 export function ServedBy({ unit, ...panel }: PanelProps & { unit: Unit }) {
   const load = useTiers();
+  const unsized = unit.name === "bytes" ? (load.data?.total.sums.unsized ?? 0) : 0;
   return (
     <ChartPanel
       {...panel}
+      hint={unsized > 0 && `Leaves out ${counted(unsized, "response")} streamed with no stated length`}
       load={load}
       chart={load.data && chartOf(load.data, unit)}
       empty={<NoTraffic what="requests" />}

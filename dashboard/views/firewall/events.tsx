@@ -31,7 +31,7 @@ const COLUMNS: Column<StoredEvent>[] = [
       </Badge>
     ),
   },
-  valueColumn("rule", ({ rule }) => rule),
+  valueColumn("rule", ({ rule }) => rule, "short"),
   valueColumn("path", ({ path }) => path),
   minor({
     title: "Field and span",

@@ -21,7 +21,7 @@ export function FirewallPage() {
       <Scores />
       <Events />
       <Breakdown
-        title="Events by"
+        title="Events"
         dataset="firewall"
         dimensions={["rule", "path", "field", "attack", "country", "network"]}
         columns={[numberColumn("Events", count, (row: Row<"firewall">) => row.count)]}

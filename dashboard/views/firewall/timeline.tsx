@@ -12,6 +12,7 @@ export function Timeline() {
   return (
     <ChartPanel
       title="Events over time"
+      hint="Stacked by rule"
       width={7}
       load={load}
       chart={load.data && chartOf(load.data)}

@@ -12,7 +12,7 @@ export function NetworkPage() {
     <>
       <SpeedStats />
       <SpeedTests dimensions={PLACES} />
-      <Endpoints key={by} by={by} controls={controls} />
+      <Endpoints by={by} controls={controls} />
     </>
   );
 }

@@ -7,13 +7,14 @@ import { ModeBadge } from "../../shell/mode.tsx";
 import { useApi } from "../../state/load.ts";
 import { useStatus } from "../../state/status.ts";
 import { bytes, count, percent } from "../../text/format.ts";
+import { capitalised } from "../../text/names.ts";
 import { useDegradedParts } from "./degraded.ts";
 
 const NEARLY_SPENT = 0.9;
 const SCORE_ACTIONS = { block: "Blocks", log: "Logs" };
 
 export function System() {
-  const { modeSetBy, waf, beacon } = useStatus();
+  const { modeSetBy, waf, beacon, upperTier } = useStatus();
   const { data: usage, error } = useApi<UsageAnswer>("/usage");
   const degraded = useDegradedParts().map(({ part }) => part);
   return (
@@ -27,6 +28,8 @@ export function System() {
           ),
           "Attack score":
             waf.action === "off" ? "Off" : `${SCORE_ACTIONS[waf.action]} ${waf.threshold} and under`,
+          "Upper tier": capitalised(upperTier.setting),
+          Beacon: beacon.enabled ? "On" : "Off",
           Degraded: degraded.length > 0 ? <Badge tone="warn">{degraded.join(", ")}</Badge> : "Nothing",
           ...(usage ? usageFacts(usage, beacon.sampleRate) : { Quota: error ?? "Loading…" }),
         }}

@@ -1,8 +1,8 @@
 import { useEffect } from "preact/hooks";
 import type { RulesAnswer, TraceAnswer, TraceRequest } from "../../../worker/trace/wire.ts";
+import { Message } from "../../components/message.tsx";
 import { Notice } from "../../components/notice.tsx";
 import { Loading, Panel } from "../../components/panel.tsx";
-import { Untrusted } from "../../components/text.tsx";
 import { useAction } from "../../state/action.ts";
 import type { Load } from "../../state/load.ts";
 import { useStore } from "../../state/store.ts";
@@ -49,13 +49,17 @@ export function Playground({ rules }: { rules: Load<RulesAnswer> }) {
             <EventPicker />
           </div>
           <RequestForm typed={typed} />
+          <p class="muted small">
+            An event keeps no query, cookies, body or address, so only the excerpt that was scored is filled
+            back in.
+          </p>
         </div>
       </Panel>
       <Panel title="Trace" hint="It follows as you type" width={5}>
         <div aria-live="polite" aria-busy={busy}>
           {fault ? (
             <Notice tone="bad" title="This request cannot be traced.">
-              <Untrusted text={fault} />
+              <Message text={fault} />
             </Notice>
           ) : data ? (
             <TraceResult {...data} />

@@ -20,11 +20,11 @@ export function RequestForm({ typed }: { typed: Draft }) {
       </label>
       <label>
         Headers
-        <textarea {...bound("headers")} rows={3} placeholder="Cookie: session=1" />
+        <textarea {...bound("headers")} rows={4} placeholder="Cookie: session=1" />
       </label>
       <label>
         Body
-        <textarea {...bound("body")} rows={3} />
+        <textarea {...bound("body")} rows={4} />
       </label>
       <label>
         Client address

@@ -2,6 +2,7 @@ import type { Outcome, Trace, TraceAnswer, TracedPhase } from "../../../worker/t
 import { Badge, type Tone } from "../../components/badge.tsx";
 import { Facts } from "../../components/facts.tsx";
 import { Excerpt } from "../../components/finding.tsx";
+import { Message } from "../../components/message.tsx";
 import { Notice } from "../../components/notice.tsx";
 import { Untrusted } from "../../components/text.tsx";
 
@@ -41,7 +42,7 @@ function DraftVerdict({ draft }: { draft: NonNullable<TraceAnswer["draft"]> }) {
   if ("problem" in draft) {
     return (
       <Notice tone="bad" title="Your expression has an error:">
-        <Untrusted text={[draft.problem.message, draft.problem.hint].filter(Boolean).join(". ")} />
+        <Message text={[draft.problem.message, draft.problem.hint].filter(Boolean).join(". ")} />
       </Notice>
     );
   }

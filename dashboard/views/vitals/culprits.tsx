@@ -10,7 +10,7 @@ type Culprit = Row<"culprits">;
 
 const COLUMNS: Column<Culprit>[] = [
   {
-    ...labelColumn("element"),
+    ...labelColumn("element", "long"),
     show: ({ labels: { element, resource } }) => (
       <>
         <Value of="element" value={element} />
@@ -39,7 +39,6 @@ export function Culprits() {
     <TablePanel
       title="Elements to blame"
       hint="Behind each LCP, INP or CLS that was not good"
-      width={7}
       load={load}
       rows={load.data?.rows}
       columns={COLUMNS}

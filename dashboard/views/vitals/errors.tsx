@@ -5,8 +5,8 @@ import { useQuery } from "../../state/load.ts";
 import { count } from "../../text/format.ts";
 
 const COLUMNS: Column<Row<"errors">>[] = [
-  labelColumn("message"),
-  minor(labelColumn("location")),
+  labelColumn("message", "long"),
+  minor(labelColumn("location", "long")),
   numberColumn("Views", count, (row) => row.count),
 ];
 

@@ -16,9 +16,11 @@ export function VitalsPage() {
       <VitalCards chosen={metric} />
       <Trend metric={metric} />
       <Segments metric={metric} />
-      <Culprits />
+      <div class="column width-7">
+        <Culprits />
+        <Errors />
+      </div>
       <Timings />
-      <Errors />
       <SetUp />
       <Rejections />
     </>

@@ -15,7 +15,7 @@ export function Segments({ metric }: { metric: Vital }) {
   };
   return (
     <Breakdown
-      title="Vitals by"
+      title="Vitals"
       hint="p75 of each. Grey figures rest on fewer than 20 samples"
       dataset="vitals"
       dimensions={["path", "browser", "system", "device", "country", "release"]}

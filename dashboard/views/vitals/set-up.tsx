@@ -4,11 +4,14 @@ import { Panel } from "../../components/panel.tsx";
 import { Snippet } from "../../components/snippet.tsx";
 import { useStatus } from "../../state/status.ts";
 
+const STAND_IN = "your-site.example";
+
 export function SetUp() {
-  const { beacon, speedtest } = useStatus();
-  const own = `${location.origin}/_merlon`;
+  const { beacon, speedtest, adminHost } = useStatus();
+  // The admin host is no address to publish, and the store's hosts are whatever clients sent.
+  const own = `${adminHost === null ? location.origin : `https://${STAND_IN}`}/_merlon`;
   const compared = new Set(speedtest.endpoints.map(({ url }) => new URL(url).origin));
-  const injected = beacon.inject === true ? "Pages behind Merlon get it by themselves." : "";
+  const injected = beacon.inject === true ? "Pages behind Merlon get it by themselves" : "";
   return (
     <Panel title="Add the beacon to a site" hint={beacon.enabled && injected} width={7}>
       <div class="stack">
@@ -19,12 +22,12 @@ export function SetUp() {
         )}
         <Snippet title="In the page's head" text={`<script async src="${own}/beacon.js"></script>`} />
         <Snippet
-          title="Added to its Content-Security-Policy, if it has one"
+          title="Added to its CSP, if it has one"
           text={`script-src ${own}/;\nconnect-src ${[`${own}/`, ...compared].join(" ")};`}
         />
         <p class="muted">
-          A site that is not behind Merlon must also be listed in <code>sites</code> under{" "}
-          <code>[beacon]</code>.{" "}
+          {adminHost !== null && `Replace ${STAND_IN} with a host name that Merlon serves. `}A site that is
+          not behind Merlon must also be listed in <code>sites</code> under <code>[beacon]</code>.{" "}
           {beacon.sites.length > 0 ? `Listed now: ${beacon.sites.join(", ")}.` : "None is listed now."}
         </p>
       </div>
