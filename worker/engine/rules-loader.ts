@@ -9,25 +9,26 @@ const encoder = new TextEncoder();
 const BYTES_A_UNIT = 3;
 const SMALLEST_BUFFER = 16_384;
 
+const MISSING = "\r";
+
 const withoutBreaks = (value: unknown) => String(value).replace(/[\r\n]/g, encodeURIComponent);
 
-function line(reading: Reading, text: (value: unknown) => string): string {
-  if (reading === undefined || reading === null) return "\r\n";
-  if (typeof reading !== "object") return `${text(reading)}\n`;
-  let list = "";
-  for (const item of reading) list += `${text(item)}\r`;
-  return `${list}\n`;
+function toLine(reading: Reading, toText: (value: unknown) => string): string {
+  if (reading === undefined || reading === null) return MISSING;
+  if (typeof reading !== "object") return toText(reading);
+  return reading.length === 0 ? "" : `${reading.map(toText).join("\r")}\r`;
 }
 
 export class RequestLoader {
   readonly #wasm: Bindings;
   readonly #engine: Wasm.RuleEngine;
   readonly #inputs: Input[];
-  readonly #readings: Reading[] = [];
+  /** One for each input, and an empty one so that joining ends the last. */
+  readonly #lines: string[];
   readonly #readsBody: boolean;
-  /** Whose readings these are. Requests interleave at every await. */
+  /** Whose lines these are. Requests interleave at every await. */
   #facts: RequestFacts | undefined;
-  /** Whether the engine holds those readings. */
+  /** Whether the engine holds those lines. */
   #loaded = false;
   #view = new Uint8Array(0);
 
@@ -36,6 +37,7 @@ export class RequestLoader {
     this.#wasm = wasm;
     this.#engine = engine;
     this.#inputs = names.map(inputNamed);
+    this.#lines = [...names, ""].map(() => "");
     this.#readsBody = names.includes("http.request.body.raw");
   }
 
@@ -46,33 +48,35 @@ export class RequestLoader {
       this.#read(facts);
       this.#facts = facts;
     }
-    // Only a URL made up for a trace or a replay can hold a line break.
-    this.#loaded ||= this.#write(facts, String) || this.#write(facts, withoutBreaks);
+    if (this.#loaded || this.#write(facts)) return;
+    // There were too many lines. Only a request made up for a trace or a replay can hold a line break.
+    this.#read(facts, undefined, withoutBreaks);
+    this.#write(facts);
   }
 
   changed(facts: RequestFacts, part: Part): void {
     if (facts === this.#facts) this.#read(facts, part);
   }
 
-  #read(facts: RequestFacts, only?: Part): void {
+  #read(facts: RequestFacts, only?: Part, toText: (value: unknown) => string = String): void {
     let at = 0;
     for (const { read, part } of this.#inputs) {
       if (only === undefined || only === part) {
-        this.#readings[at] = read(facts);
+        this.#lines[at] = toLine(read(facts), toText);
         this.#loaded = false;
       }
       at++;
     }
   }
 
-  #write(facts: RequestFacts, toText: (value: unknown) => string): boolean {
-    let text = "";
-    for (const reading of this.#readings) text += line(reading, toText);
+  #write(facts: RequestFacts): boolean {
+    const text = this.#lines.join("\n");
     const body = this.#readsBody ? facts.body?.prefix : undefined;
     const view = this.#buffer(text.length * BYTES_A_UNIT + (body?.length ?? 0));
     const { written } = encoder.encodeInto(text, view);
     if (body) view.set(body, written);
-    return this.#engine.load(written, body?.length ?? 0);
+    this.#loaded = this.#engine.load(written, body?.length ?? 0);
+    return this.#loaded;
   }
 
   #buffer(needed: number): Uint8Array {

@@ -124,8 +124,8 @@ impl Needles {
         // In rough nanoseconds. The pass may spend half of what it would save before it gives up, so a value stuffed
         // with near misses costs little more than the searches would have.
         let one_by_one =
-            (self.needles.len() * 6).saturating_add(self.unanchored.saturating_mul(value.len() / 24));
-        let budget = one_by_one.saturating_sub(value.len() / 3);
+            (self.needles.len() * 14).saturating_add(self.unanchored.saturating_mul(value.len() / 24));
+        let budget = one_by_one.saturating_sub(16 + value.len() * 2 / 5);
         if budget == 0 || self.scan(padded, value, budget / 2 + 64, hits).is_none() {
             self.search_one_by_one(value, hits);
         }
@@ -143,25 +143,28 @@ impl Needles {
     /// `None` if candidates used up the budget.
     #[inline]
     fn scan(&self, padded: &[u8], value: &[u8], mut budget: usize, hits: &mut Hits) -> Option<()> {
-        let mut base = 0;
-        while base < value.len() {
-            let block: &Block = padded[base..].first_chunk().expect("the padding holds a block");
-            let long = self.long.as_ref().map_or(0, |sieve| sift_grams(sieve, block));
-            let short = self.short.as_ref().map_or(0, |sieve| sift_short(sieve, block));
-            if long | short != 0 {
-                let spent = self.confirm(block, value, base, long, &[u32::MAX], hits)
-                    + self.confirm(block, value, base, short, &self.short_masks, hits);
-                budget = budget.checked_sub(spent)?;
+        let mut from = 0;
+        while let Some(Candidates { base, long, short }) = match (&self.long, &self.short) {
+            (Some(long), None) => sift(padded, from, |block| (sift_grams(long, block), 0)),
+            (None, Some(short)) => sift(padded, from, |block| (0, sift_short(short, block))),
+            (Some(long), Some(short)) => {
+                sift(padded, from, |block| (sift_grams(long, block), sift_short(short, block)))
             }
-            base += 16;
+            (None, None) => None,
+        } {
+            let spent = self.confirm(padded, value, base, long, &[u32::MAX], hits)
+                + self.confirm(padded, value, base, short, &self.short_masks, hits);
+            budget = budget.checked_sub(spent)?;
+            from = base + 16;
         }
         Some(())
     }
 
     /// Looks up the gram at each candidate position under each mask. Returns the rough nanoseconds spent.
+    #[inline(always)]
     fn confirm(
         &self,
-        block: &Block,
+        padded: &[u8],
         value: &[u8],
         base: usize,
         mut candidates: u16,
@@ -172,12 +175,12 @@ impl Needles {
         while candidates != 0 {
             let lane = candidates.trailing_zeros() as usize;
             candidates &= candidates - 1;
-            for gram in masks.iter().map(|mask| gram_at(block, lane) & mask) {
+            for gram in masks.iter().map(|mask| gram_at(padded, base + lane) & mask) {
                 let entries = self.entries.get(hash(gram));
-                spent += 4 + entries.len();
+                spent += 8 + entries.len();
                 for entry in entries.iter().filter(|entry| entry.gram == gram) {
                     let needle = &self.needles[entry.needle as usize];
-                    spent += 4 + needle.text.bytes.len() / 8;
+                    spent += 8 + needle.text.bytes.len() / 8;
                     if (base + lane)
                         .checked_sub(entry.offset as usize)
                         .is_some_and(|start| needle.text.is_at(value, start))
@@ -189,6 +192,26 @@ impl Needles {
         }
         spent
     }
+}
+
+/// A bit for each position of one block where a long or a short needle may be.
+struct Candidates {
+    base: usize,
+    long: u16,
+    short: u16,
+}
+
+/// The first block with a candidate. This loop does nothing else, so that its tables stay in registers.
+#[inline(always)]
+fn sift(padded: &[u8], mut base: usize, filter: impl Fn(&Block) -> (u16, u16)) -> Option<Candidates> {
+    while let Some(ahead) = padded.get(base..).and_then(<[u8]>::first_chunk::<{ PADDING + 1 }>) {
+        let (long, short) = filter(ahead.first_chunk().expect("the padding holds a block"));
+        if long | short != 0 {
+            return Some(Candidates { base, long, short });
+        }
+        base += 16;
+    }
+    None
 }
 
 /// Two buckets for single bytes, two for pairs and four for the rest. Needles that start alike go together.

@@ -17,6 +17,7 @@ pub struct Request {
     fields: [Option<Value>; Field::COUNT],
     /// Whether fields that were not given are worked out from those that were.
     derives: bool,
+    given_fields: Vec<Field>,
     derived: Vec<Field>,
     /// Everything on the heap past this was computed, and can be computed again.
     given: Mark,
@@ -28,6 +29,7 @@ impl Default for Request {
             heap: Heap::default(),
             fields: [None; Field::COUNT],
             derives: false,
+            given_fields: Vec::new(),
             derived: Vec::new(),
             given: Mark::default(),
         }
@@ -40,13 +42,17 @@ impl Request {
         self.given = Mark::default();
         self.forget_results();
         self.heap.exhausted = false;
-        self.fields = [None; Field::COUNT];
+        while let Some(field) = self.given_fields.pop() {
+            self.fields[field as usize] = None;
+        }
         self.derives = false;
     }
 
     /// Gives a field a value of its type, built on [`Self::heap`].
     pub fn set(&mut self, field: Field, value: Value) {
-        self.fields[field as usize] = Some(value);
+        if self.fields[field as usize].replace(value).is_none() {
+            self.given_fields.push(field);
+        }
         self.given = self.heap.mark();
     }
 
@@ -62,13 +68,9 @@ impl Request {
     #[inline(never)]
     fn derive_and_keep(&mut self, field: Field) -> Value {
         let value = derive::derive(self, field).unwrap_or_default();
-        self.keep(field, value);
-        value
-    }
-
-    fn keep(&mut self, field: Field, value: Value) {
         self.fields[field as usize] = Some(value);
         self.derived.push(field);
+        value
     }
 
     /// Drops everything that was computed from the given fields.

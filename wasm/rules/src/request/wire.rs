@@ -3,7 +3,7 @@
 //! Each input is a line, in the order of [`Inputs::names`]. A line of just a carriage return is a missing value.
 //! In a list, each item ends with a carriage return. HTTP lets neither byte stand in a header or a URL.
 
-use merlon_simd::find;
+use merlon_simd::{ByteClass, find_in_class};
 
 use super::Request;
 use super::derive::{Family, HEADERS, RESPONSE_HEADERS, sources};
@@ -16,6 +16,8 @@ use crate::types::Type;
 
 /// Past this many, one pass over all headers is cheaper than asking for each.
 const MOST_NAMED_HEADERS: usize = 24;
+
+const LINE_FEED: ByteClass = ByteClass::of(b"\n");
 
 /// What a program needs of a request.
 #[derive(Default)]
@@ -93,7 +95,7 @@ impl Request {
         let body = self.heap.claim(body_length);
         let mut lines = 0;
         let mut next_line = |heap: &Heap| {
-            let line = rest.part(0..find(heap.text(rest), b"\n")?);
+            let line = rest.part(0..find_in_class(heap.text(rest), &LINE_FEED)?);
             rest = rest.from(line.len() + 1);
             lines += 1;
             Some(line).filter(|&line| heap.text(line) != b"\r")
@@ -110,7 +112,7 @@ impl Request {
                 }
             }
         }
-        if !inputs.fields.contains(&Field::Headers) {
+        if !inputs.headers.is_empty() {
             self.set_named_headers(&inputs.headers, next_line);
         }
         lines == inputs.fields.len() + inputs.headers.len() && rest.is_empty()

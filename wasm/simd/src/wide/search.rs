@@ -51,13 +51,17 @@ fn search<const FOLD: bool>(haystack: &[u8], needle: &[u8]) -> Option<usize> {
         return Some(0);
     }
     let positions = haystack.len().checked_sub(needle.len())? + 1;
-    let offset = second_offset(needle);
-    let (first, second) = (u8x16_splat(needle[0]), u8x16_splat(needle[offset]));
     let Some(last) = positions.checked_sub(LANES) else {
-        let candidates = few_candidates::<FOLD>(haystack, first, second, offset);
-        return confirm::<FOLD>(haystack, needle, 0, candidates & ((1 << positions) - 1));
+        return confirm::<FOLD>(
+            haystack,
+            needle,
+            0,
+            few_candidates::<FOLD>(haystack, needle) & ((1 << positions) - 1),
+        );
     };
 
+    let offset = second_offset(needle);
+    let (first, second) = (u8x16_splat(needle[0]), u8x16_splat(needle[offset]));
     let candidates_at = |at: usize| {
         // SAFETY: every call below has `at <= last`, and `last + 16 + offset <= haystack.len()`.
         let (here, along) = unsafe { (load_unchecked(haystack, at), load_unchecked(haystack, at + offset)) };
@@ -65,23 +69,30 @@ fn search<const FOLD: bool>(haystack: &[u8], needle: &[u8]) -> Option<usize> {
     };
     let mask = |lanes| u32::from(u8x16_bitmask(lanes));
     let mut at = 0;
-    // Candidates are rare, so two vectors share one branch.
-    while at + LANES <= last {
-        let (near, far) = (candidates_at(at), candidates_at(at + LANES));
-        if v128_any_true(v128_or(near, far))
-            && let Some(found) = confirm::<FOLD>(haystack, needle, at, mask(near) | mask(far) << LANES)
-        {
-            return Some(found);
+    loop {
+        // Candidates are rare, so four vectors share one branch until there is one.
+        let either = |at| v128_or(candidates_at(at), candidates_at(at + LANES));
+        while at + 3 * LANES <= last && !v128_any_true(v128_or(either(at), either(at + 2 * LANES))) {
+            at += 4 * LANES;
         }
-        at += 2 * LANES;
+        for _ in 0..2 {
+            let (near, far) = (at.min(last), (at + LANES).min(last));
+            let candidates = mask(candidates_at(near)) | mask(candidates_at(far)) << (far - near);
+            let found = confirm::<FOLD>(haystack, needle, near, candidates);
+            if found.is_some() || far == last {
+                return found;
+            }
+            at += 2 * LANES;
+        }
     }
-    let at = at.min(last);
-    confirm::<FOLD>(haystack, needle, at, mask(candidates_at(at)) | mask(candidates_at(last)) << (last - at))
 }
 
 /// With under 16 positions the two loads cannot be a fixed distance apart, so the masks are shifted instead.
+/// So few positions cannot be made slow, and the second byte is simply the last.
 #[inline]
-fn few_candidates<const FOLD: bool>(haystack: &[u8], first: v128, second: v128, offset: usize) -> u32 {
+fn few_candidates<const FOLD: bool>(haystack: &[u8], needle: &[u8]) -> u32 {
+    let offset = needle.len() - 1;
+    let (first, second) = (u8x16_splat(needle[0]), u8x16_splat(needle[offset]));
     let mask = |bytes, byte| u8x16_bitmask(lanes_with::<FOLD>(bytes, byte));
     if let Some(last) = haystack.len().checked_sub(LANES) {
         let at = offset.min(last);
