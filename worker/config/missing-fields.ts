@@ -44,8 +44,8 @@ export function missingFields(
   deployment: Deployment,
 ): MissingFields | undefined {
   const absent = unavailable(deployment);
-  // Most rules name no such field, and need not be parsed again.
-  if (absent.length === 0 || !/cf\.|ip\.(?:src|geoip)\.|\.version/.test(rule.expression)) return undefined;
+  // Most rules name no such field, and need not be parsed again. `ip.src` may be spelt `ip.geoip`.
+  if (!absent.some((field) => rule.expression.includes(field.replace("ip.src", "")))) return undefined;
   return withExpression(wasm, rule.expression, { kind: "filter", lists: rule.lists }, (builder) => {
     const fields = builder.lastFields().filter((field) => absent.includes(field));
     if (fields.length === 0) return undefined;

@@ -140,6 +140,9 @@ impl Heap {
             return None;
         }
         if end + PADDING > self.bytes.len() {
+            // Doubling as a Vec does, but never past the limit.
+            let capacity = (end + PADDING).next_power_of_two().min(limits::REQUEST_BYTES + PADDING);
+            self.bytes.reserve_exact(capacity - self.bytes.len());
             self.bytes.resize(end + PADDING, 0);
         }
         let (used, free) = self.bytes.split_at_mut(self.top);
