@@ -3,20 +3,9 @@ import { serve } from "../tests/support/serve.ts";
 import { startBaselines } from "./proxy/baselines.ts";
 import { BODY, startBenchOrigin } from "./proxy/origin.ts";
 import { transfers } from "./proxy/transfers.ts";
+import { firewallRules, RULES, TARGET } from "./proxy/workload.ts";
 import type { BenchOptions, Section } from "./report.ts";
-import { makeWorkload } from "./rules/workload.ts";
 import { BROWSER_HEADERS, CONNECTIONS, compareLoads, hasWrk } from "./wrk.ts";
-
-const RULES = 100;
-const TARGET = "/cameras/mirrorless?q=wide%20angle&sort=price";
-
-/** The workload's first rules that need none of Cloudflare's own fields, which plain workerd lacks. */
-function firewallRules() {
-  const local = makeWorkload(RULES * 3, 1).rules.filter(
-    ({ expression }) => !/ip\.src\.|cf\.client/.test(expression),
-  );
-  return local.slice(0, RULES).map(({ id, expression }) => ({ id, expression, action: "block" }));
-}
 
 async function checkAnswers(urls: string[], merlon: string): Promise<void> {
   for (const url of urls) {
@@ -45,7 +34,7 @@ async function throughput(origin, merlon: string, quick: boolean) {
     const rates = await compareLoads(loads, { rounds: quick ? 3 : 7, seconds: 1 });
     if (origin.counts.cached !== 2)
       throw new Error(`the two caches asked the origin ${origin.counts.cached} times`);
-    return rates;
+    return Object.fromEntries(Object.entries(rates).map(([name, { perSecond }]) => [name, perSecond]));
   } finally {
     await baselines.stop();
   }

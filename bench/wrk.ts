@@ -35,6 +35,7 @@ export async function wrk({ url, headers = BROWSER_HEADERS, script }: Load, seco
     "-t1",
     `-c${CONNECTIONS}`,
     `-d${seconds}s`,
+    "--latency",
     "--timeout",
     "10s",
     ...(script ? ["-s", script] : []),
@@ -44,23 +45,38 @@ export async function wrk({ url, headers = BROWSER_HEADERS, script }: Load, seco
   const perSecond = Number(/Requests\/sec:\s+([\d.]+)/.exec(stdout)?.[1]);
   if (!(perSecond > 0) || /Non-2xx|Socket errors/.test(stdout))
     throw new SetupError(`wrk saw failures:\n${stdout}`);
-  return { perSecond, requests: Number(/(\d+) requests in/.exec(stdout)?.[1]) };
+  const percentile = (rank: number) => {
+    const [, value, unit] = new RegExp(`${rank}%\\s+([\\d.]+)(us|ms|s)`).exec(stdout) ?? [];
+    return Number(value) * { us: 0.001, ms: 1, s: 1000 }[unit];
+  };
+  const requests = Number(/(\d+) requests in/.exec(stdout)?.[1]);
+  return { perSecond, p50: percentile(50), p99: percentile(99), requests };
 }
 
-/** The median requests a second of each load. They take turns, so that noise falls on all alike. */
+/** Requests a second, and latencies in milliseconds. */
+export interface Rate {
+  perSecond: number;
+  p50: number;
+  p99: number;
+}
+
+/** The median figures of each load. They take turns, so that noise falls on all alike. */
 export async function compareLoads<Name extends string>(
   loads: Record<Name, Load>,
-  { rounds, seconds, warmUp = 2 }: { rounds: number; seconds: number; warmUp?: number },
-): Promise<Record<Name, number>> {
+  { rounds, seconds, warmUp = 4 }: { rounds: number; seconds: number; warmUp?: number },
+): Promise<Record<Name, Rate>> {
   const entries = Object.entries<Load>(loads);
-  const rates = entries.map((): number[] => []);
+  const runs = entries.map((): Rate[] => []);
   for (const [, load] of entries) await wrk(load, warmUp);
   for (let round = 0; round < rounds; round++) {
-    for (const [index, [, load]] of entries.entries())
-      rates[index].push((await wrk(load, seconds)).perSecond);
+    for (const [index, [, load]] of entries.entries()) runs[index].push(await wrk(load, seconds));
   }
-  return Object.fromEntries(entries.map(([name], index) => [name, median(rates[index])])) as Record<
+  const medians = (rates: Rate[]): Rate => {
+    const of = (figure: keyof Rate) => median(rates.map((rate) => rate[figure]));
+    return { perSecond: of("perSecond"), p50: of("p50"), p99: of("p99") };
+  };
+  return Object.fromEntries(entries.map(([name], index) => [name, medians(runs[index])])) as Record<
     Name,
-    number
+    Rate
   >;
 }
