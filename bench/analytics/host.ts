@@ -1,0 +1,53 @@
+import { copyFileSync, globSync, mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { ENGINE_PATH } from "../../cli/package.ts";
+import { workerdConfig } from "../../cli/serve/capnp.ts";
+import { startWorkerd } from "../../cli/serve/workerd.ts";
+import { bundleInto, wasmAt } from "../../scripts/build/bundle.ts";
+
+const TOKEN = "benchmark";
+
+/** Runs the benchmark's Worker under plain workerd, as `merlon serve` would, on an empty store. */
+export async function startHost() {
+  const folder = mkdtempSync(join(tmpdir(), "merlon-bench-"));
+  const [cacheFolder, objectsFolder] = [join(folder, "cache"), join(folder, "objects")];
+  for (const path of [cacheFolder, objectsFolder]) mkdirSync(path);
+  await bundleInto(folder, {
+    entryPoints: ["bench/analytics/worker.ts"],
+    plugins: [wasmAt("./engine.wasm")],
+  });
+  copyFileSync(ENGINE_PATH, join(folder, "engine.wasm"));
+  writeFileSync(join(folder, "config.json"), "{}");
+  const settings = { address: "127.0.0.1:0", cacheFolder, objectsFolder, services: [], bindings: [] };
+  writeFileSync(join(folder, "config.capnp"), workerdConfig(settings));
+  const { pid, ports, stop } = await startWorkerd(join(folder, "config.capnp"), ["http", "control"], {
+    MERLON_ADMIN_TOKEN: TOKEN,
+  });
+
+  async function json<Answer>(port: number | undefined, path: string): Promise<Answer> {
+    const response = await fetch(`http://127.0.0.1:${port}${path}`, {
+      headers: { authorization: `Bearer ${TOKEN}` },
+    });
+    if (!response.ok) throw new Error(`${path} answered ${response.status}: ${await response.text()}`);
+    return (await response.json()) as Answer;
+  }
+
+  return {
+    port: ports.http,
+    api: <Answer>(path: string) => json<Answer>(ports.http, `/_merlon/api${path}`),
+    control: <Answer>(query = "") => json<Answer>(ports.control, `/?${query}`),
+    /** What all of workerd's threads have used. Linux only. */
+    cpuNanoseconds: () =>
+      globSync(`/proc/${pid}/task/*/schedstat`).reduce(
+        (sum, file) => sum + Number.parseInt(readFileSync(file, "utf8"), 10),
+        0,
+      ),
+    async stop() {
+      await stop();
+      rmSync(folder, { recursive: true, force: true });
+    },
+  };
+}
+
+export type Host = Awaited<ReturnType<typeof startHost>>;
