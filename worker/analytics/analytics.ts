@@ -25,12 +25,14 @@ export function createAnalytics({ analytics: config }: { analytics: AnalyticsCon
   const outbox = new Outbox(config);
 
   function sinkFor(engine: AnalyticsEngineDataset | undefined): Sink {
-    if (!engine) return outbox.buffer;
+    const { buffer } = outbox;
+    if (!engine) return buffer;
     return {
-      addEvent: (event) => outbox.buffer.addEvent(event),
+      addEvent: (event) => buffer.addEvent(event),
+      beforeFlush: (amend) => buffer.beforeFlush(amend),
       addPoint(dataset, point) {
         mirror(engine, dataset, point);
-        outbox.buffer.addPoint(dataset, point);
+        buffer.addPoint(dataset, point);
       },
     };
   }

@@ -44,7 +44,7 @@ export interface Scope {
   from: number;
   to: number;
   interval: Interval;
-  /** True if any figure rests on a weighted sample. */
+  /** True if any figure rests on a weighted sample, or may lack what was added up as `OTHER`. */
   estimated: boolean;
   /** Filters that name another dataset's dimension. They did nothing, so one set of filters can go to every panel. */
   ignored: string[];
@@ -120,7 +120,7 @@ export interface Finding {
 /** GET /events filters by the dimensions of `firewall`. With `request_id`, `from` defaults to the oldest event kept. */
 export type EventsQuery = Selection & {
   request_id?: string;
-  /** 50 by default, and 1,000 at most. For the next page, set `to` to the last event's time. */
+  /** 50 by default, and 1,000 at most.  */
   limit?: number;
   format?: "json" | "csv";
 };

@@ -244,24 +244,31 @@ test.each([
   expect(errors).toEqual([]);
 });
 
-test("a site that is not behind Merlon reports across origins, once however many tags it has", async () => {
+test("a site that is not behind Merlon reports its sampled views across origins, once however many tags it has", async () => {
   const listed = `http://blog.test:${origin.port}`;
   const unlisted = `http://other.test:${origin.port}`;
   const collector = await serve({
     origin: "none",
-    beacon: { enabled: true, attribution: false, sites: [listed] },
+    beacon: { enabled: true, attribution: false, sample_rate: 0.5, sites: [listed] },
   });
   onTestFinished(() => collector.stop());
   const head = `<script async src="${collector.url}/_merlon/beacon.js" data-release="r1"></script>`.repeat(2);
 
-  await visit("/post", { base: listed, head, headers: { "referrer-policy": "no-referrer" } });
+  const drawing = (lot) => `Math.random = () => ${lot}`;
+  await visit("/unsampled", { base: listed, head, prepare: drawing(0.6) });
+  await visit("/post", {
+    base: listed,
+    head,
+    prepare: drawing(0.4),
+    headers: { "referrer-policy": "no-referrer" },
+  });
   await metricsOnce("/post", "FCP", collector);
-  await visit("/post", { base: unlisted, head });
+  await visit("/post", { base: unlisted, head, prepare: drawing(0.4) });
   const rejected = await until(
     async () => (await api("/analytics/rejections?group=rejection,site", collector)).rows[0],
   );
   expect(rejected.labels).toEqual({ rejection: "site", site: unlisted });
   expect((await api("/analytics/vitals?group=host,release", collector)).rows).toMatchObject([
-    { labels: { host: "blog.test", release: "r1" }, count: 1 },
+    { labels: { host: "blog.test", release: "r1" }, samples: 1, count: 2 },
   ]);
 });

@@ -214,6 +214,7 @@ test("a scan of a million URLs neither fills the store nor hides the real pages"
     expected,
   );
   expect(store.query("requests", "from=-30d&status=404").total.count).toBe(1_000_000);
+  expect(store.query("requests", "from=-30d&group=path").estimated).toBe(true);
   expect(store.bytes()).toBeLessThan(100_000);
 });
 

@@ -117,7 +117,7 @@ test.each([
   { metrics: { INP: 1e9 } },
   { metrics: { CLS: 101 } },
   { metrics: null },
-  { errors: Array(11).fill({ message: "", location: "" }) },
+  { errors: Array(6).fill({ message: "", location: "" }) },
 ])("%j is invalid", async (fields) => {
   expect((await recordingEdge().post(viewReport(fields))).status).toBe(400);
 });
@@ -193,3 +193,10 @@ test("with the beacon off there is no script and no collector", async () => {
     404, 404,
   ]);
 });
+
+test.each(["blog.example", "https://*.example", "https://blog.example/posts", "ftp://blog.example"])(
+  "the site %s is refused at start-up",
+  (site) => {
+    expect(() => recordingEdge({ beacon: { sites: [site] } })).toThrow("must be a scheme and a host");
+  },
+);

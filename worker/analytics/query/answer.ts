@@ -5,7 +5,7 @@ import type { Answer, Distribution, Figures, Row, Scope } from "../wire.ts";
 import type { Groups } from "./groups.ts";
 import type { Plan } from "./plan.ts";
 
-export const THIN_BELOW = 20;
+const THIN_BELOW = 20;
 const SHARES = [0.5, 0.75, 0.95, 0.99];
 
 export function answerOf(groups: Groups, plan: Plan): Answer {

@@ -21,8 +21,8 @@ export function scan(shard: Shard, plan: Plan): Groups {
 
   function tallyFor(labels: readonly string[], time: number) {
     if (time < from || time >= to) return undefined;
-    // What was filtered for may be among the values that were too rare to keep.
-    groups.estimated ||= filters.some(({ dimension }) => labels[dimension] === OTHER);
+    // Any value may have been among those that were too rare to keep.
+    groups.estimated ||= used.some((dimension) => labels[dimension] === OTHER);
     if (!passes(filters, labels)) return undefined;
     const groupLabels = group.map((dimension) => labels[dimension] ?? "");
     return groups.tally(groupLabels, floorTo(time, STEP[interval]));

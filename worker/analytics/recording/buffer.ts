@@ -12,7 +12,12 @@ export class RecordBuffer {
   readonly #points = new Map<Dataset, Map<string | undefined, Point[]>>();
   readonly #views: View[] = [];
   readonly #events: StoredEvent[] = [];
+  readonly #amendments: (() => void)[] = [];
   #entries = 0;
+
+  get isEmpty(): boolean {
+    return this.#entries === 0;
+  }
 
   get isFull(): boolean {
     return this.#entries >= MAX_ENTRIES;
@@ -44,7 +49,13 @@ export class RecordBuffer {
     this.#entries++;
   }
 
+  beforeFlush(amend: () => void): void {
+    this.#amendments.push(amend);
+    this.#entries++;
+  }
+
   toBatch(): Batch {
+    for (const amend of this.#amendments) amend();
     const points = Object.fromEntries(
       Array.from(this.#points, ([dataset, index]) => [dataset, [...index.values()].flat()]),
     );

@@ -6,9 +6,9 @@ import { RecordBuffer } from "./buffer.ts";
 import { Courier, pause } from "./courier.ts";
 import { observation } from "./traffic.ts";
 
-export const FLUSH_AFTER_MS = 2000;
+const FLUSH_AFTER_MS = 2000;
 /** While the budget is tight, fuller batches mean less sampling. */
-const THRIFTY_FLUSH_AFTER_MS = 7000;
+const THRIFTY_FLUSH_AFTER_MS = 6000;
 /** The request that held the timer may have been cancelled. */
 const TIMER_LOST_AFTER_MS = 5000;
 
@@ -48,7 +48,7 @@ export class Outbox {
   async #send(env: Env): Promise<void> {
     const { buffer } = this;
     this.buffer = new RecordBuffer();
-    if (!env.ANALYTICS || this.#host === "") return;
+    if (!env.ANALYTICS || buffer.isEmpty) return;
     addFailures(buffer);
     await this.#courier.send(buffer.toBatch(), env, this.#host);
   }

@@ -1,6 +1,7 @@
 // What one request adds to the store.
 import type { Exchange } from "../../http/exchange.ts";
-import type { FirewallEvent } from "../../http/report.ts";
+import { declaredLength } from "../../http/length.ts";
+import type { FirewallEvent, Report } from "../../http/report.ts";
 import type { Point } from "../points.ts";
 import { floorTo, MINUTE } from "../time.ts";
 import type { Dataset, StoredEvent } from "../wire.ts";
@@ -10,6 +11,8 @@ import { clip, countryOf, MAX_PATH_LENGTH, networkOf } from "./labels.ts";
 export interface Sink {
   addPoint(dataset: Dataset, point: Point): void;
   addEvent(event: StoredEvent): void;
+  /** Runs `amend` just before what was added is sent. */
+  beforeFlush(amend: () => void): void;
 }
 
 export function observation(
@@ -38,6 +41,9 @@ export function recordTraffic(sink: Sink, exchange: Exchange, response: Response
     events?.at(-1)?.rule ?? "",
   ];
   sink.addPoint("requests", observation(now, labels, [size ?? 0, size === undefined ? 1 : 0]));
+  if (size === undefined && (cache?.outcome === "miss" || cache?.outcome === "expired")) {
+    addSizeLater(sink, exchange.report, observation(now, labels));
+  }
 
   for (const event of events ?? []) {
     const stored = storedEvent(event, exchange, path, status);
@@ -57,11 +63,18 @@ export function recordTraffic(sink: Sink, exchange: Exchange, response: Response
     sink.addPoint("rules", observation(now, [host, id, phase, action], [size ?? 0]));
 }
 
+/** The cache learns the length of a body that it stores once all of it has come. */
+function addSizeLater(sink: Sink, report: Report, point: Point): void {
+  sink.beforeFlush(() => {
+    if (report.bytes !== undefined)
+      sink.addPoint("requests", { ...point, count: 0, samples: 0, sums: [report.bytes, -1] });
+  });
+}
+
 /** Undefined for a body that streams with no stated length: counting its bytes would mean copying each one. */
 function sizeOf({ facts, report }: Exchange, { status, headers }: Response): number | undefined {
   if (facts.method === "HEAD" || status === 101 || status === 204 || status === 304) return 0;
-  const size = report.bytes ?? Number(headers.get("content-length") ?? Number.NaN);
-  return Number.isSafeInteger(size) && size >= 0 ? size : undefined;
+  return report.bytes ?? declaredLength(headers);
 }
 
 function mediaTypeOf({ headers }: Response): string {

@@ -13,7 +13,7 @@ import { type PackedSummary, Summary } from "./summary.ts";
 import { type PackedSeries, Series } from "./tally.ts";
 import { thin } from "./thin.ts";
 
-export const MAX_POINTS = 1500;
+const MAX_POINTS = 1500;
 
 /** A row for each minute would take most of a day's writes. */
 export const PAGE_SPAN: Record<Interval, number> = { minute: 30 * MINUTE, hour: HOUR, day: DAY };
@@ -65,7 +65,7 @@ export function expirePages(database: Database, dataset: Dataset, retention: Ret
 function addToPage(files: PageFiles, dataset: Dataset, start: number, fresh: Point[]): void {
   const sample = files.load<PointTable>(PARTS.sample, start);
   const whole = sample ? undefined : files.load<PointTable>(PARTS.whole, start);
-  const points = merged(whole ? unpackPoints(whole) : [], fresh).values();
+  const points = sample ? fresh : merged(whole ? unpackPoints(whole) : [], fresh).values();
   if (!sample && points.length <= MAX_POINTS) {
     files.save(PARTS.whole, start, packPoints(points, start, false));
     return;

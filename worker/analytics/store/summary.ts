@@ -3,7 +3,7 @@ import type { Point } from "../points.ts";
 import type { Dataset } from "../wire.ts";
 import { entryOf, type PackedSeries, Series } from "./tally.ts";
 
-export const MAX_VALUES = 256;
+const MAX_VALUES = 256;
 
 /**
  * The share of the cut-off by which each trim lowers every rank. With none, the first values of a day could never be

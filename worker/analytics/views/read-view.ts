@@ -11,7 +11,7 @@ import { templatePath, templateText, templateUrl } from "./anonymise.ts";
 import type { ViewReport } from "./wire.ts";
 
 const MAX_TEXT = 200;
-const MAX_ERRORS = 10;
+const MAX_ERRORS = 5;
 const NAVIGATIONS = ["navigate", "reload", "back-forward", "prerender", "restore"] as const;
 /** These fetch no document, so they have no TTFB. */
 const INSTANT_NAVIGATIONS = ["back-forward-cache", "soft-navigation"] as const;
