@@ -29,7 +29,8 @@ const METHOD = `
 Merlon's page and Cloudflare's client (\`@cloudflare/speedtest\`, with its default schedule) each run once in Chromium
 against \`merlon serve\`, through a proxy on loopback that imposes a known bandwidth, round trip and jitter, with a
 ${QUEUE_MS} ms queue and no loss. The three slower links run side by side. Errors are against the link's setting, and
-"queue" is how far latency rose under load. Time runs from the start to the result, and data is what crossed the link.`;
+"queue" is how far latency rose under load. Time runs from the start to the result, and data is what crossed the link.
+The browser, the link and the server share one machine, so the figures hold only if it is otherwise idle.`;
 
 type Measured = Omit<Figures, "downloadJitter" | "uploadJitter">;
 
