@@ -36,6 +36,11 @@ export default defineConfig({
         },
       },
       { test: { name: "node", include: ["tests/node/**/*.test.ts"], ...limits } },
+      // Not part of `npm test`: one needs WordPress, and the other takes minutes.
+      { test: { name: "wordpress", include: ["tests/wordpress/*.test.ts"], ...limits } },
+      {
+        test: { name: "soak", include: ["tests/soak/*.test.ts"], testTimeout: 900_000, hookTimeout: 120_000 },
+      },
     ],
   },
 });

@@ -4,13 +4,13 @@ import { parseConfig } from "./config/parse.ts";
 import type { MerlonConfig } from "./config/schema.ts";
 import { dropAdminToken } from "./endpoints/admin.ts";
 import { notFound } from "./endpoints/endpoints.ts";
-import { isOwnPath } from "./endpoints/routes.ts";
 import { logEvents } from "./firewall/log-events.ts";
 import { compilePolicy } from "./firewall/policy.ts";
 import { warnAboutDeployment } from "./firewall/review.ts";
 import { createArrivals } from "./http/arrival.ts";
 import type { Background, Env } from "./http/env.ts";
 import { type Exchange, newExchange } from "./http/exchange.ts";
+import { isOwnPath } from "./http/own-path.ts";
 import { errorPage } from "./http/pages.ts";
 import { assemble } from "./parts.ts";
 

@@ -1,12 +1,23 @@
 import { existsSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { parseArgs } from "node:util";
+import { writePerformancePage } from "../../bench/page.ts";
 import { renderSection, type Section } from "../../bench/report.ts";
 import { buildAll } from "../build/all.ts";
 import { exitWith, ROOT, SetupError, say } from "../toolchain/shell.mjs";
 
 /** In the order of the report. Each is a file in bench/ that exports `run`. */
-const BENCHMARKS = ["contains", "rules", "score", "edge", "proxy", "topology", "analytics", "speedtest"];
+const BENCHMARKS = [
+  "edge",
+  "rules",
+  "score",
+  "contains",
+  "proxy",
+  "topology",
+  "analytics",
+  "speedtest",
+  "replay",
+];
 
 await exitWith(async () => {
   const { values, positionals } = parseArgs({
@@ -20,6 +31,7 @@ await exitWith(async () => {
   if (data && !existsSync(data)) throw new SetupError(`--data names ${data}, which does not exist.`);
 
   await buildAll();
+  const sections: Section[] = [];
   for (const name of positionals.length > 0 ? positionals : BENCHMARKS) {
     say(`benchmark: ${name}`);
     const section: Section = await (await import(join(ROOT, "bench", `${name}.ts`))).run({
@@ -27,6 +39,11 @@ await exitWith(async () => {
       quick: values.quick,
     });
     console.log(`${renderSection(section)}\n`);
+    sections.push(section);
+  }
+  if (positionals.length === 0 && !values.quick) {
+    writePerformancePage(sections);
+    say("wrote docs/performance.md");
   }
   return 0;
 });

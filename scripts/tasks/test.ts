@@ -20,5 +20,5 @@ await exitWith(async () => {
     cargo,
   );
   step("cargo", ["test", "--locked", "--package", "merlon-train"], cargo);
-  return foreground("vitest", ["run", ...process.argv.slice(2)]);
+  return foreground("vitest", ["run", "--project", "worker", "--project", "node", ...process.argv.slice(2)]);
 });

@@ -1,7 +1,7 @@
 // For tests inside workerd.
 import { createExecutionContext, waitOnExecutionContext } from "cloudflare:test";
 import { env } from "cloudflare:workers";
-import { inject } from "vitest";
+import { inject, onTestFinished, vi } from "vitest";
 import engine from "../../wasm/pkg/engine.wasm";
 import { createEdge } from "../../worker/edge.ts";
 
@@ -49,4 +49,23 @@ export function edgeWith(config = {}, { variables = {}, site = `s${crypto.random
     /** Resolves once the background work of every request so far is done. */
     settle: () => Promise.all(contexts.splice(0).map(waitOnExecutionContext)),
   };
+}
+
+/** Gives the edge that `create` makes a `corrupt()`, which overwrites its engine's memory so that it traps for real. */
+export function fragile(create) {
+  const { Instance } = WebAssembly;
+  const spy = vi.spyOn(WebAssembly, "Instance").mockImplementation(function construct(...args) {
+    return new Instance(...args);
+  });
+  onTestFinished(() => spy.mockRestore());
+  const edge = create();
+  let current = spy.mock.results[0].value;
+  let trappedAt;
+  function corrupt() {
+    // The first engine to start after a trap is this edge's replacement.
+    if (trappedAt !== undefined) current = spy.mock.results[trappedAt].value;
+    new Uint8Array(current.exports.memory.buffer).fill(0xff);
+    trappedAt = spy.mock.results.length;
+  }
+  return { ...edge, corrupt };
 }

@@ -3,9 +3,10 @@ import { HTTPException } from "hono/http-exception";
 import type { Config } from "../config/schema.ts";
 import type { Exchange } from "../http/exchange.ts";
 import { log, messageOf } from "../http/log.ts";
+import { OWN_PREFIX } from "../http/own-path.ts";
 import { errorPage } from "../http/pages.ts";
 import { hasAdminToken, isAdminOpen } from "./admin.ts";
-import { type Context, OWN_PREFIX, type Routes } from "./routes.ts";
+import type { Context, Routes } from "./routes.ts";
 
 const API_PREFIX = `${OWN_PREFIX}/api`;
 

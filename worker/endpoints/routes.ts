@@ -2,13 +2,7 @@ import { Hono } from "hono";
 import type { Env } from "../http/env.ts";
 import type { Exchange } from "../http/exchange.ts";
 
-export const OWN_PREFIX = "/_merlon";
-
-export function isOwnPath(path: string): boolean {
-  return (
-    path.startsWith(OWN_PREFIX) && (path.length === OWN_PREFIX.length || path[OWN_PREFIX.length] === "/")
-  );
-}
+export { isOwnPath } from "../http/own-path.ts";
 
 /** Handlers read the normalised URL and the client's address from `c.var.exchange`, never from `c.req`. */
 export interface Context {

@@ -1,6 +1,6 @@
 import type { Config } from "../config/schema.ts";
 import type { Exchange } from "../http/exchange.ts";
-import { errorPage, ownHeaders, type PageDetails } from "../http/pages.ts";
+import { errorPage, ownResponse, type PageDetails } from "../http/pages.ts";
 import { noteMatch } from "../http/report.ts";
 import type { Challenge } from "./challenge/challenge.ts";
 import type { Check, Guard } from "./check.ts";
@@ -64,12 +64,5 @@ function blockResponse({ facts }: Exchange, { source, response }: Guard, details
       : "This site's firewall stopped your request.";
     return errorPage(facts, status, message, details);
   }
-  const headers = ownHeaders(details);
-  headers.set(
-    "content-type",
-    response.content_type.startsWith("text/")
-      ? `${response.content_type}; charset=utf-8`
-      : response.content_type,
-  );
-  return new Response(response.content, { status, headers });
+  return ownResponse(status, response.content_type, response.content, details);
 }

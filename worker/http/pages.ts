@@ -1,3 +1,4 @@
+import { utf8 } from "./bytes.ts";
 import type { RequestFacts } from "./facts.ts";
 
 const TITLES: Record<number, string> = {
@@ -34,10 +35,8 @@ export function errorPage(
   const title = TITLES[status] ?? "Request refused";
   if (!wantsJson(request.headers)) return htmlPage(status, title, `<p>${escapeHtml(message)}</p>`, details);
   const { requestId, contact } = details;
-  return Response.json(
-    { error: title, status, message, request_id: requestId, contact },
-    { status, headers: ownHeaders(details) },
-  );
+  const body = JSON.stringify({ error: title, status, message, request_id: requestId, contact });
+  return ownResponse(status, "application/json", body, details);
 }
 
 /** `content` is trusted markup, and `allow` what the page's policy permits beyond its own style. */
@@ -49,9 +48,6 @@ export function htmlPage(
   allow = "",
 ): Response {
   const { requestId, contact } = details;
-  const headers = ownHeaders(details);
-  headers.set("content-type", "text/html; charset=utf-8");
-  headers.set("content-security-policy", `default-src 'none'; style-src 'unsafe-inline'; ${allow}`);
   const page = [
     '<!doctype html><html lang="en"><meta charset="utf-8">',
     '<meta name="viewport" content="width=device-width,initial-scale=1">',
@@ -62,14 +58,27 @@ export function htmlPage(
     requestId && `<p><small>Request id: <code>${escapeHtml(requestId)}</code></small></p>`,
     "</main></html>\n",
   ];
-  return new Response(page.filter(Boolean).join("\n"), { status, headers });
+  const response = ownResponse(status, "text/html", page.filter(Boolean).join("\n"), details);
+  response.headers.set("content-security-policy", `default-src 'none'; style-src 'unsafe-inline'; ${allow}`);
+  return response;
 }
 
-/** The headers of every answer that Merlon gives in the site's place. */
-export function ownHeaders({ requestId }: PageDetails): Headers {
-  const headers = new Headers({ "cache-control": "no-store", "x-content-type-options": "nosniff" });
+/** Every answer that Merlon gives in the site's place. */
+export function ownResponse(
+  status: number,
+  type: string,
+  text: string,
+  { requestId }: PageDetails,
+): Response {
+  const body = utf8(text);
+  const headers = new Headers({
+    "content-type": type.startsWith("text/") ? `${type}; charset=utf-8` : type,
+    "content-length": String(body.length),
+    "cache-control": "no-store",
+    "x-content-type-options": "nosniff",
+  });
   if (requestId) headers.set("merlon-request-id", requestId);
-  return headers;
+  return new Response(body, { status, headers });
 }
 
 function wantsJson(headers: Headers): boolean {

@@ -95,6 +95,16 @@ describe("requests as they arrive on a socket", () => {
     expect(JSON.parse((await merlon(["explain", id, "--json"], { cwd })).stdout).rule).toBe("admin");
   });
 
+  test.each(["/admin", "/_merlon/nothing", "/_merlon/api/purge"])(
+    "a client that is still uploading to %s gets its refusal",
+    async (path) => {
+      const body = Buffer.alloc(8 * 2 ** 20, "a");
+      for (let round = 0; round < 10; round++)
+        expect((await server.fetch(path, { method: "POST", body })).status).toBeOneOf([401, 403, 404]);
+      expect(server.running.stderr).not.toMatch(/error/i);
+    },
+  );
+
   test("a second server is refused its port and its data", async () => {
     const cwd = folderWith({ "merlon.toml": 'origin = "none"' });
     expect(await merlon(["serve", "--port", String(server.port)], { cwd })).toMatchObject({

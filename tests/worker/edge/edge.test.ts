@@ -1,5 +1,5 @@
-import { describe, expect, test, vi } from "vitest";
-import { edgeWith, ORIGIN, reply, SECOND_ORIGIN } from "../../support/edge.ts";
+import { describe, expect, test } from "vitest";
+import { edgeWith, fragile, ORIGIN, reply, SECOND_ORIGIN } from "../../support/edge.ts";
 import { captureLogs } from "../../support/logs.ts";
 import { rule, SQL_INJECTION, under } from "../../support/rules.ts";
 
@@ -76,17 +76,8 @@ test("bypass mode is a plain proxy that still routes", async () => {
 });
 
 describe("a Wasm trap", () => {
-  /** An edge whose engine can be made to trap for real, by overwriting its memory. */
-  function fragileEdge(config) {
-    const { Instance } = WebAssembly;
-    const spy = vi.spyOn(WebAssembly, "Instance").mockImplementation(function construct(...args) {
-      return new Instance(...args);
-    });
-    const edge = edgeWith({ ...routed, rules: [rule("block", under("/admin"))], ...config });
-    const { memory } = spy.mock.results[0].value.exports;
-    spy.mockRestore();
-    return { ...edge, corrupt: () => new Uint8Array(memory.buffer).fill(0xff) };
-  }
+  const fragileEdge = (config) =>
+    fragile(() => edgeWith({ ...routed, rules: [rule("block", under("/admin"))], ...config }));
 
   test("gives 503, and the next request works", async () => {
     const logs = captureLogs();

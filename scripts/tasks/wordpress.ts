@@ -1,0 +1,3 @@
+import { exitWith, foreground } from "../toolchain/shell.mjs";
+
+await exitWith(() => foreground("vitest", ["run", "--project", "wordpress", ...process.argv.slice(2)]));

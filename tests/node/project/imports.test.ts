@@ -1,0 +1,55 @@
+import { globSync, readFileSync } from "node:fs";
+import { dirname, join } from "node:path";
+import { expect, test } from "vitest";
+import { ROOT } from "../../support/cli.ts";
+
+const FEATURES = ["firewall", "cache", "origin", "analytics"];
+/** Lowest first. Code may import only its own part, or one in a lower layer. */
+const LAYERS = [
+  ["http", "storage"],
+  ["engine"],
+  ["config"],
+  FEATURES,
+  ["trace"],
+  ["endpoints"],
+  ["parts.ts", "objects.ts"],
+  ["edge.ts"],
+  ["exports"],
+  ["index.ts", "self-hosted.ts"],
+];
+const layerOf = (part) => LAYERS.findIndex((layer) => layer.includes(part));
+
+/** Every import of this project's own code, but not of types alone, which leave nothing behind. */
+function importsIn(pattern) {
+  return globSync(pattern, { cwd: ROOT }).flatMap((from) =>
+    [
+      ...readFileSync(join(ROOT, from), "utf8").matchAll(
+        /^(?:import|export) (?!type )[^;=]*?from "(\.[^"]+)"/gm,
+      ),
+    ].map(([, path]) => ({ from, to: join(dirname(from), path) })),
+  );
+}
+const partOf = (path) => path.split("/")[1];
+
+test("imports in the Worker point one way, and no feature imports another", () => {
+  const imports = importsIn("worker/**/*.ts").filter(({ to }) => to.startsWith("worker/"));
+  expect(imports.length).toBeGreaterThan(100);
+  expect(
+    imports.filter(
+      ({ from, to }) =>
+        layerOf(partOf(to)) < 0 ||
+        (partOf(from) !== partOf(to) && layerOf(partOf(to)) >= layerOf(partOf(from))),
+    ),
+  ).toEqual([]);
+});
+
+test("the Worker imports nothing of the command, the scripts or the tests", () => {
+  expect(importsIn("worker/**/*.ts").filter(({ to }) => /^(cli|scripts|tests|bench)\//.test(to))).toEqual([]);
+});
+
+test("browser code takes from the Worker only files that import nothing themselves", () => {
+  const taken = importsIn("{beacon,challenge,speedtest,dashboard}/**/*.{ts,tsx}").filter(({ to }) =>
+    to.startsWith("worker/"),
+  );
+  expect(taken.filter(({ to }) => importsIn(to).length > 0)).toEqual([]);
+});

@@ -1,0 +1,102 @@
+import { describe, expect, test } from "vitest";
+import { parseConfig } from "../../../worker/config/parse.ts";
+import { compilePolicy } from "../../../worker/firewall/policy.ts";
+import { assemble } from "../../../worker/parts.ts";
+import { edgeWith, engine } from "../../support/edge.ts";
+import { captureLogs } from "../../support/logs.ts";
+import { rule } from "../../support/rules.ts";
+
+const TOKEN = "correct-horse-battery-staple";
+const open = { variables: { MERLON_ADMIN_TOKEN: `${TOKEN}\n` } };
+const signedIn = { authorization: `Bearer ${TOKEN}` };
+
+const config = parseConfig({});
+const { routes } = assemble(config, compilePolicy(config, engine), engine).endpoints;
+const API = routes
+  .filter(({ path }) => path.startsWith("/_merlon/api/") && path !== "/_merlon/api/*")
+  .map(({ method, path }) => [method, path.replace(/:\w+(\{.*\})?/g, "requests")]);
+
+test("the router lists the API", () => {
+  expect(API).toEqual(
+    expect.arrayContaining([
+      ["POST", "/_merlon/api/purge"],
+      ["GET", "/_merlon/api/vitals"],
+    ]),
+  );
+});
+
+describe.each(API)("%s %s", (method, path) => {
+  test("answers nobody without the token", async () => {
+    const edge = edgeWith({}, open);
+    const attempts = [
+      [path, {}],
+      [path, { authorization: `Bearer ${TOKEN.slice(0, -1)}` }],
+      [path, { authorization: `Bearer ${TOKEN}x` }],
+      [path, { authorization: `Basic ${TOKEN}` }],
+      [path, { cookie: `token=${TOKEN}; authorization=Bearer ${TOKEN}` }],
+      [`${path}?token=${TOKEN}`, {}],
+      [path.replace("/api/", "//%61pi/"), {}],
+      [path.replace("/api/", "/health/..%2fapi/"), {}],
+    ];
+    for (const [url, headers] of attempts) expect(await edge.status(url, { method, headers })).toBe(401);
+  });
+
+  test("answers with it, and is never cached", async () => {
+    const response = await edgeWith({}, open).fetch(path, { method, headers: signedIn });
+    expect([200, 400]).toContain(response.status);
+    expect(response.headers.get("cache-control")).toBe("no-store");
+  });
+
+  test.each([undefined, "", " "])("does not exist when the token is %j", async (MERLON_ADMIN_TOKEN) => {
+    const edge = edgeWith({}, { variables: { MERLON_ADMIN_TOKEN } });
+    expect(
+      await edge.status(path, { method, headers: { authorization: `Bearer ${MERLON_ADMIN_TOKEN}` } }),
+    ).toBe(404);
+  });
+});
+
+test("with no token there is health but no dashboard", async () => {
+  const edge = edgeWith();
+  expect(
+    await Promise.all(["/_merlon/health", "/_merlon/", "/_merlon"].map((path) => edge.status(path))),
+  ).toEqual([200, 404, 404]);
+});
+
+test("a rule that blocks everything does not lock the owner out", async () => {
+  const edge = edgeWith({ rules: [rule("block", "true")] }, open);
+  expect(await edge.status("/_merlon/health")).toBe(200);
+  expect(await edge.status("/_merlon/")).toBe(200);
+  expect(await edge.status("/_merlon/api/vitals", { headers: signedIn })).toBe(200);
+  expect([await edge.status("/_merlon/api/vitals"), await edge.status("/", { headers: signedIn })]).toEqual([
+    403, 403,
+  ]);
+});
+
+test("[admin] host confines the dashboard and the API, and serves nothing of the site", async () => {
+  const edge = edgeWith({ admin: { host: "Admin.example" } }, open);
+  const statusesOn = (base) =>
+    Promise.all(
+      ["/_merlon/", "/_merlon/api/vitals", "/page"].map((path) =>
+        edge.status(base + path, { headers: signedIn }),
+      ),
+    );
+  expect(await statusesOn("https://admin.example")).toEqual([200, 200, 404]);
+  expect(await statusesOn("https://shop.example")).toEqual([404, 404, 200]);
+});
+
+test("the token is never logged, nor sent to an origin by a mistyped path", async () => {
+  const logs = captureLogs();
+  const edge = edgeWith({ rules: [rule("log", "true")] }, open);
+  for (const path of ["/_merlon/api/nothing", "/_merlon/nothing", "/_merlon"]) {
+    expect((await edge.fetch(path, { headers: signedIn })).headers.has("x-origin")).toBe(false);
+  }
+  expect((await edge.seenByOrigin("/api/purge", { headers: signedIn })).headers).not.toHaveProperty(
+    "authorization",
+  );
+  expect(
+    (await edge.seenByOrigin("/api", { headers: { authorization: "Bearer the-site's-own" } })).headers
+      .authorization,
+  ).toBe("Bearer the-site's-own");
+  expect(logs().length).toBeGreaterThan(0);
+  expect(JSON.stringify(logs())).not.toContain(TOKEN);
+});
