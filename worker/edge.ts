@@ -10,6 +10,7 @@ import { warnAboutDeployment } from "./firewall/review.ts";
 import { createArrivals } from "./http/arrival.ts";
 import type { Background, Env } from "./http/env.ts";
 import { type Exchange, newExchange } from "./http/exchange.ts";
+import { isLeftSending, linger } from "./http/linger.ts";
 import { isOwnPath } from "./http/own-path.ts";
 import { errorPage } from "./http/pages.ts";
 import { assemble } from "./parts.ts";
@@ -41,6 +42,7 @@ export function createEdge(input: MerlonConfig, module: WebAssembly.Module): Edg
     const response = await (own ? serveOwn(request, exchange, mode) : serveSite(exchange, mode));
     if (exchange.report.events) logEvents(exchange);
     if (!own || exchange.report.events) analytics.recordRequest(exchange, response);
+    if (isLeftSending(exchange)) await linger(exchange);
     return response;
   }
 

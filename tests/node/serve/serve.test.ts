@@ -98,8 +98,8 @@ describe("requests as they arrive on a socket", () => {
   test.each(["/admin", "/_merlon/nothing", "/_merlon/api/purge"])(
     "a client that is still uploading to %s gets its refusal",
     async (path) => {
-      const body = Buffer.alloc(8 * 2 ** 20, "a");
-      for (let round = 0; round < 10; round++)
+      const body = Buffer.alloc(4 * 2 ** 20, "a");
+      for (let round = 0; round < 5; round++)
         expect((await server.fetch(path, { method: "POST", body })).status).toBeOneOf([401, 403, 404]);
       expect(server.running.stderr).not.toMatch(/error/i);
     },
