@@ -1,5 +1,6 @@
 import type { WafConfig } from "../config/waf.ts";
 import type { InspectedBody } from "../http/facts.ts";
+import { declaredLength } from "../http/length.ts";
 import { BodyBudget, type Lease } from "./body-budget.ts";
 import { decodeBody, PREFIX_BYTES } from "./body-decoding.ts";
 
@@ -55,17 +56,16 @@ export function createBodyInspector(
       return start.refusal;
     }
 
-    const declared = declaredLength(headers);
     const sent = start.bytes.subarray(0, PREFIX_BYTES);
     const { bytes, overflowed, complete } = await decodeBody(sent, headers, !start.ended);
     const inspected: InspectedBody = {
       prefix: bytes,
-      size: start.ended ? start.bytes.length : (declared ?? start.bytes.length),
+      size: start.ended ? start.bytes.length : (declaredLength(headers) ?? start.bytes.length),
       truncated: !start.ended || overflowed,
       inspected: complete && !start.refusal,
       ...(bytes !== sent && { undecoded: sent }),
     };
-    return { inspected, forward: start.ended ? start.bytes : resume(start, reader, declared), release };
+    return { inspected, forward: start.ended ? start.bytes : resume(start, reader), release };
   };
 }
 
@@ -130,18 +130,9 @@ function append(buffer: Uint8Array, length: number, chunk: Uint8Array): Uint8Arr
   return target;
 }
 
-function declaredLength(headers: Headers): number | undefined {
-  const text = headers.get("content-length") ?? "";
-  return /^\d{1,15}$/.test(text) ? Number(text) : undefined;
-}
-
 /** The bytes already read, then the rest as the origin takes it. */
-function resume(
-  { bytes, pending }: Start,
-  reader: Reader,
-  length: number | undefined,
-): ReadableStream<Uint8Array> {
-  const stream = new ReadableStream<Uint8Array>({
+function resume({ bytes, pending }: Start, reader: Reader): ReadableStream<Uint8Array> {
+  return new ReadableStream<Uint8Array>({
     start(controller) {
       if (bytes.length > 0) controller.enqueue(bytes);
     },
@@ -153,10 +144,4 @@ function resume(
     },
     cancel: (reason) => reader.cancel(reason),
   });
-  // Only workerd has it, and only through it does a streamed body keep its Content-Length.
-  if (length === undefined || typeof FixedLengthStream === "undefined") return stream;
-  const { readable, writable } = new FixedLengthStream(length);
-  // A failure on either side reaches the other through the streams themselves.
-  stream.pipeTo(writable).catch(() => {});
-  return readable;
 }
