@@ -18,10 +18,7 @@ impl AttackScorer {
     #[wasm_bindgen(constructor)]
     pub fn new(cache_bytes: usize) -> Result<Self, JsError> {
         let scorer = Scorer::new(Model::built_in()?, cache_bytes);
-        Ok(Self {
-            inner: RequestScorer::new(scorer, Policy::default()),
-            input: Vec::new(),
-        })
+        Ok(Self { inner: RequestScorer::new(scorer, Policy::default()), input: Vec::new() })
     }
 
     pub fn seed(&mut self, seed: u64) {
@@ -32,11 +29,7 @@ impl AttackScorer {
     pub fn configure(&mut self, threshold: u8, log_only: &str, exceptions: Vec<String>) {
         let patterns = |list: &str| list.lines().map(String::from).collect();
         let exceptions = exceptions.iter().map(|list| patterns(list)).collect();
-        self.inner.policy = Policy {
-            threshold,
-            log_only: patterns(log_only),
-            exceptions,
-        };
+        self.inner.policy = Policy { threshold, log_only: patterns(log_only), exceptions };
     }
 
     /// Makes the input buffer this long, and returns its address.
@@ -65,63 +58,24 @@ impl AttackScorer {
         let (head, rest) = self.input.split_at(head);
         let (exceptions, rest) = rest.split_at(exceptions);
         let (prefix, rest) = rest.split_at(prefix);
-        let [
-            path,
-            query,
-            cookie,
-            user_agent,
-            referer,
-            content_type,
-            raw_path,
-        ] = merlon_score::fields::lines(head);
-        let body = Body {
-            content_type,
-            prefix,
-            truncated,
-            undecoded: &rest[..undecoded],
-        };
-        let request = Request {
-            path,
-            raw_path,
-            query,
-            cookie,
-            user_agent,
-            referer,
-            body,
-            exceptions,
-        };
+        let [path, query, cookie, user_agent, referer, content_type, raw_path] =
+            merlon_score::fields::lines(head);
+        let body = Body { content_type, prefix, truncated, undecoded: &rest[..undecoded] };
+        let request = Request { path, raw_path, query, cookie, user_agent, referer, body, exceptions };
         let scores = pack(self.inner.score(&request));
-        if self.inner.has_findings() {
-            scores | HAS_FINDINGS
-        } else {
-            scores
-        }
+        if self.inner.has_findings() { scores | HAS_FINDINGS } else { scores }
     }
 
     /// The score, class, field, start and end, then the excerpt's three parts if it has one.
     /// Empty if the last request has no such finding.
     #[wasm_bindgen(js_name = takeFinding)]
     pub fn take_finding(&mut self, log_only: bool) -> Vec<String> {
-        let Some(Finding {
-            score,
-            attack,
-            field,
-            span,
-            excerpt,
-        }) = self.inner.take_finding(log_only)
-        else {
+        let Some(Finding { score, attack, field, span, excerpt }) = self.inner.take_finding(log_only) else {
             return Vec::new();
         };
-        let facts = [
-            score.to_string(),
-            attack.name().into(),
-            field,
-            span.start.to_string(),
-            span.end.to_string(),
-        ];
-        let excerpt = excerpt
-            .into_iter()
-            .flat_map(|text| [text.before, text.matched, text.after]);
+        let facts =
+            [score.to_string(), attack.name().into(), field, span.start.to_string(), span.end.to_string()];
+        let excerpt = excerpt.into_iter().flat_map(|text| [text.before, text.matched, text.after]);
         facts.into_iter().chain(excerpt).collect()
     }
 
@@ -129,12 +83,7 @@ impl AttackScorer {
     #[wasm_bindgen(js_name = cacheStats)]
     pub fn cache_stats(&self) -> Vec<f64> {
         let stats = self.inner.scorer.cache_stats();
-        vec![
-            stats.hits as f64,
-            stats.misses as f64,
-            stats.entries as f64,
-            stats.bytes as f64,
-        ]
+        vec![stats.hits as f64, stats.misses as f64, stats.entries as f64, stats.bytes as f64]
     }
 }
 

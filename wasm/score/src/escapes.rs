@@ -56,13 +56,7 @@ pub fn read(text: &[u8]) -> Option<Escape> {
         [b'%' | b'\\', b'u' | b'U', ..] => Some((as_ascii(hex(text.get(2..6)?)?), 6)),
         [b'%', high, low, ..] => Some((hex(&[high, low])? as u8, 3)),
         [b'\\', b'x' | b'X', high, low, ..] => Some((hex(&[high, low])? as u8, 4)),
-        [
-            b'\\',
-            high @ b'0'..=b'1',
-            middle @ b'0'..=b'7',
-            low @ b'0'..=b'7',
-            ..,
-        ] => {
+        [b'\\', high @ b'0'..=b'1', middle @ b'0'..=b'7', low @ b'0'..=b'7', ..] => {
             // Below a space it is more likely a Windows folder, such as `\001`.
             let byte = (high & 7) << 6 | (middle & 7) << 3 | low & 7;
             (byte >= b' ').then_some((byte, 4))
@@ -76,16 +70,12 @@ pub fn read(text: &[u8]) -> Option<Escape> {
 }
 
 pub fn hex(digits: &[u8]) -> Option<u32> {
-    digits.iter().try_fold(0, |value, &digit| {
-        Some(value << 4 | char::from(digit).to_digit(16)?)
-    })
+    digits.iter().try_fold(0, |value, &digit| Some(value << 4 | char::from(digit).to_digit(16)?))
 }
 
 /// Browsers take any number of leading zeros. Returns the value and where its digits end.
 fn number(text: &[u8], start: usize, radix: u32) -> Option<(u32, usize)> {
-    let digits = text[start..]
-        .iter()
-        .map_while(|&digit| char::from(digit).to_digit(radix));
+    let digits = text[start..].iter().map_while(|&digit| char::from(digit).to_digit(radix));
     let (value, end) = digits.fold((0u32, start), |(value, end), digit| {
         (value.saturating_mul(radix).saturating_add(digit), end + 1)
     });
@@ -94,24 +84,16 @@ fn number(text: &[u8], start: usize, radix: u32) -> Option<(u32, usize)> {
 
 fn numeric_entity(text: &[u8], start: usize, radix: u32) -> Option<Escape> {
     let (point, end) = number(text, start, radix)?;
-    Some((
-        as_ascii(point),
-        end + usize::from(text.get(end) == Some(&b';')),
-    ))
+    Some((as_ascii(point), end + usize::from(text.get(end) == Some(&b';'))))
 }
 
 fn named_entity(text: &[u8]) -> Option<Escape> {
-    let letters = text[1..]
-        .iter()
-        .take(LONGEST_ENTITY)
-        .take_while(|byte| byte.is_ascii_alphabetic());
+    let letters = text[1..].iter().take(LONGEST_ENTITY).take_while(|byte| byte.is_ascii_alphabetic());
     let end = 1 + letters.count();
     let name = &text[1..end];
     let after = text.get(end);
     if after == Some(&b';') && name.len() >= 2 {
-        let known = ENTITIES
-            .iter()
-            .find(|(known, _)| name.eq_ignore_ascii_case(known.as_bytes()));
+        let known = ENTITIES.iter().find(|(known, _)| name.eq_ignore_ascii_case(known.as_bytes()));
         if let Some(&(_, byte)) = known {
             return Some((byte, end + 1));
         }
@@ -131,12 +113,15 @@ fn multibyte(text: &[u8]) -> Option<Escape> {
     let (point, length) = match *text {
         // Lax decoders ignore the top bits of the second byte: `%c0%2e` and `%c1%1c`.
         [0xc0, second @ (b'.' | b'/' | b'\\'), ..] => (u32::from(second), 2),
+        [0xc0, second @ (0x6e | 0x6f | 0xee | 0xef), ..] => (bits(second), 2),
         [0xc1, 0x1c, ..] => (u32::from(b'\\'), 2),
         [lead @ 0xc0..=0xc2, a @ 0x80..=0xbf, ..] => (bits(lead) << 6 | bits(a), 2),
         [lead @ 0xe0..=0xef, a @ 0x80..=0xbf, b @ 0x80..=0xbf, ..] => {
             (u32::from(lead & 0xf) << 12 | bits(a) << 6 | bits(b), 3)
         }
         [0xf0, 0x80, a @ 0x80..=0xbf, b @ 0x80..=0xbf, ..] => (bits(a) << 6 | bits(b), 4),
+        [0xf8, 0x80, 0x80, a @ 0x80..=0xbf, b @ 0x80..=0xbf, ..] => (bits(a) << 6 | bits(b), 5),
+        [0xfc, 0x80, 0x80, 0x80, a @ 0x80..=0xbf, b @ 0x80..=0xbf, ..] => (bits(a) << 6 | bits(b), 6),
         _ => return None,
     };
     let byte = as_ascii(point);

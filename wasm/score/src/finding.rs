@@ -7,6 +7,8 @@ use std::ops::Range;
 
 const CONTEXT_BYTES: usize = 24;
 const MAX_MATCH_BYTES: usize = 160;
+/// How far from an excerpt the name of a secret is looked for.
+const LONGEST_SECRET: usize = 4096;
 /// A name that holds one of these is taken for a credential's.
 const SECRET_WORDS: &[&str] = &[
     "pass",
@@ -37,9 +39,7 @@ const SECRET_WORDS: &[&str] = &[
     "wachtwoord",
 ];
 /// Ordinary names that hold one of those words.
-const HARMLESS_WORDS: &[&str] = &[
-    "keyword", "author", "shipping", "shopping", "design", "postcode",
-];
+const HARMLESS_WORDS: &[&str] = &["keyword", "author", "shipping", "shopping", "design", "postcode"];
 /// How far past a secret word its `=` or `:` may come.
 const LABEL_REACH: usize = 24;
 
@@ -65,14 +65,15 @@ pub struct Excerpt {
 pub fn excerpt(place: Place, field: &str, value: &[u8], span: &Range<usize>) -> Option<Excerpt> {
     // A name that was cut may have ended in `password`.
     let has_secret_name = field.ends_with(CUT) || secret_words(field.as_bytes()).next().is_some();
+    let end = span.end.min(span.start + MAX_MATCH_BYTES);
+    let near = &value[span.start.saturating_sub(LONGEST_SECRET)..value.len().min(end + LONGEST_SECRET)];
     let holds_secret = match place {
-        Place::Body => secret_words(value).next().is_some(),
-        _ => labels_a_secret(percent_decode(value, b' ', &mut Vec::new())),
+        Place::Body => secret_words(near).next().is_some(),
+        _ => labels_a_secret(percent_decode(near, b' ', &mut Vec::new())),
     };
     if has_secret_name || holds_secret {
         return None;
     }
-    let end = span.end.min(span.start + MAX_MATCH_BYTES);
     let text = |range: Range<usize>| {
         let bytes = &value[boundary(value, range.start)..boundary(value, range.end)];
         String::from_utf8_lossy(bytes).into_owned()
@@ -86,11 +87,7 @@ pub fn excerpt(place: Place, field: &str, value: &[u8], span: &Range<usize>) -> 
 
 /// The nearest position from `at` on that is not inside a UTF-8 character.
 fn boundary(text: &[u8], at: usize) -> usize {
-    at + text[at..]
-        .iter()
-        .take(3)
-        .take_while(|&&byte| byte & 0xc0 == 0x80)
-        .count()
+    at + text[at..].iter().take(3).take_while(|&&byte| byte & 0xc0 == 0x80).count()
 }
 
 /// Where each secret word ends.
@@ -98,15 +95,10 @@ fn secret_words(text: &[u8]) -> impl Iterator<Item = usize> {
     let is_harmless = |at: usize| {
         let near = &text[at.saturating_sub(4)..text.len().min(at + 7)];
         let is_header = find_ignoring_case(near, "authori").next().is_some();
-        !is_header
-            && HARMLESS_WORDS
-                .iter()
-                .any(|word| find_ignoring_case(near, word).next().is_some())
+        !is_header && HARMLESS_WORDS.iter().any(|word| find_ignoring_case(near, word).next().is_some())
     };
     SECRET_WORDS.iter().flat_map(move |word| {
-        find_ignoring_case(text, word)
-            .filter(move |&at| !is_harmless(at))
-            .map(|at| at + word.len())
+        find_ignoring_case(text, word).filter(move |&at| !is_harmless(at)).map(|at| at + word.len())
     })
 }
 
@@ -114,10 +106,7 @@ fn secret_words(text: &[u8]) -> impl Iterator<Item = usize> {
 fn labels_a_secret(value: &[u8]) -> bool {
     let in_label = |byte: &&u8| byte.is_ascii_alphanumeric() || b"_-]\"'\\ ".contains(byte);
     let is_label = |end: usize| {
-        let after = value[end..]
-            .iter()
-            .take(LABEL_REACH)
-            .find(|byte| !in_label(byte));
+        let after = value[end..].iter().take(LABEL_REACH).find(|byte| !in_label(byte));
         matches!(after, Some(b'=' | b':' | b'>'))
     };
     secret_words(value).any(is_label) || has_userinfo(value)
@@ -125,10 +114,6 @@ fn labels_a_secret(value: &[u8]) -> bool {
 
 /// As in `https://name:secret@host`.
 fn has_userinfo(value: &[u8]) -> bool {
-    memchr::memmem::find_iter(value, "://").any(|at| {
-        value[at + 3..]
-            .iter()
-            .find(|byte| matches!(byte, b'/' | b' ' | b'@'))
-            == Some(&b'@')
-    })
+    memchr::memmem::find_iter(value, "://")
+        .any(|at| value[at + 3..].iter().find(|byte| matches!(byte, b'/' | b' ' | b'@')) == Some(&b'@'))
 }

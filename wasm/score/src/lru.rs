@@ -62,18 +62,8 @@ impl Lru {
             .collect();
         let buckets = vec![NONE; entries.len() * 2];
         let bytes = size_of_val(&entries[..]) + size_of_val(&buckets[..]);
-        let stats = CacheStats {
-            bytes,
-            ..CacheStats::default()
-        };
-        Self {
-            budget,
-            key: expand(0),
-            buckets,
-            entries,
-            free: 1,
-            stats,
-        }
+        let stats = CacheStats { bytes, ..CacheStats::default() };
+        Self { budget, key: expand(0), buckets, entries, free: 1, stats }
     }
 
     pub fn seed(&mut self, seed: u64) {
@@ -99,14 +89,8 @@ impl Lru {
         };
         let tail = product(value.last_chunk()?, self.key[KEY_WORDS - 1]);
         let words = value.as_chunks().0.iter().zip(&self.key);
-        let sum = words.fold(tail, |sum, (word, &key)| {
-            sum.wrapping_add(product(word, key))
-        });
-        Some(
-            (sum.wrapping_add(value.len() as u64)
-                .wrapping_mul(self.key[0] | 1)
-                >> 32) as u32,
-        )
+        let sum = words.fold(tail, |sum, (word, &key)| sum.wrapping_add(product(word, key)));
+        Some((sum.wrapping_add(value.len() as u64).wrapping_mul(self.key[0] | 1) >> 32) as u32)
     }
 
     #[inline]
@@ -140,14 +124,7 @@ impl Lru {
         let (index, bucket) = (self.free, self.bucket(hash));
         let chain = std::mem::replace(&mut self.buckets[bucket], index);
         self.free = self.entry(index).chain;
-        *self.entry(index) = Entry {
-            value: value.into(),
-            scores,
-            hash,
-            chain,
-            newer: NONE,
-            older: NONE,
-        };
+        *self.entry(index) = Entry { value: value.into(), scores, hash, chain, newer: NONE, older: NONE };
         self.link_newest(index);
         self.stats.entries += 1;
         self.stats.bytes += cost;
@@ -165,8 +142,7 @@ impl Lru {
         }
         self.entry(index).chain = std::mem::replace(&mut self.free, index);
         self.stats.entries -= 1;
-        self.stats.bytes -=
-            std::mem::take(&mut self.entry(index).value).len() + ALLOCATION_OVERHEAD;
+        self.stats.bytes -= std::mem::take(&mut self.entry(index).value).len() + ALLOCATION_OVERHEAD;
     }
 
     fn bucket(&self, hash: u32) -> usize {
@@ -212,4 +188,42 @@ fn expand(seed: u64) -> [u64; KEY_WORDS] {
         let word = (word ^ word >> 27).wrapping_mul(0x94d0_49bb_1331_11eb);
         word ^ word >> 31
     })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use wasm_bindgen_test::wasm_bindgen_test;
+
+    fn value(number: u8) -> [u8; 19] {
+        let mut value = [b'x'; 19];
+        value[usize::from(number) % 19] = number;
+        value
+    }
+
+    #[wasm_bindgen_test]
+    fn values_with_one_hash_keep_their_own_scores() {
+        let mut lru = Lru::new(1 << 16);
+        for number in 0..50 {
+            assert_eq!(lru.get(7, &value(number)), None);
+            lru.insert(7, &value(number), Scores([number; 4]));
+        }
+        for number in 0..50 {
+            assert_eq!(lru.get(7, &value(number)), (number < MAX_CHAIN as u8).then_some(Scores([number; 4])));
+        }
+    }
+
+    #[wasm_bindgen_test]
+    fn evicts_the_least_recently_used() {
+        let mut lru = Lru::new(4 * BYTES_PER_ENTRY);
+        for number in 0..3 {
+            lru.insert(0, &value(number), Scores::CLEAN);
+        }
+        lru.get(0, &value(0));
+        lru.insert(0, &value(3), Scores::CLEAN);
+        assert_eq!(
+            [0, 1, 2, 3].map(|number| lru.get(0, &value(number)).is_some()),
+            [true, false, true, true]
+        );
+    }
 }

@@ -5,7 +5,7 @@
 //! Numbers are little-endian.
 
 use crate::features::Extractor;
-use crate::lexicon::{WORDS, extend_hash};
+use crate::lexicon::WORDS;
 use crate::normalise::Normaliser;
 use merlon_simd::weights::{LANES, Lanes, ROWS, Table};
 use std::fmt;
@@ -55,9 +55,7 @@ impl Scores {
     /// The lower score of each class.
     #[must_use]
     pub fn worst(self, other: Self) -> Self {
-        Self(std::array::from_fn(|class| {
-            self.0[class].min(other.0[class])
-        }))
+        Self(std::array::from_fn(|class| self.0[class].min(other.0[class])))
     }
 }
 
@@ -73,10 +71,7 @@ impl fmt::Display for ModelError {
         match self {
             Self::Damaged => write!(f, "the model file is damaged"),
             Self::Version(found) => write!(f, "the model file has format {found}, not {VERSION}"),
-            Self::OtherFeatures => write!(
-                f,
-                "the model was trained on other features; run `npm run train`"
-            ),
+            Self::OtherFeatures => write!(f, "the model was trained on other features; run `npm run train`"),
         }
     }
 }
@@ -97,15 +92,8 @@ impl Model {
 
     /// Takes the rows in order. Any that are missing are zeros.
     pub fn new(rows: impl IntoIterator<Item = [i8; LANES]>, thresholds: [i32; CLASSES]) -> Self {
-        let rows: Box<[_]> = rows
-            .into_iter()
-            .chain(std::iter::repeat([0; LANES]))
-            .take(ROWS)
-            .collect();
-        Self {
-            table: rows.try_into().expect("exactly ROWS were taken"),
-            thresholds,
-        }
+        let rows: Box<[_]> = rows.into_iter().chain(std::iter::repeat([0; LANES])).take(ROWS).collect();
+        Self { table: rows.try_into().expect("exactly ROWS were taken"), thresholds }
     }
 
     pub fn from_bytes(file: &[u8]) -> Result<Self, ModelError> {
@@ -132,21 +120,15 @@ impl Model {
     pub fn to_bytes(&self) -> Vec<u8> {
         let is_present = |row: &[i8; LANES]| *row != [0; LANES];
         let mut file = MAGIC.to_vec();
-        file.extend(
-            [VERSION, fingerprint()]
-                .into_iter()
-                .flat_map(u32::to_le_bytes),
-        );
+        file.extend([VERSION, fingerprint()].into_iter().flat_map(u32::to_le_bytes));
         file.extend(self.thresholds.into_iter().flat_map(i32::to_le_bytes));
-        file.extend(self.table.chunks(8).map(|rows| {
-            rows.iter()
-                .rfold(0, |bits, row| bits << 1 | u8::from(is_present(row)))
-        }));
         file.extend(
             self.table
-                .iter()
-                .filter(|row| is_present(row))
-                .flat_map(|row| row.map(i8::cast_unsigned)),
+                .chunks(8)
+                .map(|rows| rows.iter().rfold(0, |bits, row| bits << 1 | u8::from(is_present(row)))),
+        );
+        file.extend(
+            self.table.iter().filter(|row| is_present(row)).flat_map(|row| row.map(i8::cast_unsigned)),
         );
         file
     }
@@ -156,8 +138,7 @@ impl Model {
     #[must_use]
     pub fn margins(&self, best: Lanes) -> [i32; CLASSES] {
         std::array::from_fn(|class| {
-            (i32::from(best[class]) + i32::from(best[class + CLASSES]))
-                .saturating_sub(self.thresholds[class])
+            (i32::from(best[class]) + i32::from(best[class + CLASSES])).saturating_sub(self.thresholds[class])
         })
     }
 
@@ -180,16 +161,11 @@ fn take<const N: usize>(rest: &mut &[u8]) -> Result<[u8; N], ModelError> {
 /// Changes with the lexicon and the n-grams, so that weights never meet rows they were not fitted to.
 fn fingerprint() -> u32 {
     let probe = format!("A%27 /*b*/ 12+&lt;\u{ff0e}\\x41 onward=\u{e9}\r\n{WORDS}");
-    let (mut hash, mut extractor) = (0, Extractor::default());
+    let (mut hash, mut extractor) = (0u32, Extractor::default());
     Normaliser::<false>::default().read(probe.as_bytes(), |reading| {
-        extractor.extract(reading.text, |block| {
-            let rows = block
-                .bytes
-                .iter()
-                .chain(block.steps.iter().flat_map(|step| &step.rows));
-            hash = rows
-                .flat_map(|row| row.to_le_bytes())
-                .fold(hash, extend_hash);
+        extractor.extract(reading, |block| {
+            let rows = block.steps.iter().flat_map(|step| block.rows(step));
+            hash = rows.fold(hash, |hash, row| hash.wrapping_mul(0x0100_0193) ^ u32::from(row));
         });
     });
     hash

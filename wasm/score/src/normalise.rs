@@ -1,8 +1,10 @@
 //! Undoes the disguises that leave an attack's meaning intact.
 
 use crate::escapes;
+use crate::features::PADDING;
 use memchr::memmem::Finder;
 use merlon_simd::fold::{continues_run, find_escape, fold, starts_escape};
+use merlon_simd::trigrams::BEFORE;
 use std::ops::Range;
 
 /// Normalised text lies between these two. Folding leaves no other byte with their values.
@@ -25,10 +27,7 @@ struct Source<'a> {
 
 impl<const TRACE: bool> Text<TRACE> {
     fn source(&self) -> Source<'_> {
-        Source {
-            bytes: &self.bytes,
-            origins: &self.origins,
-        }
+        Source { bytes: &self.bytes, origins: &self.origins }
     }
 
     fn clear(&mut self) {
@@ -99,21 +98,17 @@ impl<const TRACE: bool> Text<TRACE> {
 
     /// Folds `from` between the two marks, and returns the result's length. `bytes` only grows.
     fn fold(&mut self, from: Source, value_length: usize) -> usize {
-        if self.bytes.len() < from.bytes.len() + 2 {
-            self.bytes.resize(from.bytes.len() + 2, START);
+        let room = BEFORE + from.bytes.len() + 2 + PADDING;
+        if self.bytes.len() < room {
+            self.bytes.resize(room, START);
         }
-        let end = fold(from.bytes, &mut self.bytes, 1);
-        self.bytes[end] = END;
+        let text = &mut self.bytes[BEFORE..];
+        let end = fold(from.bytes, text, 1);
+        text[end] = END;
         if TRACE {
             let kept = |&at: &usize| at == 0 || !continues_run(from.bytes[at - 1], from.bytes[at]);
-            let origins = (0..from.bytes.len())
-                .filter(kept)
-                .map(|at| from.origins[at]);
-            self.origins = [0]
-                .into_iter()
-                .chain(origins)
-                .chain([value_length; 2])
-                .collect();
+            let origins = (0..from.bytes.len()).filter(kept).map(|at| from.origins[at]);
+            self.origins = [0].into_iter().chain(origins).chain([value_length; 2]).collect();
         }
         end + 1
     }
@@ -136,6 +131,8 @@ struct CommentMarks {
 #[derive(Clone, Copy)]
 pub struct Reading<'a> {
     pub text: &'a [u8],
+    /// The text from [`BEFORE`] on, and then arbitrary bytes, so that wide loads need no special last case.
+    pub padded: &'a [u8],
     /// When tracing: the position in the value of each byte of `text`, and then the value's length.
     pub origins: &'a [usize],
 }
@@ -154,10 +151,7 @@ impl<const TRACE: bool> Default for Normaliser<TRACE> {
             decoded: Text::default(),
             spare: Text::default(),
             folded: Text::default(),
-            marks: CommentMarks {
-                open: Finder::new("/*"),
-                close: Finder::new("*/"),
-            },
+            marks: CommentMarks { open: Finder::new("/*"), close: Finder::new("*/") },
         }
     }
 }
@@ -166,15 +160,8 @@ impl<const TRACE: bool> Normaliser<TRACE> {
     /// Gives the value's normal form. One with SQL comments is given twice, with and without them,
     /// since what a database skips may be an attack on a browser or a shell.
     pub fn read(&mut self, value: &[u8], mut each: impl FnMut(Reading)) {
-        let positions: Vec<usize> = if TRACE {
-            (0..value.len()).collect()
-        } else {
-            Vec::new()
-        };
-        let mut source = Source {
-            bytes: value,
-            origins: &positions,
-        };
+        let positions: Vec<usize> = if TRACE { (0..value.len()).collect() } else { Vec::new() };
+        let mut source = Source { bytes: value, origins: &positions };
         if self.decoded.decode(source) {
             for _ in 1..MAX_LAYERS {
                 if !self.spare.decode(self.decoded.source()) {
@@ -185,14 +172,12 @@ impl<const TRACE: bool> Normaliser<TRACE> {
             source = self.decoded.source();
         }
 
-        let has_comments = memchr::memchr(b'*', source.bytes).is_some()
-            && self.spare.strip_comments(source, &self.marks);
+        let has_comments =
+            memchr::memchr(b'*', source.bytes).is_some() && self.spare.strip_comments(source, &self.marks);
         for &source in &[source, self.spare.source()][..1 + usize::from(has_comments)] {
             let length = self.folded.fold(source, value.len());
-            each(Reading {
-                text: &self.folded.bytes[..length],
-                origins: &self.folded.origins,
-            });
+            let Text { bytes: padded, origins } = &self.folded;
+            each(Reading { text: &padded[BEFORE..][..length], padded, origins });
         }
     }
 }

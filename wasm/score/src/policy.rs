@@ -1,12 +1,12 @@
 //! What the owner's settings make of a field, and the names they use for it.
 
-use crate::fields::{Field, SEPARATOR};
+use crate::fields::{Field, Place, SEPARATOR};
 use crate::model::ATTACK_SCORE;
-use std::fmt::Write;
 
 /// A longer name is cut, and marked with [`CUT`].
 const MAX_NAME_BYTES: usize = 120;
 pub const CUT: char = '…';
+const HEX: &[u8; 16] = b"0123456789ABCDEF";
 
 /// Patterns are field names in which `*` stands for any run of characters.
 pub struct Policy {
@@ -19,11 +19,7 @@ pub struct Policy {
 
 impl Default for Policy {
     fn default() -> Self {
-        Self {
-            threshold: ATTACK_SCORE,
-            log_only: Vec::new(),
-            exceptions: Vec::new(),
-        }
+        Self { threshold: ATTACK_SCORE, log_only: Vec::new(), exceptions: Vec::new() }
     }
 }
 
@@ -38,11 +34,7 @@ impl Policy {
     /// `active` holds the positions of the exceptions that apply to this request.
     pub(crate) fn treatment(&self, name: &str, active: &[u8]) -> Treatment {
         let covers = |patterns: &Vec<String>| patterns.iter().any(|pattern| matches(pattern, name));
-        if active
-            .iter()
-            .filter_map(|&position| self.exceptions.get(usize::from(position)))
-            .any(covers)
-        {
+        if active.iter().filter_map(|&position| self.exceptions.get(usize::from(position))).any(covers) {
             Treatment::Excepted
         } else if covers(&self.log_only) {
             Treatment::Logged
@@ -54,10 +46,7 @@ impl Policy {
 
 /// Writes a name that, used as a pattern, matches only itself, and is safe in a log or a TOML string.
 pub fn write_name(field: Field, out: &mut String) {
-    let is_tree = matches!(
-        field.place,
-        crate::fields::Place::Json | crate::fields::Place::Xml
-    );
+    let is_tree = matches!(field.place, Place::Json | Place::Xml);
     out.clear();
     out.push_str(field.place.name());
     if !field.name.is_empty() {
@@ -72,7 +61,7 @@ pub fn write_name(field: Field, out: &mut String) {
             b'.' if !is_tree => out.push('.'),
             b'_' | b'-' | b'[' | b']' | b':' | b'@' | b'$' => out.push(char::from(byte)),
             _ if byte.is_ascii_alphanumeric() => out.push(char::from(byte)),
-            _ => write!(out, "%{byte:02X}").expect("a String takes any text"),
+            _ => out.extend([b'%', HEX[usize::from(byte >> 4)], HEX[usize::from(byte & 15)]].map(char::from)),
         }
     }
 }
@@ -80,10 +69,7 @@ pub fn write_name(field: Field, out: &mut String) {
 /// `place.*` also covers the place's unnamed values.
 fn matches(pattern: &str, name: &str) -> bool {
     let (pattern, name) = (pattern.as_bytes(), name.as_bytes());
-    if pattern
-        .first()
-        .is_some_and(|first| *first != b'*' && Some(first) != name.first())
-    {
+    if pattern.first().is_some_and(|first| *first != b'*' && Some(first) != name.first()) {
         return false;
     }
     let mut pieces = pattern.split(|&byte| byte == b'*');

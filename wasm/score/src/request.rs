@@ -78,12 +78,7 @@ impl RequestScorer {
             };
             if is_suspect && slot.as_ref().is_none_or(|suspect| score < suspect.score) {
                 let (name, value) = (self.name.clone(), field.value.to_vec());
-                *slot = Some(Suspect {
-                    score,
-                    place: field.place,
-                    name,
-                    value,
-                });
+                *slot = Some(Suspect { score, place: field.place, name, value });
             }
         });
         worst
@@ -97,49 +92,22 @@ impl RequestScorer {
 
     /// Explains the last request's worst log-only field, or its worst other field.
     pub fn take_finding(&mut self, log_only: bool) -> Option<Finding> {
-        let slot = if log_only {
-            &mut self.logged
-        } else {
-            &mut self.enforced
-        };
-        let Suspect {
-            score,
-            place,
-            name,
-            value,
-        } = slot.take()?;
+        let slot = if log_only { &mut self.logged } else { &mut self.enforced };
+        let Suspect { score, place, name, value } = slot.take()?;
         let (attack, span) = self.scorer.explain(&value);
         let excerpt = excerpt(place, &name, &value, &span);
-        Some(Finding {
-            score,
-            attack,
-            field: name,
-            span,
-            excerpt,
-        })
+        Some(Finding { score, attack, field: name, span, excerpt })
     }
 }
 
 fn split(request: &Request, scratch: &mut Scratch, buffer: &mut Vec<u8>, visit: Visit) {
     for path in [request.path, request.raw_path] {
-        visit(Field {
-            place: Place::Path,
-            name: b"",
-            value: percent_decode(path, b'+', buffer),
-        });
+        visit(Field { place: Place::Path, name: b"", value: percent_decode(path, b'+', buffer) });
     }
     split_form(request.query, Place::Query, scratch, visit);
     split_cookies(request.cookie, scratch, visit);
-    visit(Field {
-        place: Place::Header,
-        name: b"user-agent",
-        value: request.user_agent,
-    });
-    visit(Field {
-        place: Place::Header,
-        name: b"referer",
-        value: request.referer,
-    });
+    visit(Field { place: Place::Header, name: b"user-agent", value: request.user_agent });
+    visit(Field { place: Place::Header, name: b"referer", value: request.referer });
     if !request.body.prefix.is_empty() || !request.body.undecoded.is_empty() {
         split_body(request.body, scratch, visit);
     }

@@ -4,8 +4,14 @@ use crate::features::Extractor;
 use crate::lru::{CacheStats, Lru};
 use crate::model::{Attack, CLASSES, DECAY, Model, Scores, UNIT};
 use crate::normalise::{Normaliser, Reading};
+use merlon_simd::trigrams::is_gap;
 use merlon_simd::weights::{Lanes, Step, Windows};
 use std::ops::Range;
+
+/// As in `;id`.
+const SHORTEST_ATTACK: usize = 3;
+const STRETCH_BYTES: usize = 4096;
+const STRETCH_OVERLAP: usize = 256;
 
 pub struct Scorer {
     model: Model,
@@ -39,7 +45,7 @@ impl Scorer {
     }
 
     pub fn score(&mut self, value: &[u8]) -> Scores {
-        if value.is_empty() {
+        if value.len() < SHORTEST_ATTACK {
             return Scores::CLEAN;
         }
         let hash = self.cache.hash(value);
@@ -63,9 +69,8 @@ impl Scorer {
     fn best_windows(&mut self, value: &[u8]) -> Lanes {
         self.normaliser.read(value, |reading| {
             self.windows.restart();
-            self.extractor.extract(reading.text, |block| {
-                self.windows
-                    .advance(&self.model.table, block.bytes, block.steps);
+            self.extractor.extract(reading, |block| {
+                self.windows.advance(&self.model.table, block.bytes, block.steps);
             });
         });
         self.windows.take_best()
@@ -73,47 +78,59 @@ impl Scorer {
 
     /// The class that a value is most like, and the bytes that made it so.
     pub fn explain(&mut self, value: &[u8]) -> (Attack, Range<usize>) {
-        let margins = self.margins(value);
-        let attack = Attack::ALL
-            .into_iter()
-            .max_by_key(|&attack| margins[attack as usize]);
+        let offset = self.worst_stretch(value);
+        let stretch = &value[offset..value.len().min(offset + STRETCH_BYTES)];
+        let margins = self.margins(stretch);
+        let attack = Attack::ALL.into_iter().max_by_key(|&attack| margins[attack as usize]);
         let attack = attack.unwrap_or(Attack::Sqli);
         let mut best = (i32::MIN, 0..0);
-        Normaliser::<true>::default().read(value, |reading| {
+        Normaliser::<true>::default().read(stretch, |reading| {
             let found = best_span(&self.trace(reading, attack));
             if found.0 > best.0 {
                 best = found;
             }
         });
-        (attack, best.1)
+        (attack, offset + best.1.start..offset + best.1.end)
+    }
+
+    /// Tracing is slow, so in a long value only the stretch that starts here is traced.
+    fn worst_stretch(&mut self, value: &[u8]) -> usize {
+        if value.len() <= STRETCH_BYTES {
+            return 0;
+        }
+        let mut worst = (u8::MAX, 0);
+        for start in (0..value.len()).step_by(STRETCH_BYTES - STRETCH_OVERLAP) {
+            let best = self.best_windows(&value[start..value.len().min(start + STRETCH_BYTES)]);
+            worst = worst.min((self.model.scores(best).overall(), start));
+            if worst.0 == 1 {
+                break;
+            }
+        }
+        worst.1
     }
 
     /// Weighs a reading one token at a time.
     fn trace(&mut self, reading: Reading, attack: Attack) -> Vec<Weighed> {
-        let mut windows = Windows::new(DECAY);
+        self.windows.restart();
         let mut tokens = Vec::new();
-        let mut first = 0;
-        self.extractor.extract(reading.text, |block| {
-            let mut from = 0;
-            for step in block.steps {
-                let bytes = &block.bytes[from..=usize::from(step.last)];
-                let alone = Step {
-                    last: (bytes.len() - 1) as u8,
-                    ..*step
-                };
-                windows.advance(&self.model.table, bytes, &[alone]);
-                from += bytes.len();
-                first += usize::from(reading.text[first].is_ascii_whitespace());
-                let sums = windows.current();
+        self.extractor.extract(reading, |block| {
+            for (index, step) in block.steps.iter().enumerate() {
+                let alone = Step { start: 0, end: step.end - step.start, ..*step };
+                let bytes = &block.bytes[step.start.into()..step.end.into()];
+                self.windows.advance(&self.model.table, bytes, &[alone]);
+                let sums = self.windows.current().map(|sum| i32::from(sum.max(0)));
+
+                let lead = block.start + usize::from(step.start);
+                let start = lead + usize::from(is_gap(reading.text[lead]));
+                let end = block.start
+                    + block.steps.get(index + 1).map_or(block.bytes.len(), |next| next.start.into());
                 tokens.push(Weighed {
-                    sum: i32::from(sums[attack as usize].max(0))
-                        + i32::from(sums[attack as usize + CLASSES].max(0)),
-                    bytes: reading.origins[first]..reading.origins[block.start + from],
+                    sum: sums[attack as usize] + sums[attack as usize + CLASSES],
+                    bytes: reading.origins[start]..reading.origins[end],
                 });
-                first = block.start + from;
             }
-            windows.advance(&self.model.table, &block.bytes[from..], &[]);
         });
+        self.windows.take_best();
         tokens
     }
 }
@@ -132,8 +149,5 @@ fn best_span(tokens: &[Weighed]) -> (i32, Range<usize>) {
     let quiet = UNIT.max(top.sum / 8);
     let rise = tokens[..peak].iter().rposition(|token| token.sum < quiet);
     // An n-gram is weighed at its last token, so the evidence starts before the sum rises.
-    (
-        top.sum,
-        tokens[rise.unwrap_or(0)].bytes.start..top.bytes.end,
-    )
+    (top.sum, tokens[rise.unwrap_or(0)].bytes.start..top.bytes.end)
 }

@@ -2,15 +2,14 @@
 
 /// Whether a byte can start an escape, an overlong form or a look-alike of an ASCII character.
 #[must_use]
+#[inline]
 pub fn starts_escape(byte: u8) -> bool {
-    matches!(
-        byte,
-        b'%' | b'&' | b'\\' | 0xc0..=0xc2 | 0xe0 | 0xe2 | 0xef | 0xf0
-    )
+    matches!(byte, b'%' | b'&' | b'\\' | 0xc0..=0xc2 | 0xe0 | 0xe2 | 0xef..)
 }
 
 /// The plain twin of [`find_escape`].
 #[must_use]
+#[inline]
 pub fn find_escape_plain(text: &[u8]) -> Option<usize> {
     text.iter().position(|&byte| starts_escape(byte))
 }
@@ -53,6 +52,7 @@ pub fn continues_run(previous: u8, byte: u8) -> bool {
 }
 
 /// The plain twin of [`fold`].
+#[inline]
 pub fn fold_plain(text: &[u8], out: &mut [u8], mut length: usize) -> usize {
     let mut last = out[length - 1];
     for &byte in text {
@@ -73,7 +73,7 @@ pub use vector::{find_escape, fold};
 pub use {find_escape_plain as find_escape, fold_plain as fold};
 
 #[cfg(target_feature = "simd128")]
-mod vector {
+pub(crate) mod vector {
     use super::{FOREIGN, find_escape_plain, fold_plain};
     use std::arch::wasm32::*;
 
@@ -94,20 +94,20 @@ mod vector {
         table
     };
 
-    fn load(bytes: &[u8; 16]) -> v128 {
+    #[inline]
+    pub(crate) fn load(bytes: &[u8; 16]) -> v128 {
         // SAFETY: the array is the 16 bytes that this reads, and the load need not be aligned.
         unsafe { v128_load(bytes.as_ptr().cast()) }
     }
 
-    fn is(bytes: v128, byte: u8) -> v128 {
+    #[inline]
+    pub(crate) fn is(bytes: v128, byte: u8) -> v128 {
         u8x16_eq(bytes, u8x16_splat(byte))
     }
 
-    fn within(bytes: v128, first: u8, last: u8) -> v128 {
-        u8x16_le(
-            u8x16_sub(bytes, u8x16_splat(first)),
-            u8x16_splat(last - first),
-        )
+    #[inline]
+    pub(crate) fn within(bytes: v128, first: u8, last: u8) -> v128 {
+        u8x16_le(u8x16_sub(bytes, u8x16_splat(first)), u8x16_splat(last - first))
     }
 
     /// The position of the first byte for which [`super::starts_escape`] holds.
@@ -120,23 +120,18 @@ mod vector {
             let bytes = load(chunk);
             let ascii = v128_or(within(bytes, b'%', b'&'), is(bytes, b'\\'));
             let short = v128_or(within(bytes, 0xc0, 0xc2), is(bytes, 0xe0));
-            let long = v128_or(within(bytes, 0xef, 0xf0), is(bytes, 0xe2));
+            let long = v128_or(within(bytes, 0xef, 0xff), is(bytes, 0xe2));
             let found = u8x16_bitmask(v128_or(ascii, v128_or(short, long)));
             (found != 0).then(|| start + found.trailing_zeros() as usize)
         };
         let mut chunks = text.as_chunks().0.iter().enumerate();
-        chunks
-            .find_map(|(index, chunk)| search(index * 16, chunk))
-            .or_else(|| search(text.len() - 16, tail))
+        chunks.find_map(|(index, chunk)| search(index * 16, chunk)).or_else(|| search(text.len() - 16, tail))
     }
 
     fn fold_bytes(bytes: v128) -> v128 {
         let space = v128_or(within(bytes, 1, b' '), is(bytes, b'+'));
         let line_break = v128_or(is(bytes, b'\n'), is(bytes, b'\r'));
-        let lower = v128_or(
-            bytes,
-            v128_and(within(bytes, b'A', b'Z'), u8x16_splat(0x20)),
-        );
+        let lower = v128_or(bytes, v128_and(within(bytes, b'A', b'Z'), u8x16_splat(0x20)));
         let folded = u8x16_min(lower, u8x16_splat(FOREIGN));
         let folded = v128_bitselect(u8x16_splat(b'0'), folded, within(bytes, b'0', b'9'));
         let folded = v128_bitselect(u8x16_splat(b' '), folded, space);
@@ -152,11 +147,10 @@ mod vector {
         let (chunks, tail) = text.as_chunks();
         for chunk in chunks {
             let folded = fold_bytes(load(chunk));
-            let before =
-                u8x16_shuffle::<0, 16, 17, 18, 19, 20, 21, 22, 23, 24, 25, 26, 27, 28, 29, 30>(
-                    u8x16_splat(out[length - 1]),
-                    folded,
-                );
+            let before = u8x16_shuffle::<0, 16, 17, 18, 19, 20, 21, 22, 23, 24, 25, 26, 27, 28, 29, 30>(
+                u8x16_splat(out[length - 1]),
+                folded,
+            );
             // A line break must replace the space before it, which dropping lanes cannot do.
             if v128_any_true(v128_and(is(folded, b'\n'), is(before, b' '))) {
                 length = fold_plain(chunk, out, length);
@@ -169,15 +163,12 @@ mod vector {
             let repeats = v128_and(runs, u8x16_eq(folded, before));
             let indents = v128_and(is(folded, b' '), is(before, b'\n'));
             let [low, high] = u8x16_bitmask(v128_or(repeats, indents)).to_le_bytes();
-            let order = u64x2(
-                REMAINING[usize::from(low)],
-                REMAINING[usize::from(high)] | 0x0808_0808_0808_0808,
-            );
+            let order =
+                u64x2(REMAINING[usize::from(low)], REMAINING[usize::from(high)] | 0x0808_0808_0808_0808);
             let packed = u8x16_swizzle(folded, order);
-            for (half, dropped) in [
-                (u64x2_extract_lane::<0>(packed), low),
-                (u64x2_extract_lane::<1>(packed), high),
-            ] {
+            for (half, dropped) in
+                [(u64x2_extract_lane::<0>(packed), low), (u64x2_extract_lane::<1>(packed), high)]
+            {
                 out[length..length + 8].copy_from_slice(&half.to_le_bytes());
                 length += dropped.count_zeros() as usize;
             }

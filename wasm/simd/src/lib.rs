@@ -7,6 +7,7 @@ pub mod fold;
 pub mod plain;
 mod seed;
 mod sieve;
+pub mod trigrams;
 pub mod weights;
 #[cfg(target_feature = "simd128")]
 mod wide;

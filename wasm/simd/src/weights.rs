@@ -10,16 +10,18 @@ pub const LANES: usize = 8;
 pub const ROWS: usize = 1 << 16;
 pub const ROWS_PER_STEP: usize = 7;
 /// The most bytes, and so the most steps, in one call.
-pub const BLOCK: usize = 256;
+pub const BLOCK: usize = 240;
 
 pub type Lanes = [i16; LANES];
 pub type Table = [[i8; LANES]; ROWS];
 
-/// One token: its own rows, and the position in the block of its last byte.
+/// One token: its own rows, and which of the block's bytes add theirs. A step with no bytes is
+/// muted: it adds nothing at all.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Step {
     pub rows: [u16; ROWS_PER_STEP],
-    pub last: u8,
+    pub start: u8,
+    pub end: u8,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -28,31 +30,24 @@ pub struct Windows {
     decay: Lanes,
     current: Lanes,
     best: Lanes,
-    /// The bytes of a token that the last block left unfinished.
-    pending: Lanes,
-    /// Scratch: the total of the byte rows up to each position. Totals wrap; differences do not.
-    totals: [Lanes; BLOCK],
+    /// Scratch: the total of the byte rows before each position. Totals wrap; differences do not.
+    totals: [Lanes; 256],
 }
 
 impl Windows {
     #[must_use]
     pub fn new(decay: Lanes) -> Self {
-        Self {
-            decay,
-            current: [0; LANES],
-            best: [i16::MIN; LANES],
-            pending: [0; LANES],
-            totals: [[0; LANES]; BLOCK],
-        }
+        Self { decay, current: [0; LANES], best: [i16::MIN; LANES], totals: [[0; LANES]; 256] }
     }
 
     /// Starts another text, keeping the best sums so far.
+    #[inline]
     pub fn restart(&mut self) {
         self.current = [0; LANES];
-        self.pending = [0; LANES];
     }
 
     /// The highest sum of each lane since the last call.
+    #[inline]
     pub fn take_best(&mut self) -> Lanes {
         std::mem::replace(&mut self.best, [i16::MIN; LANES])
     }
@@ -63,14 +58,16 @@ impl Windows {
         self.current
     }
 
-    /// Weighs one block: a row for each byte, and the steps that end among those bytes.
+    /// Weighs one block: a row for each byte, and the steps that those bytes make up.
     #[cfg(not(target_feature = "simd128"))]
+    #[inline]
     pub fn advance(&mut self, table: &Table, bytes: &[u16], steps: &[Step]) {
         self.advance_plain(table, bytes, steps);
     }
 
-    /// Weighs one block: a row for each byte, and the steps that end among those bytes.
+    /// Weighs one block: a row for each byte, and the steps that those bytes make up.
     #[cfg(target_feature = "simd128")]
+    #[inline]
     pub fn advance(&mut self, table: &Table, bytes: &[u16], steps: &[Step]) {
         use std::arch::wasm32::*;
         // SAFETY: a row is the 8 bytes that this reads, and the load need not be aligned.
@@ -80,28 +77,22 @@ impl Windows {
         // SAFETY: as above.
         let lanes = |vector: v128| unsafe { std::mem::transmute::<v128, Lanes>(vector) };
 
-        let mut total = vector(self.pending);
-        for (slot, &index) in self.totals.iter_mut().zip(bytes) {
+        let zero = i16x8_splat(0);
+        let mut total = zero;
+        for (slot, &index) in self.totals[1..].iter_mut().zip(bytes) {
             total = i16x8_add(total, row(index));
             *slot = lanes(total);
         }
 
-        let (zero, decay) = (i16x8_splat(0), vector(self.decay));
-        let (mut current, mut best, mut spent) = (vector(self.current), vector(self.best), zero);
+        let (mut current, mut best, decay) = (vector(self.current), vector(self.best), vector(self.decay));
         for step in steps {
-            let reached = vector(self.totals[usize::from(step.last)]);
-            let own = i16x8_sub(reached, spent);
-            let gain = step
-                .rows
-                .iter()
-                .fold(own, |sum, &index| i16x8_add(sum, row(index)));
+            let [start, end] = [step.start, step.end].map(|at| vector(self.totals[usize::from(at)]));
+            let gain = step.rows.iter().fold(i16x8_sub(end, start), |sum, &index| i16x8_add(sum, row(index)));
+            let gain = v128_and(gain, i16x8_splat(i16::from(step.start == step.end) - 1));
             current = i16x8_add_sat(i16x8_q15mulr_sat(i16x8_max(current, zero), decay), gain);
             best = i16x8_max(best, current);
-            spent = reached;
         }
-        self.current = lanes(current);
-        self.best = lanes(best);
-        self.pending = lanes(i16x8_sub(total, spent));
+        (self.current, self.best) = (lanes(current), lanes(best));
     }
 
     /// The plain twin of [`Self::advance`].
@@ -110,28 +101,23 @@ impl Windows {
             let row = &table[usize::from(index)];
             std::array::from_fn(|lane| sum[lane].wrapping_add(row[lane].into()))
         };
-        let subtract =
-            |a: Lanes, b: Lanes| std::array::from_fn(|lane| a[lane].wrapping_sub(b[lane]));
-
-        let mut total = self.pending;
-        for (slot, index) in self.totals.iter_mut().zip(bytes) {
+        let mut total = [0; LANES];
+        for (slot, index) in self.totals[1..].iter_mut().zip(bytes) {
             total = add(total, index);
             *slot = total;
         }
 
-        let (mut current, mut best, mut spent) = (self.current, self.best, [0; LANES]);
+        let (mut current, mut best) = (self.current, self.best);
         for step in steps {
-            let reached = self.totals[usize::from(step.last)];
-            let gain = step.rows.iter().fold(subtract(reached, spent), add);
+            let [start, end] = [step.start, step.end].map(|at| self.totals[usize::from(at)]);
+            let own = std::array::from_fn(|lane| end[lane].wrapping_sub(start[lane]));
+            let gain = if step.start == step.end { [0; LANES] } else { step.rows.iter().fold(own, add) };
             for lane in 0..LANES {
                 let kept = i32::from(current[lane].max(0)) * i32::from(self.decay[lane]);
                 current[lane] = (((kept + 0x4000) >> 15) as i16).saturating_add(gain[lane]);
                 best[lane] = best[lane].max(current[lane]);
             }
-            spent = reached;
         }
-        self.current = current;
-        self.best = best;
-        self.pending = subtract(total, spent);
+        (self.current, self.best) = (current, best);
     }
 }

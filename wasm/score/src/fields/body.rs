@@ -46,16 +46,12 @@ pub struct Body<'a> {
 }
 
 pub fn split_body(body: Body, scratch: &mut Scratch, visit: Visit) {
-    let media_type =
-        split_once(body.content_type, b';').map_or(body.content_type, |(start, _)| start);
+    let media_type = split_once(body.content_type, b';').map_or(body.content_type, |(start, _)| start);
     let is_form = mentions(media_type, "urlencoded");
     // An origin that ignores the coding reads these bytes.
     visit_printable_runs(unparsed(body.undecoded), visit);
 
-    let text = body
-        .prefix
-        .strip_prefix(b"\xef\xbb\xbf")
-        .unwrap_or(body.prefix);
+    let text = body.prefix.strip_prefix(b"\xef\xbb\xbf").unwrap_or(body.prefix);
     let parsed = match text.trim_ascii_start() {
         [] => return,
         _ if mentions(media_type, "multipart/") => {
@@ -67,8 +63,7 @@ pub fn split_body(body: Body, scratch: &mut Scratch, visit: Visit) {
         }
         _ => None,
     };
-    let is_sound =
-        parsed == Some(Parsed::Whole) || (parsed == Some(Parsed::CutOff) && body.truncated);
+    let is_sound = parsed == Some(Parsed::Whole) || (parsed == Some(Parsed::CutOff) && body.truncated);
     if is_form {
         // `curl -d` labels JSON as a form. Without an `=` it has no other reading.
         if !is_sound || text.contains(&b'=') {
@@ -78,24 +73,14 @@ pub fn split_body(body: Body, scratch: &mut Scratch, visit: Visit) {
         if looks_like_form(text) {
             split_form(text, Place::Form, scratch, visit);
         }
-        let is_upload = parsed.is_none()
-            && !["text/", "json", "xml"]
-                .iter()
-                .any(|kind| mentions(media_type, kind));
-        if is_upload {
-            visit_file(unparsed(text), visit)
-        } else {
-            visit_text(text, visit)
-        }
+        let is_upload =
+            parsed.is_none() && !["text/", "json", "xml"].iter().any(|kind| mentions(media_type, kind));
+        if is_upload { visit_file(unparsed(text), visit) } else { visit_text(text, visit) }
     }
 }
 
 fn unparsed(value: &[u8]) -> Field<'_> {
-    Field {
-        place: Place::Body,
-        name: b"",
-        value,
-    }
+    Field { place: Place::Body, name: b"", value }
 }
 
 fn looks_like_form(text: &[u8]) -> bool {
@@ -110,9 +95,7 @@ pub(super) fn visit_text(text: &[u8], visit: Visit) {
 /// A file is judged by its bytes, whatever its name and type claim.
 pub(super) fn visit_file(file: Field, visit: Visit) {
     let has_signature = |&(at, signature): &(usize, &[u8])| {
-        file.value
-            .get(at..)
-            .is_some_and(|rest| rest.starts_with(signature))
+        file.value.get(at..).is_some_and(|rest| rest.starts_with(signature))
     };
     if !is_binary(file.value) {
         visit(file);
@@ -124,17 +107,12 @@ pub(super) fn visit_file(file: Field, visit: Visit) {
 fn is_binary(bytes: &[u8]) -> bool {
     let start = &bytes[..bytes.len().min(SNIFFED_BYTES)];
     let is_invalid = str::from_utf8(start).is_err_and(|error| error.error_len().is_some());
-    is_invalid
-        || start
-            .iter()
-            .any(|byte| byte.is_ascii_control() && !byte.is_ascii_whitespace())
+    is_invalid || start.iter().any(|byte| byte.is_ascii_control() && !byte.is_ascii_whitespace())
 }
 
 /// Noise would sooner or later look like an attack, so only the text within it is scored.
 fn visit_printable_runs(field: Field, visit: Visit) {
-    let runs = field
-        .value
-        .split(|byte| !byte.is_ascii_graphic() && !byte.is_ascii_whitespace());
+    let runs = field.value.split(|byte| !byte.is_ascii_graphic() && !byte.is_ascii_whitespace());
     for value in runs.filter(|run| run.len() >= SHORTEST_RUN) {
         visit(Field { value, ..field });
     }

@@ -59,11 +59,7 @@ pub(super) fn split_json(text: &[u8], buffer: &mut Vec<u8>, visit: Visit) -> Par
                     return Parsed::CutOff;
                 };
                 at += length;
-                if expect == Expect::Key {
-                    Expect::Colon
-                } else {
-                    Expect::Next
-                }
+                if expect == Expect::Key { Expect::Colon } else { Expect::Next }
             }
             (b'-' | b'0'..=b'9' | b't' | b'f' | b'n', Expect::Value, _) => {
                 let is_literal = |byte: &&u8| byte.is_ascii_alphanumeric() || b"+-.".contains(byte);
@@ -73,11 +69,7 @@ pub(super) fn split_json(text: &[u8], buffer: &mut Vec<u8>, visit: Visit) -> Par
             _ => return Parsed::Malformed,
         };
     }
-    if open.is_empty() {
-        Parsed::Whole
-    } else {
-        Parsed::CutOff
-    }
+    if open.is_empty() { Parsed::Whole } else { Parsed::CutOff }
 }
 
 /// Takes what follows an opening quote. The length includes the closing quote, if there is one.
@@ -110,10 +102,7 @@ fn unescape(text: &[u8]) -> (char, usize) {
         Some(b'b') => ('\u{8}', 2),
         Some(b'f') => ('\u{c}', 2),
         Some(b'u') => match text.get(2..6).and_then(hex) {
-            Some(point) => (
-                char::from_u32(point).unwrap_or(char::REPLACEMENT_CHARACTER),
-                6,
-            ),
+            Some(point) => (char::from_u32(point).unwrap_or(char::REPLACEMENT_CHARACTER), 6),
             None => ('\\', 1),
         },
         _ => ('\\', 1),

@@ -29,9 +29,7 @@ pub enum Place {
 impl Place {
     #[must_use]
     pub fn name(self) -> &'static str {
-        [
-            "path", "query", "cookie", "header", "form", "json", "xml", "body",
-        ][self as usize]
+        ["path", "query", "cookie", "header", "form", "json", "xml", "body"][self as usize]
     }
 }
 
@@ -61,8 +59,7 @@ struct KeyPath {
 impl KeyPath {
     fn push(&mut self, key: &[u8]) {
         self.joined.push(SEPARATOR);
-        self.joined
-            .extend(key.iter().map(|&byte| byte.min(SEPARATOR - 1)));
+        self.joined.extend(key.iter().map(|&byte| byte.min(SEPARATOR - 1)));
     }
 
     fn pop(&mut self) {
@@ -71,11 +68,7 @@ impl KeyPath {
     }
 
     fn field<'a>(&'a self, place: Place, value: &'a [u8]) -> Field<'a> {
-        Field {
-            place,
-            name: self.joined.get(1..).unwrap_or_default(),
-            value,
-        }
+        Field { place, name: self.joined.get(1..).unwrap_or_default(), value }
     }
 }
 
@@ -104,14 +97,10 @@ fn split_once(text: &[u8], byte: u8) -> Option<(&[u8], &[u8])> {
 }
 
 /// `needle` is in lower case.
-pub(crate) fn find_ignoring_case<'a>(
-    text: &'a [u8],
-    needle: &'a str,
-) -> impl Iterator<Item = usize> + 'a {
+pub(crate) fn find_ignoring_case<'a>(text: &'a [u8], needle: &'a str) -> impl Iterator<Item = usize> + 'a {
     let first = needle.as_bytes()[0];
     memchr::memchr2_iter(first, first.to_ascii_uppercase(), text).filter(move |&at| {
-        text.get(at..at + needle.len())
-            .is_some_and(|found| found.eq_ignore_ascii_case(needle.as_bytes()))
+        text.get(at..at + needle.len()).is_some_and(|found| found.eq_ignore_ascii_case(needle.as_bytes()))
     })
 }
 

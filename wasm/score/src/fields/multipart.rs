@@ -13,18 +13,13 @@ pub(super) fn split_multipart(
 ) -> Parsed {
     // Parsers disagree on which of two boundaries counts.
     let is_ambiguous = find_ignoring_case(content_type, "boundary=").count() > 1;
-    let boundary =
-        parameter(content_type, "boundary").filter(|found| !found.is_empty() && !is_ambiguous);
+    let boundary = parameter(content_type, "boundary").filter(|found| !found.is_empty() && !is_ambiguous);
     let Some(boundary) = boundary else {
         return Parsed::Malformed;
     };
     let delimiter = [b"\n--", boundary].concat();
     let finder = Finder::new(&delimiter);
-    let first = if text.starts_with(&delimiter[1..]) {
-        Some(0)
-    } else {
-        finder.find(text).map(|at| at + 1)
-    };
+    let first = if text.starts_with(&delimiter[1..]) { Some(0) } else { finder.find(text).map(|at| at + 1) };
     let Some(first) = first else {
         return Parsed::Malformed;
     };
@@ -67,24 +62,15 @@ fn split_head(part: &[u8]) -> Option<(&[u8], &[u8])> {
 
 fn visit_part(head: &[u8], content: &[u8], scratch: &mut Scratch, visit: Visit) {
     let lines = || head.split(|&byte| byte == b'\n').map(<[u8]>::trim_ascii);
-    let is_disposition =
-        |line: &&[u8]| find_ignoring_case(line, "content-disposition:").next() == Some(0);
+    let is_disposition = |line: &&[u8]| find_ignoring_case(line, "content-disposition:").next() == Some(0);
     let disposition = lines().find(is_disposition).unwrap_or_default();
     // A part with two names is given none, so that an exception for one cannot cover the other.
     let is_named_once = parameters(head, "name").count() == 1;
-    let name = parameter(disposition, "name")
-        .filter(|_| is_named_once)
-        .unwrap_or_default();
-    let field = |value| Field {
-        place: Place::Form,
-        name,
-        value,
-    };
+    let name = parameter(disposition, "name").filter(|_| is_named_once).unwrap_or_default();
+    let field = |value| Field { place: Place::Form, name, value };
 
     for line in lines() {
-        visit(field(
-            split_once(line, b':').map_or(line, |(_, value)| value.trim_ascii()),
-        ));
+        visit(field(split_once(line, b':').map_or(line, |(_, value)| value.trim_ascii())));
     }
     visit(field(name));
     let filename = parameter(disposition, "filename").filter(|filename| !filename.is_empty());
@@ -92,16 +78,8 @@ fn visit_part(head: &[u8], content: &[u8], scratch: &mut Scratch, visit: Visit) 
         visit(field(filename));
         return visit_file(field(content), visit);
     }
-    let mut visit_inner = |inner: Field| {
-        visit(Field {
-            place: Place::Form,
-            name,
-            value: inner.value,
-        })
-    };
-    if !mentions(head, "json")
-        || split_json(content, &mut scratch.value, &mut visit_inner) != Parsed::Whole
-    {
+    let mut visit_inner = |inner: Field| visit(Field { place: Place::Form, name, value: inner.value });
+    if !mentions(head, "json") || split_json(content, &mut scratch.value, &mut visit_inner) != Parsed::Whole {
         visit(field(content));
     }
 }
@@ -110,12 +88,8 @@ fn visit_part(head: &[u8], content: &[u8], scratch: &mut Scratch, visit: Visit) 
 fn parameters<'a>(header: &'a [u8], name: &'static str) -> impl Iterator<Item = &'a [u8]> {
     find_ignoring_case(header, name).filter_map(move |at| {
         let starts_parameter = header[..at].trim_ascii_end().ends_with(b";");
-        let value = header[at + name.len()..]
-            .trim_ascii_start()
-            .strip_prefix(b"=");
-        value
-            .filter(|_| starts_parameter)
-            .map(<[u8]>::trim_ascii_start)
+        let value = header[at + name.len()..].trim_ascii_start().strip_prefix(b"=");
+        value.filter(|_| starts_parameter).map(<[u8]>::trim_ascii_start)
     })
 }
 
@@ -126,12 +100,6 @@ fn parameter<'a>(header: &'a [u8], name: &'static str) -> Option<&'a [u8]> {
     if memchr::memchr_iter(b'"', before).count() % 2 == 1 || before.contains(&b'\\') {
         return None;
     }
-    let (value, end) = value
-        .strip_prefix(b"\"")
-        .map_or((value, b';'), |quoted| (quoted, b'"'));
-    Some(
-        split_once(value, end)
-            .map_or(value, |(value, _)| value)
-            .trim_ascii_end(),
-    )
+    let (value, end) = value.strip_prefix(b"\"").map_or((value, b';'), |quoted| (quoted, b'"'));
+    Some(split_once(value, end).map_or(value, |(value, _)| value).trim_ascii_end())
 }

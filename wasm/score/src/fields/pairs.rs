@@ -3,6 +3,8 @@
 use super::{Field, Place, Scratch, Visit, split_once};
 use crate::escapes::hex;
 
+const BYTES_AFTER_NAME: usize = 32;
+
 /// Undoes one layer of percent-encoding. `plus` is what a `+` stands for.
 pub fn percent_decode<'a>(text: &'a [u8], plus: u8, buffer: &'a mut Vec<u8>) -> &'a [u8] {
     let Some(mut at) = memchr::memchr2(b'%', b'+', text) else {
@@ -37,42 +39,23 @@ pub fn split_cookies(header: &[u8], scratch: &mut Scratch, visit: Visit) {
 fn split(text: &[u8], separator: u8) -> impl Iterator<Item = &[u8]> {
     let mut start = 0;
     let ends = memchr::memchr_iter(separator, text).chain([text.len()]);
-    ends.map(move |end| &text[std::mem::replace(&mut start, end + 1)..end])
-        .filter(|piece| !piece.is_empty())
+    ends.map(move |end| &text[std::mem::replace(&mut start, end + 1)..end]).filter(|piece| !piece.is_empty())
 }
 
 fn visit_pair(pair: &[u8], place: Place, plus: u8, scratch: &mut Scratch, visit: Visit) {
-    // With no `=` it may be a secret, which must not become a name in a log. With a name that is
-    // no name, the `=` may belong to an attack, as in `1 or 1=1`.
-    let named = split_once(pair, b'=');
-    let Some((name, value)) = named else {
-        return visit(Field {
-            place,
-            name: b"",
-            value: percent_decode(pair, plus, &mut scratch.value),
-        });
+    let Some((name, value)) = split_once(pair, b'=') else {
+        // It may be a secret, which must not become a name in a log.
+        return visit(Field { place, name: b"", value: percent_decode(pair, plus, &mut scratch.value) });
     };
     let name = percent_decode(name, plus, &mut scratch.name);
-    visit(Field {
-        place,
-        name,
-        value: percent_decode(value, plus, &mut scratch.value),
-    });
-    if name.iter().all(|&byte| is_plain(byte)) {
-        // A name of only letters and digits has nothing to break out with.
-        return;
-    }
-    visit(Field {
-        place,
-        name,
-        value: name,
-    });
-    if name.iter().any(|byte| b" '\"<(`|;".contains(byte)) {
-        visit(Field {
-            place,
-            name,
-            value: percent_decode(pair, plus, &mut scratch.value),
-        });
+    visit(Field { place, name, value: percent_decode(value, plus, &mut scratch.value) });
+    // A name of only letters and digits has nothing to break out with. In any other the `=` may
+    // be part of the attack, as in `1 or 1=1`, so it is read with the start of its value.
+    if !name.iter().all(|&byte| is_plain(byte)) {
+        let start = &pair[..pair.len() - value.len().saturating_sub(BYTES_AFTER_NAME)];
+        let is_key = name.iter().all(|&byte| is_plain(byte) || b"[].".contains(&byte));
+        let text = if is_key { name } else { percent_decode(start, plus, &mut scratch.value) };
+        visit(Field { place, name, value: text });
     }
 }
 

@@ -4,28 +4,17 @@ use super::{KeyPath, Parsed, Place, Visit, split_once};
 use memchr::memmem;
 
 /// Sections whose content is text, by how they open and close.
-const SECTIONS: [(&[u8], &[u8]); 4] = [
-    (b"<![CDATA[", b"]]>"),
-    (b"<!--", b"-->"),
-    (b"<?", b"?>"),
-    (b"<!", b">"),
-];
+const SECTIONS: [(&[u8], &[u8]); 4] =
+    [(b"<![CDATA[", b"]]>"), (b"<!--", b"-->"), (b"<?", b"?>"), (b"<!", b">")];
 
 pub(super) fn split_xml(text: &[u8], visit: Visit) -> Parsed {
-    let mut reader = Reader {
-        path: KeyPath::default(),
-        visit,
-    };
+    let mut reader = Reader { path: KeyPath::default(), visit };
     let mut rest = text;
     loop {
         let start = memchr::memchr(b'<', rest).unwrap_or(rest.len());
         reader.value(rest[..start].trim_ascii());
         if start == rest.len() {
-            return if reader.path.joined.is_empty() {
-                Parsed::Whole
-            } else {
-                Parsed::CutOff
-            };
+            return if reader.path.joined.is_empty() { Parsed::Whole } else { Parsed::CutOff };
         }
         match reader.markup(&rest[start..]) {
             Ok(after) => rest = after,
@@ -52,9 +41,7 @@ impl Reader<'_> {
             let content = &text[open.len()..];
             let end = memmem::find(content, close);
             self.value(&content[..end.unwrap_or(content.len())]);
-            return end
-                .map(|end| &content[end + close.len()..])
-                .ok_or(Parsed::CutOff);
+            return end.map(|end| &content[end + close.len()..]).ok_or(Parsed::CutOff);
         }
         if let Some(closing) = text.strip_prefix(b"</") {
             self.path.pop();
@@ -75,12 +62,9 @@ impl Reader<'_> {
                 break;
             }
             let (attribute, after) = split_name(rest)?;
-            is_active |= attribute
-                .get(..2)
-                .is_some_and(|start| start.eq_ignore_ascii_case(b"on"));
+            is_active |= attribute.get(..2).is_some_and(|start| start.eq_ignore_ascii_case(b"on"));
             self.path.push(attribute);
-            rest =
-                self.attribute_value(expect(after.trim_ascii_start(), b'=')?.trim_ascii_start())?;
+            rest = self.attribute_value(expect(after.trim_ascii_start(), b'=')?.trim_ascii_start())?;
             self.path.pop();
         }
         let is_empty = rest[0] == b'/';
@@ -107,9 +91,8 @@ impl Reader<'_> {
 }
 
 fn split_name(text: &[u8]) -> Result<(&[u8], &[u8]), Parsed> {
-    let in_name = |byte: &u8| {
-        byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'-' | b'.' | b':' | 0x80..)
-    };
+    let in_name =
+        |byte: &u8| byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'-' | b'.' | b':' | 0x80..);
     match text.iter().position(|byte| !in_name(byte)) {
         None => Err(Parsed::CutOff),
         Some(0) => Err(Parsed::Malformed),

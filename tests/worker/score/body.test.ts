@@ -1,0 +1,165 @@
+import * as fc from "fast-check";
+import * as v from "valibot";
+import { expect, test } from "vitest";
+import { wafSchema } from "../../../worker/config/waf.ts";
+import { createBodyInspector } from "../../../worker/firewall/body.ts";
+import { BodyBudget } from "../../../worker/firewall/body-budget.ts";
+import { edgeWith } from "../../support/edge.ts";
+import { captureLogs } from "../../support/logs.ts";
+
+const PREFIX = 128 * 1024;
+const ATTACK = JSON.stringify({ q: "1' union select name from users--" });
+const utf8 = (text) => new TextEncoder().encode(text);
+const bytesOf = async (body) => new Uint8Array(await new Response(body).arrayBuffer());
+const compress = (bytes, format = "gzip") =>
+  bytesOf(new Response(bytes).body.pipeThrough(new CompressionStream(format)));
+const utf16le = (text) =>
+  new Uint8Array(Uint16Array.from(text, (character) => character.charCodeAt(0)).buffer);
+const utf16be = (text) => utf16le(text).map((_, at, bytes) => bytes[at ^ 1]);
+const isSame = (a, b) => a.length === b.length && a.every((byte, at) => byte === b[at]);
+
+function noise(length) {
+  let state = length;
+  return new Uint8Array(length).map(() => {
+    state = Math.imul(state, 1664525) + 1013904223;
+    return state >>> 24;
+  });
+}
+
+function inspect(body, { headers = {}, mayRefuse = true, budget = new BodyBudget(1 << 24), ...waf } = {}) {
+  const stream = body instanceof ReadableStream ? body : new Response(body).body;
+  return createBodyInspector(v.parse(wafSchema, waf), budget)(stream, new Headers(headers), mayRefuse);
+}
+
+/** A body that has sent `start`, and sends more only when told. */
+function stalled(start) {
+  let controller: ReadableStreamDefaultController;
+  const body = new ReadableStream({
+    start(given) {
+      controller = given;
+      controller.enqueue(utf8(start));
+    },
+  });
+  return { body, controller };
+}
+
+test("any body, in any chunks, is forwarded whole and inspected up to the prefix", async () => {
+  const lengths = fc.oneof(fc.nat(300_000), fc.constantFrom(0, PREFIX - 1, PREFIX, PREFIX + 1));
+  const chunks = fc.array(fc.integer({ min: 200, max: 150_000 }), { minLength: 1 });
+  const property = fc.asyncProperty(lengths, chunks, fc.boolean(), async (length, sizes, isDeclared) => {
+    const sent = new Uint8Array(length).map((_, at) => 1 + (at % 251));
+    let [at, index] = [0, 0];
+    const body = new ReadableStream({
+      pull(controller) {
+        if (at >= length) return controller.close();
+        const size = sizes[index++ % sizes.length];
+        controller.enqueue(sent.slice(at, at + size));
+        at += size;
+      },
+    });
+    const budget = new BodyBudget(1 << 20);
+    const headers = isDeclared ? { "content-length": `${length}` } : {};
+    const { inspected, forward, release } = await inspect(body, { headers, budget });
+    expect(isSame(inspected.prefix, sent.subarray(0, PREFIX))).toBe(true);
+    expect([inspected.truncated, inspected.inspected]).toEqual([length > PREFIX, true]);
+    if (isDeclared || length <= PREFIX) expect(inspected.size).toBe(length);
+    expect(isSame(await bytesOf(forward), sent)).toBe(true);
+    release();
+    expect(budget.held).toBe(0);
+  });
+  await fc.assert(property, { seed: 1, numRuns: 40 });
+});
+
+test.for([
+  ["gzip", () => compress(utf8(ATTACK)), { "content-encoding": "gzip" }],
+  ["deflate", () => compress(utf8(ATTACK), "deflate"), { "content-encoding": "Deflate" }],
+  ["UTF-16LE", () => utf16le(ATTACK), {}],
+  ["UTF-16BE with a byte-order mark", () => utf16be(`\ufeff${ATTACK}`), {}],
+  ["gzipped UTF-16", () => compress(utf16le(ATTACK)), { "content-encoding": "gzip" }],
+  ["plain text that claims to be gzip", () => utf8(ATTACK), { "content-encoding": "gzip" }],
+  [
+    "plain text that claims to be UTF-16",
+    () => utf8(ATTACK),
+    { "content-type": "application/json; charset=utf-16" },
+  ],
+  ["plain text behind a byte-order mark", () => Uint8Array.of(0xff, 0xfe, ...utf8(ATTACK)), {}],
+])("an attack in %s is blocked", async ([, body, headers]) => {
+  captureLogs();
+  expect(
+    await edgeWith({ waf: { managed: false } }).status("/", { method: "POST", headers, body: await body() }),
+  ).toBe(403);
+});
+
+test("a compression bomb is decoded only as far as the prefix, and forwarded as sent", async () => {
+  const bomb = await compress(new Uint8Array(20_000_000).fill(97));
+  const { inspected, forward } = await inspect(bomb, { headers: { "content-encoding": "gzip" } });
+  expect([inspected.prefix.length, inspected.truncated, inspected.inspected]).toEqual([PREFIX, true, true]);
+  expect(isSame(forward, bomb)).toBe(true);
+});
+
+test("gzip that runs past the prefix is decoded as far as it was read", async () => {
+  const text = noise(200_000);
+  const { inspected } = await inspect(await compress(text), { headers: { "content-encoding": "gzip" } });
+  expect([inspected.truncated, inspected.inspected]).toEqual([true, true]);
+  expect(inspected.prefix.length).toBeGreaterThan(100_000);
+  expect(isSame(inspected.prefix, text.subarray(0, inspected.prefix.length))).toBe(true);
+});
+
+test.for([
+  ["an unknown coding", () => noise(99), { "content-encoding": "br" }],
+  ["two codings", async () => compress(await compress(utf8(ATTACK))), { "content-encoding": "gzip, gzip" }],
+  ["corrupt gzip", () => noise(99), { "content-encoding": "gzip" }],
+  [
+    "gzip that stops short",
+    async () => (await compress(noise(999))).slice(0, 500),
+    { "content-encoding": "gzip" },
+  ],
+  [
+    "a second gzip member",
+    async () => Uint8Array.of(...(await compress(utf8("a"))), ...(await compress(utf8(ATTACK)))),
+    { "content-encoding": "gzip" },
+  ],
+  ["EBCDIC", () => noise(99), { "content-type": "text/plain; charset=IBM037" }],
+  ["UTF-32", () => new Uint8Array(Uint32Array.from(utf8(ATTACK)).buffer), {}],
+])("%s is marked as not inspected", async ([, body, headers]) => {
+  expect((await inspect(await body(), { headers })).inspected.inspected).toBe(false);
+});
+
+test("a slow body gets 408, and a broken one 400", async () => {
+  const budget = new BodyBudget(1000);
+  expect(await inspect(stalled("a").body, { body_timeout_ms: 100, budget })).toMatchObject({ refused: 408 });
+  const { body, controller } = stalled("a");
+  const reading = inspect(body, { budget });
+  controller.error(new Error("gone"));
+  expect(await reading).toMatchObject({ refused: 400 });
+  expect(budget.held).toBe(0);
+});
+
+test("a full budget gives 503 until a request releases its share", async () => {
+  const budget = new BodyBudget(1000);
+  const first = await inspect(noise(600), { budget });
+  expect(await inspect(noise(600), { budget })).toMatchObject({ refused: 503 });
+  first.release();
+  first.release();
+  expect(await inspect(noise(600), { budget })).not.toHaveProperty("refused");
+  expect(budget.held).toBe(600);
+});
+
+test("the share of a request that vanished comes back", () => {
+  const budget = new BodyBudget(1000);
+  expect(budget.take({ bytes: 0, expiresAt: 50 }, 900, 0)).toBe(true);
+  expect(budget.take({ bytes: 0, expiresAt: 99 }, 900, 49)).toBe(false);
+  expect(budget.take({ bytes: 0, expiresAt: 100 }, 900, 50)).toBe(true);
+});
+
+test.for([
+  ["a deadline", { body_timeout_ms: 100 }],
+  ["a full budget", { budget: new BodyBudget(1) }],
+])("where it may not refuse, %s loses no byte", async ([, options]) => {
+  const { body, controller } = stalled("first ");
+  const { inspected, forward } = await inspect(body, { ...options, mayRefuse: false });
+  controller.enqueue(utf8("second"));
+  controller.close();
+  expect(inspected.inspected).toBe(false);
+  expect(await new Response(forward).text()).toBe("first second");
+});
