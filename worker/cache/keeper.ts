@@ -4,13 +4,12 @@ import { fitsMemory } from "./copies.ts";
 import type { Entry, EntryHead } from "./entry.ts";
 import type { Job, Pass, TierParts } from "./job.ts";
 import type { Lookup } from "./lookup.ts";
+import { Passes } from "./passes.ts";
 import { judge, type Terms } from "./policy/storability.ts";
 import type { CacheReason, Refusal } from "./reasons.ts";
-import { Recent } from "./recent.ts";
 import type { Answer } from "./resolution.ts";
 import { Budget, type Recorded, record } from "./store/recorder.ts";
 
-const PASS_MS = 120_000;
 const BUDGET_BYTES = 32 * 2 ** 20;
 
 /** A body on its way into the cache. */
@@ -21,11 +20,13 @@ export interface Incoming {
   render(body: Uint8Array): Renditions | Promise<Renditions>;
 }
 
+const pathOf = ({ exchange: { facts } }: Lookup) => facts.authority + facts.path;
+
 /** Stores a response or remembers why not, and tells those who were waiting for it. */
 export class Keeper {
   readonly maxBytes: number;
   readonly #parts: TierParts;
-  readonly #passes = new Recent<Pass>();
+  readonly #passes = new Passes();
   readonly #budget = new Budget(BUDGET_BYTES);
 
   constructor(parts: TierParts) {
@@ -47,20 +48,18 @@ export class Keeper {
   }
 
   passFor(lookup: Lookup): Pass | undefined {
-    const pass = this.#passes.get(this.#parts.copies.nameOf(lookup));
-    return pass && this.#parts.clock() < pass.until ? pass : undefined;
+    return this.#passes.find(this.#parts.copies.nameOf(lookup), pathOf(lookup), this.#parts.clock());
   }
 
   forgetPass(lookup: Lookup): void {
-    this.#passes.delete(this.#parts.copies.nameOf(lookup));
+    this.#passes.stored(this.#parts.copies.nameOf(lookup), pathOf(lookup));
   }
 
   /** The response cannot be stored, and probably the next cannot either. */
   refuse(lookup: Lookup, { flight, stale, pass }: Job, reason: CacheReason): void {
     const { copies, clock } = this.#parts;
     // A reminder is not renewed by its own use, so the store is looked at again now and then.
-    if (pass?.reason !== reason)
-      this.#passes.set(copies.nameOf(lookup), { reason, until: clock() + PASS_MS });
+    if (pass?.reason !== reason) this.#passes.refused(copies.nameOf(lookup), pathOf(lookup), reason, clock());
     if (stale) lookup.exchange.ctx.waitUntil(copies.drop(lookup, stale.entry));
     flight?.land(undefined);
   }
@@ -68,6 +67,8 @@ export class Keeper {
   /** The client's copy of a body, which is stored once all of it has come. */
   record(lookup: Lookup, job: Job, { head, source, length, render }: Incoming): ReadableStream<Uint8Array> {
     const finish = async (recorded: Recorded) => {
+      // A chunked response has no other way to say how long it was.
+      if (typeof recorded !== "string") lookup.exchange.report.bytes ??= recorded.length;
       try {
         if (recorded === "too-large") this.refuse(lookup, job, recorded);
         else if (typeof recorded !== "string") await this.keep(lookup, job, head, await render(recorded));

@@ -54,6 +54,21 @@ test("waiters for an uncacheable URL are released together, and later ones never
   }
 });
 
+test("a path whose queries are never stored stops queueing, until one is", async () => {
+  const held = gate();
+  const page = site.page(async ({ url }) => {
+    if (url.endsWith("held")) await held.opened;
+    return { headers: url.endsWith("stored") ? FRESH : { "cache-control": "no-store" } };
+  });
+  await many(260, (index) => page.get({}, { query: `?q=${index}` }));
+  const responses = many(5, () => page.get({}, { query: "?q=held" }));
+  await until(() => page.requests.length === 265);
+  held.open();
+  await responses;
+  await page.get({}, { query: "?q=stored" });
+  expect((await page.get({}, { query: "?q=stored" })).detail).toBe("memory");
+});
+
 test("a URL that becomes cacheable is stored at once", async () => {
   const page = site.page(({ count }) => ({ headers: count === 1 ? { "cache-control": "no-store" } : FRESH }));
   expect(await page.bodies({}, {}, {})).toEqual(["1", "2", "2"]);

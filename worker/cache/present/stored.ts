@@ -32,6 +32,7 @@ interface View {
 }
 
 const views = new WeakMap<Entry, Map<string, View>>();
+const MIN_RANGED_BYTES = 64 * 1024;
 const PLAIN: Accepted = { codings: [], header: "identity" };
 
 export function presentStored(
@@ -60,7 +61,9 @@ export function presentStored(
   }
   if (facts.method === "HEAD" || hasNoBody(init.status)) {
     discard(body);
-    return new Response(null, init);
+    const response = new Response(null, init);
+    if (!decodeFrom && !hasNoBody(init.status)) response.headers.set("content-length", String(length));
+    return response;
   }
   if (decodeFrom) {
     report.bytes = undefined;
@@ -126,8 +129,8 @@ function viewOf(
   else if (coding !== (headers.get("content-encoding") ?? "") && (chosen || head.altered))
     markRecoded(headers, coding);
   else if (renditions.length > 1 || isCoding(coding)) addVary(headers, "Accept-Encoding");
-  if (!decodeFrom && !hasNoBody(status)) headers.set("content-length", String(length));
-  if (status === 200 && !decodeFrom && !headers.has("accept-ranges")) headers.set("accept-ranges", "bytes");
+  // Every header costs each hit, so ranges are offered only where a client might want one.
+  if (status === 200 && !decodeFrom && length > MIN_RANGED_BYTES) headers.set("accept-ranges", "bytes");
   // A 304 can make a copy personal, and then its own Cache-Control must stand.
   if (decision.stored !== false) applyBrowserTtl(headers, plan.settings, status, age);
   headers.set("age", String(age));
