@@ -2,9 +2,10 @@ import uPlot from "uplot";
 import { MINUTE } from "../../worker/analytics/time.ts";
 import { clock, date, utcDate } from "../text/format.ts";
 import { drawMarks } from "./marks.ts";
-import type { ChartData } from "./series.ts";
+import type { ChartData, Series } from "./series.ts";
 
 export const PLOT_HEIGHT = 220;
+const MOST_DOTS = 50;
 const LETTER_WIDTH = 6.5;
 const TIME_TICKS = [1, 2, 5, 10, 15, 30, 60, 120, 180, 360, 720, 1440, 2880, 7200, 14_400, 43_200, 86_400];
 const WHOLE_TICKS = Array.from({ length: 15 }, (_, power) =>
@@ -30,7 +31,7 @@ export function createPlot(parent: HTMLElement, chart: ChartData, events: PlotEv
     width: parent.clientWidth,
     height: PLOT_HEIGHT,
     ms: 1,
-    padding: [10, 16, 0, 0],
+    padding: [10, 22, 0, 0],
     legend: { show: false },
     cursor: { y: false, points: { show: false }, drag: { x: timed, setScale: false, dist: 8 } },
     scales: { x: { time: timed, range: [start, start + steps.length * stepSize] }, y: verticalScale(chart) },
@@ -45,7 +46,7 @@ export function createPlot(parent: HTMLElement, chart: ChartData, events: PlotEv
         ...(shape === "bars" && (timed ? { incrs: WHOLE_TICKS } : { splits: powersOfTen })),
       },
     ],
-    series: [{}, ...chart.series.map((series) => look(chart, colour(series.colour))).reverse()],
+    series: [{}, ...chart.series.map((series) => look(shape, series, colour(series.colour))).reverse()],
     hooks: {
       draw: [(plot) => drawMarks(plot, chart, colour)],
       setCursor: [
@@ -78,9 +79,11 @@ function stacked({ shape, series, steps }: ChartData): (number | null)[][] {
   );
 }
 
-function look({ shape }: ChartData, colour: string): uPlot.Series {
-  if (shape === "line")
-    return { stroke: colour, width: 2, spanGaps: true, points: { size: 5, fill: colour, show: true } };
+function look(shape: ChartData["shape"], { values }: Series, colour: string): uPlot.Series {
+  if (shape === "line") {
+    const show = values.filter((value) => value !== null).length <= MOST_DOTS;
+    return { stroke: colour, width: 2, spanGaps: true, points: { size: 5, fill: colour, show } };
+  }
   return { fill: colour, width: 0, points: { show: false }, paths: uPlot.paths.bars?.({ size: [0.76, 44] }) };
 }
 

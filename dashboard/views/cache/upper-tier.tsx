@@ -1,4 +1,5 @@
 import type { Answer } from "../../../worker/analytics/wire.ts";
+import type { Region } from "../../../worker/cache/upper/regions.ts";
 import type { UpperTierStatus } from "../../../worker/cache/upper/status.ts";
 import { Badge } from "../../components/badge.tsx";
 import type { Column } from "../../components/columns.tsx";
@@ -15,14 +16,23 @@ import { amountWhere, UNITS } from "./traffic.ts";
 
 const TITLE = "Upper tier";
 
+/** Cloudflare's location hints. */
+const REGIONS: Record<string, string> = {
+  wnam: "Western North America",
+  enam: "Eastern North America",
+  sam: "South America",
+  weur: "Western Europe",
+  eeur: "Eastern Europe",
+  apac: "Asia-Pacific",
+  oc: "Oceania",
+  afr: "Africa",
+  me: "Middle East",
+} satisfies Record<Region, string>;
+
 const COLUMNS: Column<UpperTierStatus["origins"][number]>[] = [
-  { title: "Origin", kind: "text", value: ({ pool }) => pool },
-  {
-    title: "Primary",
-    kind: "short",
-    value: ({ primary, anycast }) => (anycast ? `${primary} (anycast)` : primary),
-  },
-  { title: "Fallback", kind: "short", value: ({ fallback }) => fallback },
+  { title: "Origin", kind: "long", value: ({ pool, anycast }) => (anycast ? `${pool} (anycast)` : pool) },
+  { title: "Primary", kind: "long", value: ({ primary }) => REGIONS[primary] ?? primary },
+  { title: "Fallback", kind: "long", value: ({ fallback }) => REGIONS[fallback] ?? fallback },
 ];
 
 export function UpperTier() {

@@ -5,6 +5,7 @@ import { NoTraffic } from "../../components/next-step.tsx";
 import { useQuery } from "../../state/load.ts";
 import { useStatus } from "../../state/status.ts";
 import { count } from "../../text/format.ts";
+import { scorePolicy } from "./score-policy.ts";
 
 const BIN = 5;
 
@@ -17,16 +18,12 @@ const CLASSES = [
 ] as const;
 
 export function Scores() {
-  const { action, threshold } = useStatus().waf;
+  const policy = scorePolicy(useStatus());
   const load = useQuery("scores", { group: "score", limit: 100 });
-  const verdict =
-    action === "off"
-      ? "No score is acted on"
-      : `${threshold} and under is ${action === "block" ? "blocked" : "logged"}`;
   return (
     <ChartPanel
       title="Attack scores"
-      hint={`${verdict}. Logarithmic scale`}
+      hint={`${policy}. Logarithmic scale`}
       width={5}
       load={load}
       chart={load.data && chartOf(load.data)}

@@ -21,7 +21,7 @@ export function StoppedStat({ title, action }: { title: string; action: "block" 
       read={(answer) => {
         const observed = eventsOf(answer, action, "observed");
         const usual = action === "block" ? "by rule, limit or score" : "asked for proof of work";
-        const note = observed > 0 ? `${count(observed)} more let through while observing` : usual;
+        const note = observed > 0 ? `${count(observed)} let through while observing` : usual;
         return [count(eventsOf(answer, action, "enforced")), note];
       }}
     />

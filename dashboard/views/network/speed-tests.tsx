@@ -26,7 +26,7 @@ const COLUMNS = [
     const show = (row: Tests) => (
       <>
         {mean.show?.(row)}
-        <span class="second">p95 {p95.show?.(row)}</span>
+        {row.measures[key].samples > 1 && <span class="second">p95 {p95.show?.(row)}</span>}
       </>
     );
     return [key === "download" ? { ...mean, show } : minor({ ...mean, show }), exportOnly(p95)];

@@ -50,7 +50,7 @@ export function Regressions() {
       rows={load.data?.findings.toReversed()}
       columns={COLUMNS}
       firstRows={5}
-      empty="None found. Detection takes about two days of views; tag them with a release, and it names the one at fault."
+      empty="None found. Detection needs 20 views an hour. Tag views with a release, and it names the one at fault."
     />
   );
 }

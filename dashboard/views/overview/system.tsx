@@ -8,13 +8,14 @@ import { useApi } from "../../state/load.ts";
 import { useStatus } from "../../state/status.ts";
 import { bytes, count, percent } from "../../text/format.ts";
 import { capitalised } from "../../text/names.ts";
+import { scorePolicy } from "../firewall/score-policy.ts";
 import { useDegradedParts } from "./degraded.ts";
 
 const NEARLY_SPENT = 0.9;
-const SCORE_ACTIONS = { block: "Blocks", log: "Logs" };
 
 export function System() {
-  const { modeSetBy, waf, beacon, upperTier } = useStatus();
+  const status = useStatus();
+  const { modeSetBy, beacon, upperTier } = status;
   const { data: usage, error } = useApi<UsageAnswer>("/usage");
   const degraded = useDegradedParts().map(({ part }) => part);
   return (
@@ -26,8 +27,7 @@ export function System() {
               <ModeBadge /> <span class="muted">by {modeSetBy === "file" ? "merlon.toml" : modeSetBy}</span>
             </>
           ),
-          "Attack score":
-            waf.action === "off" ? "Off" : `${SCORE_ACTIONS[waf.action]} ${waf.threshold} and under`,
+          "Attack score": scorePolicy(status),
           "Upper tier": capitalised(upperTier.setting),
           Beacon: beacon.enabled ? "On" : "Off",
           Degraded: degraded.length > 0 ? <Badge tone="warn">{degraded.join(", ")}</Badge> : "Nothing",

@@ -45,7 +45,7 @@ function Card({ metric, figures, chosen }: { metric: Vital; figures: Distributio
         <abbr title={METRIC_NAMES[metric]}>{metric}</abbr>
       </h3>
       <p class="figure">{orDash(formatOf(metric), p75)}</p>
-      <p class={rating ? `rating ${rating.tone}` : "muted"}>{rating?.name ?? "Not measured"}</p>
+      <p class={`rating ${rating?.tone ?? "plain"}`}>{rating?.name ?? "Not measured"}</p>
       <SplitBar parts={parts} />
       <p class="muted small">
         {samples > 0 && `${parts.map(({ value }) => Math.round((100 * value) / figures.count)).join(" / ")}%`}
