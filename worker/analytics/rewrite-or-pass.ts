@@ -1,3 +1,5 @@
+const READ_BYTES = 64 * 1024;
+
 /**
  * Streams a page through a rewriter that only adds to it, and that has added nothing until `hasAdded` says so.
  *
@@ -10,11 +12,11 @@ export function rewriteOrPass(
   rewriter: HTMLRewriter,
   hasAdded: () => boolean,
 ): ReadableStream<Uint8Array> {
-  const source = body.getReader();
+  const source = readerOf(body);
   const held: Uint8Array[] = [];
 
   async function readAndHold(): Promise<Uint8Array | undefined> {
-    const { value } = await source.read();
+    const value = await source.read();
     // A stream may take over the buffer that it is given.
     if (value) held.push(value.slice());
     return value;
@@ -34,9 +36,12 @@ export function rewriteOrPass(
   }
 
   async function* output(): AsyncGenerator<Uint8Array> {
+    // With no headers the rewriter refuses no charset, and passes bytes on as they are.
+    const rewritten = readerOf(
+      rewriter.transform(new Response(streamOf(input()))).body as ReadableStream<Uint8Array>,
+    );
     try {
-      // With no headers the rewriter refuses no charset, and passes bytes on as they are.
-      for await (const chunk of rewriter.transform(new Response(streamOf(input()))).body ?? []) {
+      for (let chunk = await rewritten.read(); chunk; chunk = await rewritten.read()) {
         release(chunk.length);
         yield chunk;
       }
@@ -46,7 +51,7 @@ export function rewriteOrPass(
       while (await readAndHold());
       yield* held;
     } finally {
-      source.cancel().catch(() => {});
+      void Promise.allSettled([rewritten.cancel(), source.cancel()]);
     }
   }
 
@@ -56,4 +61,27 @@ export function rewriteOrPass(
 /** workerd has `ReadableStream.from`, but the published types do not always. */
 function streamOf(chunks: AsyncIterable<Uint8Array>): ReadableStream<Uint8Array> {
   return (ReadableStream as unknown as { from: typeof streamOf }).from(chunks);
+}
+
+/** Each chunk costs CPU time, and the runtime's own streams give 4 KB at a time unless they are handed a buffer. */
+function readerOf(stream: ReadableStream<Uint8Array>): {
+  read(): Promise<Uint8Array | undefined>;
+  cancel(): Promise<void>;
+} {
+  try {
+    const reader = stream.getReader({ mode: "byob" });
+    let buffer = new ArrayBuffer(READ_BYTES);
+    return {
+      async read() {
+        const { done, value } = await reader.read(new Uint8Array(buffer));
+        if (done) return undefined;
+        buffer = value.buffer;
+        return value.slice();
+      },
+      cancel: () => reader.cancel(),
+    };
+  } catch {
+    const reader = stream.getReader();
+    return { read: async () => (await reader.read()).value, cancel: () => reader.cancel() };
+  }
 }

@@ -191,3 +191,16 @@ test("a flush costs one request and one row write, and the daily alarm keeps the
   });
   expect(Math.min(usage.requests.used, usage.rowWrites.used, usage.bytes)).toBeGreaterThan(0);
 });
+
+test("a body of no stated length counts its bytes if the cache stores it, and is otherwise marked", async () => {
+  const streaming = (policy) => ({
+    fetch: async () => new Response(new Blob(["12345"]).stream(), { headers: { "cache-control": policy } }),
+  });
+  const sumsWith = async (policy) => {
+    const site = recordingEdge({ origin: undefined }, { ASSETS: streaming(policy) });
+    await site.status("/a.txt");
+    return (await site.api("/analytics/requests")).total;
+  };
+  expect(await sumsWith("max-age=60")).toMatchObject({ count: 1, sums: { bytes: 5, unsized: 0 } });
+  expect(await sumsWith("no-store")).toMatchObject({ count: 1, sums: { bytes: 0, unsized: 1 } });
+});
