@@ -15,6 +15,7 @@ pub struct Intervals<Bound> {
     /// Sorted, and apart from the rest so that the search touches few cache lines.
     lows: Box<[Bound]>,
     reaches: Box<[Reach<Bound>]>,
+    highest: Bound,
 }
 
 impl<Bound: Ord + Copy> Intervals<Bound> {
@@ -30,12 +31,13 @@ impl<Bound: Ord + Copy> Intervals<Bound> {
             reaches.push(Reach { high, leaf, further });
         }
         let lows = intervals.iter().map(|interval| interval.0).collect();
-        (!intervals.is_empty()).then(|| Self { lows, reaches: reaches.into() })
+        let highest = intervals.iter().map(|interval| interval.1).max()?;
+        Some(Self { lows, reaches: reaches.into(), highest })
     }
 
     #[inline]
     pub fn probe(&self, point: Bound, hits: &mut Hits) {
-        if point < self.lows[0] {
+        if point < self.lows[0] || point > self.highest {
             return;
         }
         let mut at = self.lows.partition_point(|&low| low <= point) as u32 - 1;

@@ -14,6 +14,8 @@ use crate::heap::PADDING;
 const GRAM: usize = 4;
 /// Grams are chosen from this much of a needle.
 const REACH: usize = 64;
+/// Roughly how many bytes a search for one needle covers in a nanosecond.
+const SEARCHED_A_NANOSECOND: usize = if cfg!(target_feature = "simd128") { 24 } else { 2 };
 
 /// What most requests hold. A gram from here would raise a candidate for nearly all of them.
 const EVERYDAY_TEXT: &[u8] = b"Mozilla/5.0 (Windows NT 10.0; Win64; x64) AppleWebKit/537.36 (KHTML, like Gecko) \
@@ -123,8 +125,8 @@ impl Needles {
         let value = &padded[..padded.len() - PADDING];
         // In rough nanoseconds. The pass may spend half of what it would save before it gives up, so a value stuffed
         // with near misses costs little more than the searches would have.
-        let one_by_one =
-            (self.needles.len() * 14).saturating_add(self.unanchored.saturating_mul(value.len() / 24));
+        let one_by_one = (self.needles.len() * 14)
+            .saturating_add(self.unanchored.saturating_mul(value.len() / SEARCHED_A_NANOSECOND));
         let budget = one_by_one.saturating_sub(16 + value.len() * 2 / 5);
         if budget == 0 || self.scan(padded, value, budget / 2 + 64, hits).is_none() {
             self.search_one_by_one(value, hits);
