@@ -19,6 +19,8 @@ export class Timeouts {
   #batch: Batch | undefined;
 
   async within(work: Promise<Response>, ms: number, ctx: Background): Promise<Response | typeof TIMED_OUT> {
+    // Durable Objects fetch too seldom to gain from it, and each should live and die by itself.
+    if ("storage" in ctx) return race(work, ms);
     const started = Date.now();
     const { waiting } = this.#openBatch(started, ctx);
     const early = await new Promise<Response | typeof SLOW>((resolve, reject) => {
