@@ -58,6 +58,8 @@ export class Tier {
       if (lookup.client.has("only-if-cached")) return notCached(lookup, finding);
       if (!finding.shared || waits === MAX_WAITS) return this.#fetch(lookup, finding);
 
+      // Another request may have found it unfit to store while this one was searching.
+      if (!finding.stale && this.#keeper.passFor(lookup)) return this.#fetch(lookup, finding);
       const name = copies.nameOf(lookup, handed?.head.vary);
       const flight = this.#flights.lead(name, clock());
       if (flight) return this.#fetch(lookup, { ...finding, flight });

@@ -210,6 +210,12 @@ describe("the wrong thing", () => {
     expect(page.requests).toHaveLength(2);
   });
 
+  test("a date alone gets no 304 for a personal page that the origin sent whole", async () => {
+    const since = "Wed, 01 Jan 2020 00:00:00 GMT";
+    const page = site.page({ headers: { "cache-control": "private", "last-modified": since } });
+    expect(await page.get({ "if-modified-since": since })).toMatchObject({ status: 200, text: "1" });
+  });
+
   test("a client's validator gets it a 304, and the next client the page", async () => {
     const headers = { ...FRESH, etag: '"v1"' };
     const page = site.page((seen) => ({

@@ -59,7 +59,10 @@ export function presentPassing(
 
   const body = recoded(exchange, plan, config, passing);
   // The origin never saw the client's validators or its HEAD, so they are answered here.
-  if (whole && isConditional(facts.headers) && isNotModified(facts.headers, status, headers)) {
+  // A date proves too little about a response that is made anew each time.
+  const mayConfirm =
+    whole && (born === undefined ? facts.headers.has("if-none-match") : isConditional(facts.headers));
+  if (mayConfirm && isNotModified(facts.headers, status, headers)) {
     discard(body ?? response.body);
     return notModified(headers);
   }
