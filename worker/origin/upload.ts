@@ -1,3 +1,4 @@
+import { pipeBody } from "../http/resumed-body.ts";
 import { race, type TIMED_OUT } from "./timeouts.ts";
 
 /** An upload slower than this on average has stalled. */
@@ -17,8 +18,7 @@ export async function upload(
   // Only a stream of known length is sent with Content-Length, which many origins require.
   const { readable, writable } =
     length === undefined ? new IdentityTransformStream() : new FixedLengthStream(length);
-  // workerd hangs if one of its own pipes is joined straight to another, and the body may be one.
-  const sent = body.pipeThrough(new TransformStream()).pipeTo(writable);
+  const sent = pipeBody(body, writable);
   const answer = send(readable);
   const allowance = Math.min(LONGEST_UPLOAD_MS, (length ?? Number.POSITIVE_INFINITY) / SLOWEST_BYTES_A_MS);
   // The pipe also fails when the origin answers early and stops reading, and that answer still counts.
