@@ -1,8 +1,7 @@
 import { randomUUID } from "node:crypto";
-import { copyFileSync, existsSync, writeFileSync } from "node:fs";
+import { copyFileSync, writeFileSync } from "node:fs";
 import { createServer } from "node:net";
-import { dirname, join, resolve } from "node:path";
-import { parse } from "smol-toml";
+import { join } from "node:path";
 import { applyOverrides } from "../../worker/config/overrides.ts";
 import { PHASES, rulesOf } from "../../worker/config/rules.ts";
 import type { Config } from "../../worker/config/schema.ts";
@@ -10,8 +9,8 @@ import { messageOf } from "../../worker/http/log.ts";
 import { UserError } from "../command.ts";
 import type { LoadedConfig } from "../config/load.ts";
 import { ENGINE_PATH, PACKAGE_ROOT } from "../package.ts";
-import { readTextFile } from "../text.ts";
-import { type Additions, COMPATIBILITY_DATE, quoted, workerdConfig } from "./capnp.ts";
+import { siteAssets } from "./assets.ts";
+import { type Additions, workerdConfig } from "./capnp.ts";
 import { claimDataFolder } from "./data-folder.ts";
 import { limitDiskCache } from "./disk-cache.ts";
 import { originServices } from "./origins.ts";
@@ -111,25 +110,4 @@ function originAdditions(config: Config, defaultOrigin: string | undefined, conf
   const usesAssets =
     defaultOrigin === undefined || Object.values(config.origins).some(({ assets }) => assets);
   return usesAssets ? [servers, siteAssets(configPath)] : [servers];
-}
-
-/** With no `origin`, the site is the static assets that wrangler would deploy with this config. */
-function siteAssets(configPath: string): Additions {
-  const wranglerPath = join(dirname(configPath), "wrangler.toml");
-  const wrangler = existsSync(wranglerPath)
-    ? (parse(readTextFile(wranglerPath)) as { assets?: { directory?: string } })
-    : {};
-  const directory = wrangler.assets?.directory;
-  if (directory === undefined) {
-    throw new UserError(
-      `${configPath} names no origin, and no wrangler.toml beside it names static assets. Add a line such as: origin = "http://127.0.0.1:3000"`,
-    );
-  }
-  const path = quoted(resolve(dirname(configPath), directory));
-  return {
-    services: [
-      `(name = "site-assets", assets = (path = ${path}, compatibilityDate = "${COMPATIBILITY_DATE}"))`,
-    ],
-    bindings: ['(name = "ASSETS", service = "site-assets")'],
-  };
 }

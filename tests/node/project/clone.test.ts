@@ -30,7 +30,7 @@ describe("npm start", () => {
     const [clean, blocked, cached] = printed.match(/curl .*/g);
     expect(await runAsUser(clone, clean)).toMatch(/^HTTP\/1.1 200.*Kiln &amp; Clay.*beacon\.js/s);
     expect(await runAsUser(clone, blocked)).toMatch(/^HTTP\/1.1 403/);
-    expect(await runAsUser(clone, cached)).toMatch(/fwd=uri-miss.*\n.*; hit/);
+    expect(await runAsUser(clone, cached)).toMatch(/fwd=uri-miss.*; hit/s);
 
     const headers = { authorization: `Bearer ${/#token=(\S+)/.exec(printed)[1]}` };
     expect((await fetch(`${url}/_merlon/api/vitals`, { headers })).status).toBe(200);

@@ -175,6 +175,7 @@ test.each(["SIGTERM", "SIGKILL"])(
     ]);
     const [url] = await until(() => /http:\S+/.exec(running.stderr), { timeout: 60_000 });
     expect(await (await fetch(url)).text()).toContain("Kiln &amp; Clay");
+    expect((await fetch(url)).headers.get("cache-status")).toContain("hit");
     running.child.kill(signal);
     await running.done;
     expect(await isListening(url)).toBe(false);

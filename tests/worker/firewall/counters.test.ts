@@ -46,3 +46,9 @@ test("a million keys leave the isolate's counters bounded, and an active client'
   expect(counters.size).toBeLessThanOrEqual(MAX_LOCAL_COUNTERS);
   expect(counters.get("active")).toBe(active);
 });
+
+test("a cost above the whole limit is refused", () => {
+  expect(
+    applyHit(newCounter(), { limit: 5, periodMs: 1000, mitigationMs: 0 }, { cost: 6, ask: true }, 1e12),
+  ).toBe(1e12 + 1000);
+});

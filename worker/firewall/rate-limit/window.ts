@@ -33,7 +33,9 @@ export function applyHit(counter: Counter, quota: Quota, { cost, ask }: Hit, now
   const over = totalOf(counter) + cost > quota.limit;
   if (cost > 0 && !(over && ask)) add(counter, quota, cost, now);
   if (over) {
-    const room = whenTotalFallsTo(counter, quota, ask ? quota.limit - cost : quota.limit);
+    const allowed = ask ? quota.limit - cost : quota.limit;
+    // No wait makes room for a cost above the whole limit, but it must still be refused.
+    const room = allowed < 0 ? now + quota.periodMs : whenTotalFallsTo(counter, quota, allowed);
     counter.limitedUntil = Math.max(room, limited ? counter.limitedUntil : now + quota.mitigationMs);
   }
   return over || limited ? counter.limitedUntil : 0;

@@ -1,0 +1,40 @@
+import { existsSync } from "node:fs";
+import { dirname, join, resolve } from "node:path";
+import { UserError } from "../command.ts";
+import { parseToml } from "../config/load.ts";
+import { readTextFile } from "../text.ts";
+import { type Additions, COMPATIBILITY_DATE, quoted } from "./capnp.ts";
+
+interface WranglerAssets {
+  directory?: string;
+  html_handling?: string;
+  not_found_handling?: string;
+  base_path?: string;
+}
+
+/** The static assets that wrangler would deploy with this config, served as Cloudflare would serve them. */
+export function siteAssets(configPath: string): Additions {
+  const wranglerPath = join(dirname(configPath), "wrangler.toml");
+  const wrangler = existsSync(wranglerPath) ? parseToml(wranglerPath, readTextFile(wranglerPath)) : {};
+  const { directory, html_handling, not_found_handling, base_path } = (wrangler.assets ??
+    {}) as WranglerAssets;
+  if (directory === undefined) {
+    const cause = `${configPath} names no origin, and no wrangler.toml beside it names static assets.`;
+    throw new UserError(`${cause} Add a line such as: origin = "http://127.0.0.1:3000"`);
+  }
+  const folder = resolve(dirname(configPath), directory);
+  const contentOf = (name: string) =>
+    existsSync(join(folder, name)) ? readTextFile(join(folder, name)) : undefined;
+  const files = {
+    headers: contentOf("_headers"),
+    redirects: contentOf("_redirects"),
+    ignore: contentOf(".assetsignore"),
+  };
+  const config = quoted(JSON.stringify({ html_handling, not_found_handling, base_path, ...files }));
+  return {
+    services: [
+      `(name = "site-assets", assets = (path = ${quoted(folder)}, config = ${config}, compatibilityDate = "${COMPATIBILITY_DATE}"))`,
+    ],
+    bindings: ['(name = "ASSETS", service = (name = "site-assets", entrypoint = "AssetWorker"))'],
+  };
+}
