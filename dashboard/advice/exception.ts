@@ -1,13 +1,17 @@
 import type { StoredEvent } from "../../worker/analytics/wire.ts";
+import type { Status } from "../../worker/endpoints/status-wire.ts";
 import { lenientPath } from "../../worker/http/url.ts";
 import { type Advice, cutCautions, isPath, isValue, ruleToml, tomlString } from "./syntax.ts";
 
-type Event = Pick<StoredEvent, "host" | "method" | "path" | "rule" | "source" | "action" | "finding">;
+type Event = Pick<
+  StoredEvent,
+  "host" | "method" | "path" | "rule" | "source" | "action" | "finding" | "score"
+>;
 
 /** The least that would have let this request through. Undefined for an event that stopped nothing and never would. */
-export function narrowestException(event: Event): Advice | undefined {
+export function narrowestException(event: Event, waf: Status["waf"]): Advice | undefined {
   if (event.action === "skip") return undefined;
-  return event.finding ? exceptField(event, event.finding.field) : skipRule(event);
+  return event.finding ? exceptField(event, event.finding.field) : skipRule(event, waf);
 }
 
 const requestTest = ({ host, method }: Event, path: string) =>
@@ -27,12 +31,13 @@ function exceptField(event: Event, field: string): Advice {
   };
 }
 
-function skipRule(event: Event): Advice {
+function skipRule(event: Event, waf: Status["waf"]): Advice {
   const { host, method, path, rule, source } = event;
   // The firewall also judges a path as a lenient server would read it, and either reading can block.
   const lenient = lenientPath(path);
   const paths = lenient === undefined ? isPath(path) : `(${isPath(path)} or ${isPath(lenient)})`;
   const ruleset = source === "managed" ? "managed" : "current";
+  const scoredAsAttack = waf.action === "block" && event.score !== undefined && event.score <= waf.threshold;
   const unnamed = /^rule-\d+$/.test(rule);
   return {
     effect: "This one rule is skipped, for this method, host and path. Every other rule still runs.",
@@ -43,6 +48,9 @@ function skipRule(event: Event): Advice {
         : "into merlon.toml, just above the rule that it skips",
     cautions: [
       "It lets anyone make this request. To let in only some, add a test such as ip.src to the expression.",
+      ...(scoredAsAttack
+        ? ["The attack score objects too: it will block next, and its event gives a second exception."]
+        : []),
       ...(unnamed ? [`If that rule has no id, first give it id = "${rule}": pasting moves it down.`] : []),
       ...(lenient === undefined ? [] : ["It also covers the path as a lenient server would read it."]),
       ...cutCautions({ host, method, path }),

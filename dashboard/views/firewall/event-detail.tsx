@@ -5,12 +5,13 @@ import { Facts } from "../../components/facts.tsx";
 import { Excerpt } from "../../components/finding.tsx";
 import { Untrusted, Value } from "../../components/text.tsx";
 import { go } from "../../state/place.ts";
+import { useStatus } from "../../state/status.ts";
 import { instant } from "../../text/format.ts";
 import { pickEvent } from "../rules/draft.ts";
 
 export function EventDetail({ event }: { event: StoredEvent }) {
   const { finding, country, network } = event;
-  const exception = narrowestException(event);
+  const exception = narrowestException(event, useStatus().waf);
 
   function trace(): void {
     pickEvent(event);

@@ -34,8 +34,10 @@ export function Alerts() {
         ))}
       {useDegradedParts().map(({ part, cause, count, lastAt }) => (
         <Notice key={part} tone="warn" title={`Degraded: ${part}.`}>
-          It failed {counted(count, "time")}, last around {dateAndClock(lastAt)}: “<Untrusted text={cause} />
-          ”. {CONSEQUENCES.get(part)}
+          {counted(count, "failure")}, the last around {dateAndClock(lastAt)}. {CONSEQUENCES.get(part)}
+          <span class="second">
+            <Untrusted text={cause} />
+          </span>
         </Notice>
       ))}
     </>

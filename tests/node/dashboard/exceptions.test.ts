@@ -6,15 +6,18 @@ import { startOrigin } from "../../support/origin.ts";
 import { serve } from "../../support/serve.ts";
 import { until } from "../../support/wait.ts";
 
+const WAF = { action: "block", threshold: 20 };
 const XSS = "<script>alert(document.cookie)</script>";
 const get = (path, ...pairs) => [pairs.length > 0 ? `${path}?${new URLSearchParams(pairs)}` : path, {}];
+/** Only rules read this header, so the attack score has no say. */
+const withHeader = (path, value) => [path, { headers: { "x-note": value } }];
 const post = (path, type, body) => [path, { method: "POST", headers: { "content-type": type }, body }];
 const form = (path, fields) =>
   post(path, "application/x-www-form-urlencoded", `${new URLSearchParams(fields)}`);
 const json = (path, value) => post(path, "application/json", JSON.stringify(value));
 
 const INJECTED_NAME = `a"]\n[waf]\naction = "off"\n#`;
-const INJECTED_PATH = `/it's'''%22%20or%20true%20or%20%22%0A[[rules]]`;
+const INJECTED_PATH = `/it's'''%22%20or%20true%20or%20%22%0A[[rules]]${encodeURIComponent(XSS)}`;
 const LONG_PATH = `/admin/${"long/".repeat(120)}`;
 
 /** `blocked` must pass once its exception is pasted, and each of `others` must not. */
@@ -65,8 +68,8 @@ const CASES = {
   },
   "a challenge": { blocked: get("/members/feed"), others: [get("/members/")] },
   "a managed rule": {
-    blocked: get("/docs/.git/config"),
-    others: [get("/.git/config"), get("/docs/.git/HEAD")],
+    blocked: withHeader("/hooks", "() { :; }"),
+    others: [withHeader("/hooks/more", "() { :; }"), withHeader("/hooks", `\${jndi:x}`)],
   },
   "a rate limit": { blocked: get("/limited/a"), others: [get("/limited/b")] },
 };
@@ -108,10 +111,12 @@ async function start(toml) {
 }
 
 async function exceptionFor(server, request) {
-  const { body } = await send(server, request, { headers: { accept: "application/json" } });
+  const { status, body } = await send(server, request, { headers: { accept: "application/json" } });
+  expect([403, 429], request[0]).toContain(status);
   const [id] = /[0-9a-z]{8,9}-[0-9a-f]{8}-[0-9a-f]{8}/.exec(body.toString());
   return narrowestException(
     await until(async () => (await (await server.api(`/events?request_id=${id}`)).json()).events.at(-1)),
+    WAF,
   );
 }
 
@@ -160,14 +165,16 @@ const EVENT = {
 };
 
 test("a skip needs no exception", () => {
-  expect(narrowestException({ ...EVENT, action: "skip" })).toBeUndefined();
+  expect(narrowestException({ ...EVENT, action: "skip" }, WAF)).toBeUndefined();
 });
 
 test("it says when it covers more than the one request, or needs more than pasting", () => {
-  const cautions = (changes) => narrowestException({ ...EVENT, ...changes }).cautions.join(" ");
+  const cautions = (changes) => narrowestException({ ...EVENT, ...changes }, WAF).cautions.join(" ");
   expect(cautions({})).toContain("lets anyone");
   expect(cautions({ path: "/long…" })).toContain("every path that starts so");
   expect(cautions({ path: "/a;b" })).toContain("lenient");
   expect(cautions({ finding: { field: "query.nnn…" } })).toContain("every field that starts so");
+  expect(cautions({ score: 20 })).toContain("second exception");
+  expect(cautions({ score: 21 })).not.toContain("second exception");
   expect(cautions({ rule: "rule-3" })).toContain('id = "rule-3"');
 });
