@@ -6,7 +6,7 @@ import { type BenchOptions, figure, median, type Section, type Table } from "./r
 
 const URLS = 100;
 const CONNECTIONS = 16;
-const REQUESTS_PER_ROUND = 2000;
+const REQUESTS_PER_ROUND = 4000;
 const BROWSER_HEADERS = {
   "user-agent":
     "Mozilla/5.0 (X11; Linux x86_64) AppleWebKit/537.36 (KHTML, like Gecko) Chrome/156.0.0.0 Safari/537.36",
@@ -23,13 +23,13 @@ const QUERIES = [
 
 export async function run({ quick }: BenchOptions): Promise<Section> {
   const canReadCpu = process.platform === "linux";
-  const recording = canReadCpu ? [await measureRecording(quick ? 6 : 20)] : [];
+  const recording = canReadCpu ? [await measureRecording(quick ? 6 : 14)] : [];
   return {
     title: "Analytics",
     method: `
 **Recording.** One workerd process runs two edges with the default firewall, one of them with analytics off. Each serves
 ${URLS} cached 1 KB files in interleaved rounds of ${figure(REQUESTS_PER_ROUND)} requests. The figure is the process's CPU time, and each
-round ends with a flush, so the store's work is included. The overhead is the median over pairs of rounds.
+round ends with a flush, which is more often than in service, so the store's work is included. The overhead is the median over pairs of rounds.
 ${canReadCpu ? "" : "It was left out of this run, since CPU time is read from Linux's /proc."}
 
 **Queries.** Seeded views over 30 days, with 1,000 pages, 60 countries and 500 networks, are stored through the shards'
@@ -43,7 +43,7 @@ async function measureRecording(rounds: number): Promise<Table> {
   const agent = new Agent({ keepAlive: true });
   try {
     const cost = { silent: [] as number[], recording: [] as number[] };
-    const warmUp = 3;
+    const warmUp = 2;
     for (let round = -warmUp; round < rounds; round++) {
       for (const edge of round % 2
         ? (["silent", "recording"] as const)
