@@ -87,7 +87,9 @@ function summaryOf(
   outOfOrder: number,
 ): Summary {
   if (account.requests === 0) {
-    const errors = account.errors.length > 0 ? account.errors : ["There was no request to replay."];
+    const [commonest] = account.unreadable.causes;
+    const nothing = `There was no request to replay${commonest ? `: ${commonest.cause}` : ""}.`;
+    const errors = account.errors.length > 0 ? account.errors : [nothing];
     return { ...account, notes: [], errors };
   }
   const notes = blindSpots(parts, hasSite ? recorded.add("host") : recorded);

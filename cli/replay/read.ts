@@ -14,6 +14,7 @@ type Bytes = AsyncIterable<Uint8Array>;
 const HEAD_BYTES = 4096;
 const MAX_LINE_LENGTH = 2 ** 20;
 const TOO_LONG: Unreadable = { cause: "it is longer than 1 MB" };
+const BARE_CR: Unreadable = { cause: "it holds a CR with no LF. Save the file with LF or CRLF line ends" };
 const NOT_JSON: Unreadable = { cause: "it starts as JSON, but is cut short or malformed" };
 
 /** By the hex of their first bytes. */
@@ -53,6 +54,7 @@ function documentPath(start: string): string | undefined {
 
 function readLine(line: string | undefined, site: string): LoggedRequest | Unreadable {
   if (line === undefined) return TOO_LONG;
+  if (line.includes("\r")) return BARE_CR;
   if (!line.startsWith("{")) return readAccessLine(line, site);
   let record: unknown;
   try {

@@ -134,7 +134,7 @@ describe("merlon replay", () => {
   it.each([
     [{}, "cannot read log: there is no such file"],
     [{ log: "" }, "no request to replay"],
-    [{ log: "hello\n" }, "no request to replay"],
+    [{ log: accessLog(TRAFFIC).replaceAll("\n", "\r") }, "no request to replay: it holds a CR with no LF"],
     [{ log: Buffer.from("28b52ffd0000", "hex") }, "it is a zstd file"],
     [{ log: gzipSync(accessLog(TRAFFIC)).subarray(0, -20) }, "gzip data is damaged or cut short"],
     [{ log: FORMATS.HAR(TRAFFIC).slice(0, -200) }, "the JSON is cut short"],

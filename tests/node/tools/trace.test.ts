@@ -12,7 +12,7 @@ const traceJson = async (args, ...rest) => JSON.parse((await trace([...args, "--
 
 describe("merlon trace", () => {
   it("shows every phase, the route and the cache key", async () => {
-    const { status, stdout } = await trace(["https://example.com/x/../blog?page=2"]);
+    const { status, stdout } = await trace(["https://example.com/%62log?page=2"]);
     expect(status).toBe(0);
     expect(stdout).toMatch(/^GET https:\/\/example.com\/blog\?page=2 from 198.18.0.1\n/);
     expect(stdout).toMatch(/^Redirects +no match\nURL rewrites +blog: rewrite\nAttack score +\d+, \w*clean/m);
