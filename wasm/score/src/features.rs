@@ -126,10 +126,11 @@ impl Extractor {
         while start < reading.text.len() {
             let text: &Surroundings = reading.padded[start..].first_chunk().expect("a reading is padded");
             let length = BLOCK.min(reading.text.len() - start);
-            let mut ends = scan(text.first_chunk().expect("a frame is shorter"), length, &mut self.bytes);
+            let ends = scan(text.first_chunk().expect("a frame is shorter"), length, &mut self.bytes);
             if ends.iter().fold(0, |all, bits| all | bits) == 0 {
-                // A word that fills a block counts as several.
-                ends[(length - 1) / 64] = 1 << ((length - 1) % 64);
+                // A word that fills a block is known by its end.
+                start += length;
+                continue;
             }
             let (count, length) = self.write_steps(text, &ends[..length.div_ceil(64)], &mut history);
             each(Block { start, bytes: &self.bytes[..length], steps: &self.steps[..count] });

@@ -55,6 +55,9 @@ fn repetition_and_noise_do_not_add_up_to_an_attack() {
     for phrase in phrases {
         assert!(scorer.score(phrase.repeat(5000).as_bytes()).overall() > 50, "{phrase}");
     }
+    for (byte, count) in (0..=u8::MAX).flat_map(|byte| [(byte, 9), (byte, 200), (byte, 5000)]) {
+        assert!(scorer.score(&vec![byte; count]).overall() > 20, "{count} of {byte}");
+    }
     let unknown_words = vec(b'a'..=b'z', 2..12);
     let base64 =
         vec(select(b"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/".to_vec()), 8000);
