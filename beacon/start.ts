@@ -40,9 +40,8 @@ export function start<Metric extends MetricType>(watchers: Watcher<Metric>[], ex
     const view = viewAt(time);
     if (view) view.report.metrics.FID = tenths(delay);
   });
-  // After web-vitals' own listeners, which settle CLS and INP. By `pagehide` it is too late for those.
+  // After web-vitals' own listeners, which settle CLS and INP. A report on `pagehide` would lack them.
   addEventListener("visibilitychange", () => document.hidden && sendAll());
-  addEventListener("pagehide", sendAll);
   if (Math.random() < SETTINGS.compareRate) loadNetworkComparison();
 }
 
