@@ -1,4 +1,5 @@
 import type { Exchange } from "../http/exchange.ts";
+import { declaredLength } from "../http/length.ts";
 import { codingOf, decoded, isCoding, mayTransform } from "./codings.ts";
 import type { PagePreparer } from "./page-preparer.ts";
 import { contentTypeOf } from "./policy/content-types.ts";
@@ -15,6 +16,8 @@ export function preparePage(preparer: PagePreparer, exchange: Exchange, answer: 
   if (answer.failed || !isPage(response) || preparer.variant(exchange) === "") return answer;
   const coding = codingOf(headers);
   if (!isEditable(response) || !mayTransform(headers) || (coding !== "" && !isCoding(coding))) return answer;
+  // An empty body may be labelled gzip, as on a redirect, yet cannot be decoded.
+  if (body && declaredLength(headers) === 0) return answer;
   if (!body) {
     // The answer to a HEAD must not give the length of a page that a GET would change.
     if (status === 200) markAltered(headers);

@@ -93,7 +93,7 @@ export function forwardedResponse(response: Response): Response {
   const { status, statusText, webSocket } = response;
   if (webSocket) return new Response(null, { status, statusText, webSocket, headers: response.headers });
   // The Response constructor refuses such a status, so the original is the only way to pass it on.
-  if (status > 599 || status < 200) return response;
+  if (status > 599) return response;
   const body = status === 204 || status === 205 || status === 304 ? null : response.body;
   const copy = new Response(body, { status, statusText, headers: response.headers, encodeBody: "manual" });
   const { headers } = copy;

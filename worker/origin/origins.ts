@@ -90,8 +90,10 @@ export function createOrigins(config: OriginsConfig): Origins {
       const result = await (body instanceof ReadableStream
         ? upload(body, declaredLength(headers), sendWith, timeoutMs)
         : timeouts.within(sendWith(body), timeoutMs, exchange.ctx));
-      if (result !== TIMED_OUT) return result;
-      return { failure: "timeout", cause: `no answer within ${timeoutMs} ms` } satisfies Failure;
+      if (result === TIMED_OUT)
+        return { failure: "timeout", cause: `no answer within ${timeoutMs} ms` } satisfies Failure;
+      if (result.status < 200 && !result.webSocket) throw new Error(`it answered ${result.status} unasked`);
+      return result;
     } catch (error) {
       return { failure: "unreachable", cause: messageOf(error) } satisfies Failure;
     }

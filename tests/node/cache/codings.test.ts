@@ -88,6 +88,14 @@ test.each([
     expect(await read(page, "br, gzip")).toMatchObject({ coding: undefined, text: body });
 });
 
+test("an empty body that is labelled gzip is passed on, on miss and hit", async () => {
+  const headers = { ...FRESH, location: "/", "content-type": "text/html", "content-encoding": "gzip" };
+  const page = site.page({ status: 302, headers, body: "" });
+  for (const detail of ["cold", "memory"]) {
+    expect(await page.get({ accept: "text/html" })).toMatchObject({ status: 302, text: "", detail });
+  }
+});
+
 test("the origin is never offered zstd", async () => {
   const page = site.page({ headers: { "cache-control": "no-store" } });
   for (const method of ["GET", "GET", "POST"])

@@ -44,6 +44,11 @@ describe.each(["off", "regional"])("with the upper tier %s", (tiered) => {
     expect([await visit("?id=1"), await visit("?id=2")]).toEqual(["3", "2"]);
   });
 
+  test("a status that cannot be stored leaves the tiers working", async () => {
+    expect((await site.page({ status: 999 }).get()).status).toBe(999);
+    expect((await site.page({ headers: FRESH }).get()).cacheStatus.includes("Upper")).toBe(tiered !== "off");
+  });
+
   test("a soft purge has the copy revalidated", async () => {
     const page = site.page(({ count }) => ({
       status: count === 1 ? 200 : 304,

@@ -57,7 +57,11 @@ beforeAll(async () => {
     origin,
     retry: origin !== "unsafe",
   }));
-  merlon = await serve({ origin: a, origins, routes, cache: { collapse_timeout: 600 } });
+  const moved = { host_header: "moved.internal", origin: { port: servers.c.port } };
+  const rules = [
+    { expression: 'http.request.uri.path eq "/moved/"', action: "route", action_parameters: moved },
+  ];
+  merlon = await serve({ origin: a, origins, routes, rules, cache: { collapse_timeout: 600 } });
 });
 
 afterAll(async () => {
@@ -137,6 +141,11 @@ test("a URL's path goes before each request's, and comes off redirects", async (
     headers: { host: "app.internal" },
   });
   expect(headers.location).toBe(`${merlon.url}/next`);
+});
+
+test("a `route` rule changes the port and the Host", async () => {
+  expect(await ask("moved")).toBe("c");
+  expect(servers.c.requests.at(-1).headers.host).toBe("moved.internal");
 });
 
 test("an origin that leads back to Merlon gives 508, without waiting on itself", async () => {

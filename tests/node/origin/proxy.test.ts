@@ -63,6 +63,13 @@ describe.each(["enforce", "bypass"])("in %s mode", (mode) => {
     expect(String(gunzipSync((await page.get({ "accept-encoding": "gzip" })).body))).toBe("text");
   });
 
+  test.each(["not HTTP\r\n\r\n", "HTTP/1.1 101 Switching\r\nupgrade: h2c\r\n\r\n"])(
+    "%j from the origin gives 502",
+    async (text) => {
+      expect((await site.page((_, { socket }) => void socket.end(text)).get()).status).toBe(502);
+    },
+  );
+
   test("a HEAD keeps its Content-Length", async () => {
     const { headers } = await site
       .page({ headers: { "content-length": "1234" }, body: "" })

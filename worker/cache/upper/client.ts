@@ -11,6 +11,7 @@ import { locate, nearestRegions, type Path, type Region } from "./regions.ts";
 import type { UpperTierStatus } from "./status.ts";
 import { measuredPlacements, Placements, poolOf } from "./topology-client.ts";
 import {
+  DECLINED,
   type Deployment,
   type PackedExchange,
   packExchange,
@@ -84,9 +85,9 @@ export class UpperClient {
           method: "POST",
           body: JSON.stringify(question),
         });
-        const { answer, origin: report } = unpackReply(
-          await withDeadline(asked, deadline, `the upper tier in ${region}`),
-        );
+        const reply = await withDeadline(asked, deadline, `the upper tier in ${region}`);
+        if (reply.status === DECLINED) return undefined;
+        const { answer, origin: report } = unpackReply(reply);
         exchange.report.origin = report;
         return answer;
       } catch (error) {

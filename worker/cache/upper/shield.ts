@@ -12,7 +12,7 @@ import type { Store } from "../store/store.ts";
 import { discard } from "../streams.ts";
 import { Tier } from "../tier.ts";
 import { isEditable, originUpstream } from "../upstream.ts";
-import { type Deployment, packReply, type Question, unpackExchange } from "./wire.ts";
+import { DECLINED, type Deployment, packReply, type Question, unpackExchange } from "./wire.ts";
 
 /** Several objects can share an isolate with an edge, and its 128 MB. */
 const MEMORY_BYTES = 4 * 2 ** 20;
@@ -87,7 +87,7 @@ export class Shield {
     const { status, statusText, headers, body } = response;
     if (!isEditable(response)) {
       discard(body);
-      throw new Error(`the status ${status} cannot pass through the upper tier`);
+      return new Response(null, { status: DECLINED });
     }
     const head = {
       ...common,

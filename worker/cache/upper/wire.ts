@@ -94,6 +94,8 @@ export interface ReplyHead extends Pick<Answer, "requestTime" | "responseTime" |
   origin: Exchange["report"]["origin"];
 }
 
+/** The status of a reply that cannot carry the origin's. The caller asks the origin itself. */
+export const DECLINED = 204;
 const REPLY_HEADER = "merlon-reply";
 
 /** Always a 200, so that the runtime leaves the real status and coding alone. */
