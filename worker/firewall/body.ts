@@ -1,6 +1,7 @@
 import type { WafConfig } from "../config/waf.ts";
 import type { InspectedBody } from "../http/facts.ts";
 import { declaredLength } from "../http/length.ts";
+import { resumedBody } from "../http/resumed-body.ts";
 import { BodyBudget, type Lease } from "./body-budget.ts";
 import { decodeBody, PREFIX_BYTES } from "./body-decoding.ts";
 
@@ -65,7 +66,8 @@ export function createBodyInspector(
       inspected: complete && !start.refusal,
       ...(bytes !== sent && { undecoded: sent }),
     };
-    return { inspected, forward: start.ended ? start.bytes : resume(start, reader), release };
+    const forward = start.ended ? start.bytes : resumedBody({ ...start, source: body, reader });
+    return { inspected, forward, release };
   };
 }
 
@@ -128,20 +130,4 @@ function append(buffer: Uint8Array, length: number, chunk: Uint8Array): Uint8Arr
   }
   target.set(chunk, length);
   return target;
-}
-
-/** The bytes already read, then the rest as the origin takes it. */
-function resume({ bytes, pending }: Start, reader: Reader): ReadableStream<Uint8Array> {
-  return new ReadableStream<Uint8Array>({
-    start(controller) {
-      if (bytes.length > 0) controller.enqueue(bytes);
-    },
-    async pull(controller) {
-      const result = await (pending ?? reader.read());
-      pending = undefined;
-      if (result.done) controller.close();
-      else controller.enqueue(result.value);
-    },
-    cancel: (reason) => reader.cancel(reason),
-  });
 }
