@@ -4,7 +4,7 @@ import { parseArgs } from "node:util";
 import { writePerformancePage } from "../../bench/page.ts";
 import { renderSection, type Section } from "../../bench/report.ts";
 import { buildAll } from "../build/all.ts";
-import { exitWith, ROOT, SetupError, say } from "../toolchain/shell.mjs";
+import { exitWith, ROOT, SetupError, say, step } from "../toolchain/shell.mjs";
 
 /** In the order of the report. Each is a file in bench/ that exports `run`. */
 const BENCHMARKS = [
@@ -43,6 +43,7 @@ await exitWith(async () => {
   }
   if (positionals.length === 0 && !values.quick) {
     writePerformancePage(sections);
+    step("biome", ["format", "--write", "docs"]);
     say("wrote docs/performance.md");
   }
   return 0;

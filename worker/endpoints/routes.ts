@@ -2,8 +2,6 @@ import { Hono } from "hono";
 import type { Env } from "../http/env.ts";
 import type { Exchange } from "../http/exchange.ts";
 
-export { isOwnPath } from "../http/own-path.ts";
-
 /** Handlers read the normalised URL and the client's address from `c.var.exchange`, never from `c.req`. */
 export interface Context {
   Bindings: Env;
