@@ -1,0 +1,154 @@
+import { join } from "node:path";
+import * as v from "valibot";
+import { loadEngineModule } from "../cli/package.ts";
+import { instantiate } from "../wasm/pkg/engine.js";
+import { wafSchema } from "../worker/config/waf.ts";
+import { Scorer } from "../worker/engine/scorer.ts";
+import { createAttackScore } from "../worker/firewall/attack-score.ts";
+import { type BenchOptions, figure, type Section, type Table } from "./report.ts";
+import { buildContenders } from "./rules/module.ts";
+import { race } from "./rules/timing.ts";
+import { BODY_SIZES, HARD_BODIES, seeded, value, zipf } from "./score/inputs.ts";
+
+const CRATE = join(import.meta.dirname, "wasm/score");
+const SIZES = [44, 91, 1000, 9482];
+const VALUES_PER_SIZE = 80;
+const FREE_PLAN_MS = 10;
+const WAF = v.parse(wafSchema, {});
+
+const METHOD = `Everything runs as Wasm in one Node process. Times are the best of interleaved rounds, and answers are compared.
+Values are generated prose, URLs, JSON and tokens, ${VALUES_PER_SIZE} of each size.
+
+The **textbook** pipeline has Merlon's weights and normaliser, a regex for the letter runs, hash maps from n-grams to
+columns, and a dense float tensor of counts, which it weighs as one window. **Textbook, sparse** drops that tensor and
+gives Merlon's exact scores. **No SIMD** is Merlon built without SIMD128. The LRU is off, except in its own table.
+
+Whole requests go through the shipped module and its JavaScript, and include explaining any finding.`;
+
+export async function run({ quick }: BenchOptions): Promise<Section> {
+  const rounds = quick ? 3 : 9;
+  const [simd, plain] = [(await buildContenders(true, CRATE))(), (await buildContenders(false, CRATE))()];
+  const sizes = SIZES.map((bytes) => ({ bytes, ...timeSize(simd, plain, bytes, rounds) }));
+  const { table: cacheTable, times: cacheTimes } = timeCache(simd, quick);
+  const kilobyte = sizes[SIZES.indexOf(1000)];
+  return {
+    title: "Attack score",
+    method: METHOD,
+    tables: [sizeTable(sizes), cacheTable, requestTable(rounds), bodyTable(rounds)],
+    ratios: [
+      {
+        label: "Attack score of 1,000 bytes, against the textbook pipeline",
+        times: kilobyte.dense / kilobyte.merlon,
+      },
+      { label: "Attack score of 1,000 bytes, against no SIMD", times: kilobyte.plain / kilobyte.merlon },
+      { label: "Attack score on Zipf traffic, against no LRU", times: cacheTimes },
+    ],
+  };
+}
+
+function timeSize(simd, plain, bytes: number, rounds: number) {
+  const random = seeded(bytes);
+  const values = Array.from({ length: VALUES_PER_SIZE }, () => value(bytes, random));
+  const order = Uint32Array.from(values.keys());
+  const [fast, slow] = [simd, plain].map((module) => new module.Contest(values, order, 0));
+  // The dense pipeline has another answer, so it is held to that one.
+  const offset = fast.merlon(1) - fast.denseAnswer();
+  const contenders = {
+    merlon: (passes) => fast.merlon(passes),
+    plain: (passes) => slow.merlon(passes),
+    sparse: (passes) => fast.sparse(passes),
+    dense: (passes) => fast.dense(passes) + offset,
+  };
+  return race(contenders, values.length, rounds);
+}
+
+function sizeTable(sizes): Table {
+  const against = (other: number, merlon: number) => `${figure(other / 1000)} (${figure(other / merlon)}x)`;
+  return {
+    caption: "Microseconds to score one value:",
+    columns: ["Bytes", "Merlon", "No SIMD", "Textbook", "Textbook, sparse"],
+    rows: sizes.map(({ bytes, merlon, plain, dense, sparse }) => [
+      bytes.toLocaleString("en-US"),
+      merlon / 1000,
+      ...[plain, dense, sparse].map((other) => against(other, merlon)),
+    ]),
+  };
+}
+
+function timeCache(simd, quick: boolean): { table: Table; times: number } {
+  const random = seeded(1);
+  const values = Array.from(
+    { length: 100_000 },
+    (_, index) => `${value(35 + random(161), random)}${`${index}`.padStart(5)}`,
+  );
+  const order = zipf(values.length, 500_000, random);
+  const [off, on] = [0, WAF.cache_bytes].map((bytes) => new simd.Contest(values, order, bytes));
+  const ns = race(
+    { off: (passes) => off.merlon(passes), on: (passes) => on.merlon(passes) },
+    order.length,
+    quick ? 2 : 5,
+  );
+  const times = ns.off / ns.on;
+  const table = {
+    caption:
+      "Zipf traffic (exponent 1, 100,000 distinct values of 40 to 200 bytes), with the LRU at its default size:",
+    columns: ["LRU off, ns", "LRU on, ns", "Times faster", "Hit ratio"],
+    rows: [[ns.off, ns.on, times, `${figure(100 * on.hitRatio())}%`]],
+  };
+  return { table, times };
+}
+
+/** A contender that scores one request as the firewall does. */
+function scoring(facts, cacheBytes: number) {
+  const scorer = new Scorer(instantiate(loadEngineModule()), { cacheBytes });
+  const attackScore = createAttackScore(WAF);
+  const none = [];
+  return (passes: number) => {
+    for (let pass = 0; pass < passes; pass++) attackScore(scorer, facts, none);
+    return facts.score.score;
+  };
+}
+
+function requestTable(rounds: number): Table {
+  const path = "/shop/garden/winter-jacket-1042";
+  const headers = new Headers({
+    "user-agent":
+      "Mozilla/5.0 (Windows NT 10.0; Win64; x64) AppleWebKit/537.36 (KHTML, like Gecko) Chrome/140.0.0.0 Safari/537.36",
+    referer: "https://shop.example/search?q=winter+jacket",
+    cookie: "_ga=GA1.2.1496512345.1760000000; session=Zk3v9QpXw2LmT7aYc4RbN8sDe1HuJ6oF; theme=dark",
+  });
+  const facts = { path, rawPath: path, query: "colour=green&size=m&utm_source=newsletter", headers };
+  const ns = race({ off: scoring(facts, 0), on: scoring(facts, WAF.cache_bytes) }, 1, rounds);
+  return {
+    caption:
+      "Microseconds for a whole page view (a path, three parameters, three cookies, User-Agent and Referer):",
+    columns: ["LRU off", "Seen before"],
+    rows: [[ns.off / 1000, ns.on / 1000]],
+  };
+}
+
+function bodyTable(rounds: number): Table {
+  const rows = HARD_BODIES.map(([name, type, text]) => {
+    const [short, long] = BODY_SIZES.map((bytes) => {
+      const body = { prefix: new TextEncoder().encode(text(bytes)), truncated: true };
+      const facts = {
+        path: "/",
+        rawPath: "/",
+        query: "",
+        headers: new Headers({ "content-type": type }),
+        body,
+      };
+      // Sizes may score differently, so each is held to its own first answer.
+      const contender = scoring(facts, WAF.cache_bytes);
+      const first = contender(1);
+      return (passes: number) => contender(passes) - first;
+    });
+    const { small, large } = race({ small: short, large: long }, 1e6, rounds);
+    return [name, small, large, large / small, `${figure((100 * large) / FREE_PLAN_MS)}%`];
+  });
+  return {
+    caption: "Milliseconds for the costliest bodies. Linear growth is 8x:",
+    columns: ["Body", "16 KB", "128 KB", "Growth", `Of the free plan's ${FREE_PLAN_MS} ms`],
+    rows,
+  };
+}
