@@ -77,7 +77,7 @@ fn a_bad_grammar_is_refused() {
 fn bad_data_is_reported_with_its_file_and_line() {
     let path = std::env::temp_dir().join(format!("merlon-train-{}.jsonl.gz", std::process::id()));
     let mut file = GzEncoder::new(std::fs::File::create(&path).unwrap(), Compression::fast());
-    write!(file, "\n{}", r#"{"text": "a", "label": "worm", "source": "s"}"#).unwrap();
+    file.write_all(b"\n{\"text\": \"a\", \"label\": \"worm\", \"source\": \"s\"}").unwrap();
     file.finish().unwrap();
     let error = read_rows(&path).err();
     std::fs::remove_file(&path).unwrap();
