@@ -2,6 +2,7 @@
 import type { Exchange } from "../http/exchange.ts";
 import type { RequestFacts } from "../http/facts.ts";
 import { applyHeaderEdits } from "../http/header-edits.ts";
+import { requestHeaderList } from "../http/header-list.ts";
 import { isFieldName, tokensOf } from "../http/lists.ts";
 import type { UrlBackend } from "./backend.ts";
 
@@ -46,10 +47,12 @@ const DROPPED_FROM_READS = anyOf([...DROPPED, "x-(?:http-)?method(?:-override)?"
 export const isRead = (method: string) => method === "GET" || method === "HEAD";
 
 /** The request's headers as the origin gets them. */
-export function forwardedHeaders({ facts, viaTrustedProxy, requestHeaderEdits }: Exchange): Headers {
+export function forwardedHeaders({ facts, env, viaTrustedProxy, requestHeaderEdits }: Exchange): Headers {
   const headers = new Headers(facts.headers);
   const dropped = isRead(facts.method) ? DROPPED_FROM_READS : DROPPED_FROM_WRITES;
-  for (const name of facts.headers.keys()) {
+  const list = requestHeaderList(facts.headers);
+  for (let index = 0; index < list.length; index += 2) {
+    const name = list[index] ?? "";
     if (!dropped.test(name)) continue;
     if (name === "connection") dropNamedByConnection(headers);
     headers.delete(name);
@@ -58,7 +61,7 @@ export function forwardedHeaders({ facts, viaTrustedProxy, requestHeaderEdits }:
     const chain = viaTrustedProxy ? facts.headers.get("x-forwarded-for") : null;
     headers.set("x-forwarded-for", chain ? provenHops(chain, facts.clientIp) : facts.clientIp);
     headers.set("x-real-ip", facts.clientIp);
-    headers.set("cf-connecting-ip", facts.clientIp);
+    if (!env.MERLON_RUNTIME) headers.set("cf-connecting-ip", facts.clientIp);
   }
   headers.set("x-forwarded-host", facts.authority);
   headers.set("x-forwarded-proto", facts.scheme);
@@ -90,12 +93,14 @@ function dropNamedByConnection(headers: Headers): void {
 
 /** The origin's response with headers that can be edited, and without those of the last hop. */
 export function forwardedResponse(response: Response): Response {
-  const { status, statusText, webSocket } = response;
-  if (webSocket) return new Response(null, { status, statusText, webSocket, headers: response.headers });
+  const { status } = response;
+  if (status === 101) return new Response(null, response);
   // The Response constructor refuses such a status, so the original is the only way to pass it on.
   if (status > 599) return response;
-  const body = status === 204 || status === 205 || status === 304 ? null : response.body;
-  const copy = new Response(body, { status, statusText, headers: response.headers, encodeBody: "manual" });
+  const copy = new Response(
+    status === 204 || status === 205 || status === 304 ? null : response.body,
+    response,
+  );
   const { headers } = copy;
   dropNamedByConnection(headers);
   for (const name of HOP_BY_HOP) headers.delete(name);
