@@ -46,7 +46,7 @@ function chart(sections: Section[]): string {
     marks.push(text(16, y, title, 'class="title"'));
     for (const { label, times } of ratios) {
       y += ROW;
-      const [from, to] = [x(1), x(times)].sort((a, b) => a - b);
+      const [from, to] = [Math.min(x(1), x(times)), Math.max(x(1), x(times))];
       marks.push(
         text(28, y, label),
         `<rect class="bar" x="${from}" y="${y - 13}" width="${Math.max(2, to - from)}" height="17" rx="2"/>`,

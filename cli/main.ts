@@ -17,8 +17,9 @@ export async function main(args: string[]): Promise<number> {
   try {
     return await dispatch(args);
   } catch (error) {
-    if (!(error instanceof UserError)) throw error;
-    console.error(error.message);
+    const isFromSystem = error instanceof Error && "syscall" in error;
+    if (!(error instanceof UserError || isFromSystem)) throw error;
+    console.error(isFromSystem ? `merlon: ${error.message}` : error.message);
     return 1;
   }
 }

@@ -1,5 +1,6 @@
 import { existsSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { dirname } from "node:path";
+import type { Config } from "../../worker/config/schema.ts";
 import { defineCommand, UserError } from "../command.ts";
 import { CONFIG_OPTION, loadConfig } from "../config/load.ts";
 
@@ -23,6 +24,7 @@ Example:
     const { input, config, warnings, refusalsOfServe } = loadConfig(path, target);
     for (const warning of [...warnings, ...(target === "cloudflare" ? refusalsOfServe() : [])])
       console.error(warning);
+    if (process.env.WRANGLER_COMMAND === "deploy") warnOfLocalOrigins(path, config);
     if (emit) writeIfChanged(emit, JSON.stringify(input));
     const count = (number: number, noun: string) => `${number} ${noun}${number === 1 ? "" : "s"}`;
     console.log(
@@ -31,6 +33,17 @@ Example:
     return 0;
   },
 });
+
+/** Such an origin is right under `wrangler dev`, so only a deploy is warned. */
+function warnOfLocalOrigins(path: string, { origin = "", routes, origins }: Config): void {
+  const pooled = Object.values(origins).flatMap(({ urls, fallback_urls }) => [...urls, ...fallback_urls]);
+  for (const url of new Set([origin, ...routes.map((route) => route.origin), ...pooled])) {
+    if (!/^https?:\/\/(localhost|[\d.]+|\[.*\])(?:[:/]|$)/i.test(url)) continue;
+    console.error(
+      `${path}: warning: a Worker on Cloudflare cannot reach ${url}. Give the origin's public host name.`,
+    );
+  }
+}
 
 /** A needless write would make `wrangler dev` reload. */
 function writeIfChanged(path: string, content: string): void {

@@ -42,7 +42,10 @@ Example:
   async run({ preset, origin, json }, [folder = "."]) {
     const files = projectFiles(resolve(folder), preset, origin);
     const names = Object.keys(files);
-    const taken = names.filter((name) => existsSync(join(folder, name)));
+    // wrangler prefers its JSON files, and would deploy that other Worker.
+    const taken = [...names, "wrangler.json", "wrangler.jsonc"].filter((name) =>
+      existsSync(join(folder, name)),
+    );
     if (taken.length > 0)
       throw new UserError(`Nothing was written, since ${resolve(folder)} already has ${taken.join(", ")}.`);
     mkdirSync(folder, { recursive: true });

@@ -1,6 +1,6 @@
 import type { StoredEvent } from "../../worker/analytics/wire.ts";
 import type { Status } from "../../worker/endpoints/status-wire.ts";
-import { lenientPath } from "../../worker/http/url.ts";
+import { lenientPaths } from "../../worker/http/url.ts";
 import { type Advice, cutCautions, isPath, isValue, ruleToml, tomlString } from "./syntax.ts";
 
 type Event = Pick<
@@ -33,9 +33,9 @@ function exceptField(event: Event, field: string): Advice {
 
 function skipRule(event: Event, waf: Status["waf"]): Advice {
   const { host, method, path, rule, source } = event;
-  // The firewall also judges a path as a lenient server would read it, and either reading can block.
-  const lenient = lenientPath(path);
-  const paths = lenient === undefined ? isPath(path) : `(${isPath(path)} or ${isPath(lenient)})`;
+  // The firewall also judges a path as a lenient server would read it, and any reading can block.
+  const readings = [path, ...lenientPaths(path)].map(isPath);
+  const paths = readings.length === 1 ? isPath(path) : `(${readings.join(" or ")})`;
   const ruleset = source === "managed" ? "managed" : "current";
   const scoredAsAttack = waf.action === "block" && event.score !== undefined && event.score <= waf.threshold;
   const unnamed = /^rule-\d+$/.test(rule);
@@ -52,7 +52,7 @@ function skipRule(event: Event, waf: Status["waf"]): Advice {
         ? ["The attack score objects too: it will block next, and its event gives a second exception."]
         : []),
       ...(unnamed ? [`If that rule has no id, first give it id = "${rule}": pasting moves it down.`] : []),
-      ...(lenient === undefined ? [] : ["It also covers the path as a lenient server would read it."]),
+      ...(readings.length === 1 ? [] : ["It also covers the path as a lenient server would read it."]),
       ...cutCautions({ host, method, path }),
     ],
   };

@@ -96,9 +96,17 @@ async function startInspected(config) {
       if (message.id === id) return message.result;
     }
   }
+  const contexts = [];
+  socket.addEventListener("message", ({ data }) => contexts.push(JSON.parse(data).params?.context?.id));
+  await ask("Runtime.enable");
+  const contextId = await until(() => contexts.find(Boolean));
+  // Or every log line would be sent here too.
+  await ask("Runtime.disable");
+
   async function memory() {
     const { result: prototype } = await ask("Runtime.evaluate", {
       expression: "WebAssembly.Memory.prototype",
+      contextId,
     });
     // This collects garbage first.
     const { objects } = await ask("Runtime.queryObjects", { prototypeObjectId: prototype.objectId });

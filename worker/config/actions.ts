@@ -32,7 +32,7 @@ export const blockParameters = v.strictObject({
   ),
 });
 
-export const skipParameters = v.strictObject({
+const skipTargets = v.strictObject({
   ruleset: v.optional(described(v.literal("current"), "Skip the rest of this phase's rules.")),
   phase: v.optional(described(v.literal("current"), "The same, since a phase has one ruleset.")),
   phases: v.optional(
@@ -58,6 +58,14 @@ export const skipParameters = v.strictObject({
     [],
   ),
 });
+
+export const skipParameters = v.pipe(
+  skipTargets,
+  v.check(
+    (targets) => Object.values(targets).some((target) => Object.keys(target ?? {}).length > 0),
+    'say what to skip, such as ruleset = "current"',
+  ),
+);
 
 export const redirectStatus = v.optional(v.picklist([301, 302, 303, 307, 308]), 301);
 

@@ -37,6 +37,25 @@ function unavailable({ runtime, botManagement }: Deployment): string[] {
   return botManagement ? [] : BOT_MANAGEMENT_FIELDS;
 }
 
+const whyAbsent = ({ runtime }: Deployment) =>
+  runtime === "serve" ? "`merlon serve` cannot supply" : "Cloudflare supplies only with Bot Management";
+
+/** As `missingFields`, for a value expression that reads these fields. `soleKey` is for one that alone tells clients apart. */
+export function missingInValue(
+  read: readonly string[],
+  soleKey: boolean,
+  deployment: Deployment,
+): MissingFields | undefined {
+  const fields = read.filter((field) => unavailable(deployment).includes(field));
+  if (fields.length === 0) return undefined;
+  const outcome = soleKey ? "every client will share one counter" : "its value will be missing";
+  return {
+    fields,
+    severity: soleKey ? "error" : "warning",
+    message: `This reads ${fields.join(" and ")}, which ${whyAbsent(deployment)}, so ${outcome}.`,
+  };
+}
+
 /** Undefined when the deployment supplies all that the rule reads, or when the rule does not parse. */
 export function missingFields(
   wasm: Bindings,
@@ -50,14 +69,10 @@ export function missingFields(
     const fields = builder.lastFields().filter((field) => absent.includes(field));
     if (fields.length === 0) return undefined;
     const outcome = builder.lastWithout(fields);
-    const cause =
-      deployment.runtime === "serve"
-        ? "`merlon serve` cannot supply"
-        : "Cloudflare supplies only with Bot Management";
     return {
       fields,
       severity: rule.blocks && (outcome === "always" || outcome === "wider") ? "error" : "warning",
-      message: `This rule reads ${fields.join(" and ")}, which ${cause}, so ${OUTCOMES[outcome]}.`,
+      message: `This rule reads ${fields.join(" and ")}, which ${whyAbsent(deployment)}, so ${OUTCOMES[outcome]}.`,
     };
   });
 }

@@ -35,7 +35,10 @@ export function createEnforcer({ contact }: Config, limiter: Limiter, challenge:
   async function findStop(exchange: Exchange, checks: readonly Check[], enforcing: boolean) {
     for (const { guard, limit } of checks) {
       if (limit?.hit?.ask ?? !limit) noteMatch(exchange.report, guard);
-      if (guard.effect === "challenge" && (await challenge.isCleared(exchange))) continue;
+      const clearance = guard.effect === "challenge" ? await challenge.clearanceOf(exchange) : undefined;
+      if (clearance && !limit) continue;
+      // Passing a rate limit's challenge earns a fresh count, not freedom from the limit.
+      if (clearance && limit) limit.key += clearance;
       const waitMs = limit?.hit ? await limiter(exchange, limit, limit.hit, exchange.facts.now) : 0;
       if (limit && !(limit.hit?.ask && waitMs > 0)) continue;
       const stops = guard.effect === "block" || guard.effect === "challenge";

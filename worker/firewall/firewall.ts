@@ -25,7 +25,7 @@ export interface Passage {
 export interface Firewall {
   /** Runs every phase of rules around `next`. */
   filter(exchange: Exchange, passage: Passage): Promise<Response>;
-  /** Picks the origin and runs nothing else. */
+  /** Picks the origin and the headers that it is sent, and runs nothing else. */
   routeOnly(exchange: Exchange): void;
   challenge: Challenge;
 }

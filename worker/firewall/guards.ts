@@ -6,7 +6,7 @@ import type { Rules } from "../engine/rules.ts";
 import { NONE } from "../http/exchange.ts";
 import type { RequestFacts } from "../http/facts.ts";
 import type { FirewallEvent } from "../http/report.ts";
-import { lenientPath } from "../http/url.ts";
+import { lenientPaths } from "../http/url.ts";
 import { type Check, checkOf, type Guard, guardOf, SCORE_RULE } from "./check.ts";
 import { MANAGED_RULES } from "./managed-rules.ts";
 import { type Program, sourceOf } from "./program.ts";
@@ -50,11 +50,15 @@ export function compileGuards(config: Config, program: Program): Guards {
   };
 
   return (rules, facts, scoreEvents) => {
-    const checks = judge(rules, facts, scoreEvents);
-    const path = lenientPath(facts.path);
-    if (path === undefined) return checks;
-    const others = judge(rules, { ...facts, path }, scoreEvents);
-    return [...checks, ...others.filter((other) => !checks.some(({ guard }) => guard.id === other.guard.id))];
+    let checks = judge(rules, facts, scoreEvents);
+    for (const path of lenientPaths(facts.path)) {
+      const known = new Set(checks.map(({ guard }) => guard.id));
+      checks = [
+        ...checks,
+        ...judge(rules, { ...facts, path }, scoreEvents).filter(({ guard }) => !known.has(guard.id)),
+      ];
+    }
+    return checks;
   };
 }
 

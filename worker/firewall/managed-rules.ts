@@ -14,7 +14,7 @@ const regex = (pattern: RegExp) =>
   `r#"${pattern.ignoreCase ? "(?i)" : ""}${pattern.source.replaceAll("\\/", "/")}"#`;
 const pathMatches = (pattern: RegExp) => `${PATH} matches ${regex(pattern)}`;
 const parameterNameMatches = (pattern: RegExp) =>
-  ["http.request.uri.args.names", "http.request.body.form.names"]
+  ["http.request.uri.args.names", "http.request.body.form.names", "http.request.body.multipart.names[*]"]
     .map((names) => `any(url_decode(${names}[*])[*] matches ${regex(pattern)})`)
     .join(" or ");
 
@@ -22,6 +22,11 @@ const parameterNameMatches = (pattern: RegExp) =>
 const JNDI = regex(
   /\$\{(?:\s*jndi\s*:|[jndi]{0,4}\$\{(?:lower:|upper:|date:'|[^{}]{0,32}:-[jndi:]{1,5}\}))/i,
 );
+
+/** A JSON key, any letter of which may be written as an escape. */
+const jsonKey = (name: string) =>
+  `"${[...name].map((letter) => `(?:${letter}|\\\\u00(?i:${letter.charCodeAt(0).toString(16)}))`).join("")}"\\s*:`;
+const POLLUTING_JSON = `[{,]\\s*(?:${jsonKey("__proto__")}|${jsonKey("constructor")}\\s*\\{(?:[^{}]*,)?\\s*${jsonKey("prototype")})`;
 
 export const MANAGED_RULES: readonly ManagedRule[] = [
   {
@@ -71,7 +76,7 @@ export const MANAGED_RULES: readonly ManagedRule[] = [
     description: "A key that pollutes JavaScript's prototypes",
     expression: [
       parameterNameMatches(/(?:^|[.\x5b])(?:__proto__(?:$|[.\x5b\x5d])|constructor[.\x5b\x5d]+prototype)/),
-      `${BODY} matches ${regex(/[{,]\s*"(?:__proto__"\s*:|constructor"\s*:\s*\{\s*"prototype"\s*:)/)}`,
+      `${BODY} matches r#"${POLLUTING_JSON}"#`,
     ].join(" or "),
   },
   {

@@ -17,13 +17,15 @@ export interface Policy {
   engine: Engine;
   /** Every filter, with the fields that it reads. */
   sources: readonly Source[];
+  /** Every value expression, likewise. */
+  values: readonly Source[];
   /** Whether anything reads a request's body. */
   inspectsBody: boolean;
   /** The phases up to and including the firewall's. The result is a redirect, or the checks to enforce. */
   judge(exchange: Exchange, rewritable: boolean): Response | readonly Check[];
   /** The phases between the firewall and the cache. The result is a bulk redirect, if one applies. */
   admit(exchange: Exchange): Response | undefined;
-  /** Routing alone, for bypass mode. */
+  /** Only what it takes to reach the origin: the route, and the request headers, which may hold its password. */
   route(exchange: Exchange): void;
   /** Undefined when the config has no such rules. */
   responseHeaderEdits: ((exchange: Exchange) => readonly HeaderEdit[]) | undefined;
@@ -70,6 +72,7 @@ export function compilePolicy(config: Config, module: WebAssembly.Module): Polic
   return {
     engine,
     sources: program.groups.flat(),
+    values: program.values,
     inspectsBody: scores || fields.some((field) => field.startsWith("http.request.body.")),
 
     judge: (exchange, rewritable) =>
@@ -96,7 +99,11 @@ export function compilePolicy(config: Config, module: WebAssembly.Module): Polic
         return undefined;
       }),
 
-    route: (exchange) => engine(({ rules }) => route(rules, exchange)),
+    route: (exchange) =>
+      engine(({ rules }) => {
+        route(rules, exchange);
+        exchange.requestHeaderEdits = requestHeaders(rules, exchange);
+      }),
 
     responseHeaderEdits:
       rulesOf(config.rules, PHASES.responseHeaders, "rewrite").length > 0

@@ -12,7 +12,7 @@ export interface Source {
   expression: string;
   path: ConfigPath;
   moment: Moment;
-  /** Whether a match turns the request away. */
+  /** Whether a match turns the request away; for a value, whether its absence could. */
   stops?: boolean;
   acknowledged?: boolean;
   /** Whether the same expression is in the program already, so that its faults are reported there. */

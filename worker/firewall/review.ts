@@ -1,9 +1,11 @@
 // Rules that compile, but would not do what they say where this config is to run.
-import { missingFields } from "../config/missing-fields.ts";
+import { type MissingFields, missingFields, missingInValue } from "../config/missing-fields.ts";
 import { ConfigError, type ConfigProblem, describeProblem } from "../config/problems.ts";
 import type { Config } from "../config/schema.ts";
 import { log } from "../http/log.ts";
+import { escapeUnprintable } from "../http/url.ts";
 import type { Policy } from "./policy.ts";
+import type { Source } from "./program.ts";
 
 export type Runtime = "cloudflare" | "serve";
 
@@ -16,16 +18,21 @@ export function reviewDeployment(config: Config, policy: Policy, runtime: Runtim
   );
   const deployment = { runtime, botManagement: config.platform.bot_management };
   const errors: ConfigProblem[] = [];
-  const warnings = idleSkips(config);
-  for (const { expression, path, stops = false, acknowledged, repeated } of policy.sources) {
-    if (repeated) continue;
-    const missing = policy.engine(({ wasm }) =>
-      missingFields(wasm, { expression, lists, blocks: stops }, deployment),
-    );
+  const warnings = [...idleSkips(config), ...policy.sources.flatMap(unencodedPath)];
+  function note({ path, acknowledged }: Source, missing: MissingFields | undefined): void {
     if (missing?.severity === "error" && !acknowledged)
       errors.push({ path, message: missing.message, hint: ACKNOWLEDGE });
     else if (missing) warnings.push({ path, message: missing.message });
   }
+  for (const source of policy.sources.filter(({ repeated }) => !repeated)) {
+    const rule = { expression: source.expression, lists, blocks: source.stops === true };
+    note(
+      source,
+      policy.engine(({ wasm }) => missingFields(wasm, rule, deployment)),
+    );
+  }
+  for (const source of policy.values)
+    note(source, missingInValue(source.fields ?? [], source.stops === true, deployment));
   if (errors.length > 0) throw new ConfigError(errors);
   return warnings;
 }
@@ -44,4 +51,20 @@ function idleSkips({ rules }: Config): ConfigProblem[] {
       message: "Merlon has none of these older products, so naming them skips nothing",
       hint: 'To skip the managed rules and the attack score, write phases = ["http_request_firewall_managed"].',
     }));
+}
+
+const PATH_AGAINST_UNENCODED =
+  /(?<!raw\.|url_decode\()http\.request\.uri\.path\)?\s*(?:,|[a-z =!]{2,15}\{?)\s*"([!#-~]*[^!-~][^"]*)"/;
+
+function unencodedPath({ expression, path, repeated }: Source): ConfigProblem[] {
+  const [test = "", text] = (!repeated && PATH_AGAINST_UNENCODED.exec(expression)) || [];
+  if (text === undefined || test.includes("matches")) return [];
+  const message = `a path is percent-encoded, so it never holds "${text}"`;
+  return [
+    {
+      path,
+      message,
+      hint: `Write "${escapeUnprintable(text)}", or compare url_decode(http.request.uri.path).`,
+    },
+  ];
 }

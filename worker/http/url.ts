@@ -6,7 +6,9 @@ const QUERY_NEEDS_WORK = /[^\w\-.~/:@!$&'()*+,;=[\]?]/;
 const ESCAPE_OR_FOREIGN = /%[0-9a-fA-F]{2}|[^\w\-.~/:@!$&'()*+,;=[\]?]/gu;
 const UNRESERVED = /[\w\-.~]/;
 const ENCODED_SLASH = /%2F|%5C/g;
-const LENIENT_READING_DIFFERS = /%2F|%5C|;|\/\//;
+/** The slashes, and `!$&'()*+,:=@[]`. */
+const ENCODED_DELIMITER = /%(?:2[146-9A-CF]|3[AD]|40|5[B-D])/g;
+const LENIENT_READING_DIFFERS = new RegExp(`${ENCODED_DELIMITER.source}|;|//`);
 
 function normaliseEscapes(text: string, strayPercent: string): string {
   return text.replace(ESCAPE_OR_FOREIGN, (found) => {
@@ -45,18 +47,17 @@ function resolveSegments(segments: string[], mergeSlashes: boolean): string {
 }
 
 /**
- * How a lenient origin would read a normalised path: nginx decodes `%2F`, and Tomcat drops `;parameters`.
- * Undefined when that is the path itself. The firewall judges both readings.
+ * Other ways in which an origin may read a normalised path: most decode it before they route, and
+ * Tomcat drops `;parameters`. The firewall judges each of them.
  */
-export function lenientPath(path: string): string | undefined {
-  if (!LENIENT_READING_DIFFERS.test(path)) return undefined;
-  return resolveSegments(
-    path
-      .replace(ENCODED_SLASH, "/")
-      .replace(/;[^/]*/g, "")
-      .split("/"),
-    true,
+export function lenientPaths(path: string): string[] {
+  if (!LENIENT_READING_DIFFERS.test(path)) return [];
+  const decode = (text: string) => text.replace(ENCODED_DELIMITER, decodeURIComponent).replaceAll("\\", "/");
+  const strip = (text: string) => text.replace(/;[^/]*/g, "");
+  const readings = [decode(path), strip(decode(path)), decode(strip(path))].map((text) =>
+    resolveSegments(text.split("/"), true),
   );
+  return [...new Set(readings)].filter((reading) => reading !== path);
 }
 
 /** The query that rules see. */

@@ -11,7 +11,7 @@ import {
 import { createAttackScore } from "../firewall/attack-score.ts";
 import { readsResponse } from "../firewall/program.ts";
 import type { RequestFacts } from "../http/facts.ts";
-import { lenientPath } from "../http/url.ts";
+import { lenientPaths } from "../http/url.ts";
 import type { ExpressionProblem, RulesAnswer, TraceAnswer } from "./wire.ts";
 
 /** Wasm memory never shrinks, so an instance that has grown past this is let go. */
@@ -61,7 +61,7 @@ export function createDrafts(config: Config, module: WebAssembly.Module): Drafts
     const facts = { ...original };
     // The config may never score a request, though it would with the draft in it.
     if (!facts.score) attackScore(scorer, facts, []);
-    const paths = [facts.path, lenientPath(facts.path) ?? facts.path];
+    const paths = [facts.path, ...lenientPaths(facts.path)];
     const found = paths.some((path) => rules.match(0, { ...facts, path }).length > 0);
     rules.free();
     return found;

@@ -45,6 +45,7 @@ describe("a fault is reported with its line and cause", () => {
     ["a response field read too early", rule("http.response.code eq 200"), 4, "is not known yet"],
     ["an unknown managed rule", `[waf]\ndisabled_rules = ["managed-env-files"]`, 2, 'Did you mean "managed-env-file"?'],
     ["an unknown rule to skip", rule("ssl", 'action = "skip"\naction_parameters.rules.managed = ["nope"]'), 6, 'no rule "nope"'],
+    ["a skip of nothing", rule("ssl", 'action = "skip"\naction_parameters = {}'), 6, "say what to skip"],
     ["a bad proxy", 'trusted_proxies = ["10.0.0.0/33"]', 1, "CIDR block"],
     ["broken TOML", `${ORIGIN}\nmode = observe`, 3, "not valid TOML"],
     ["curly quotes", `${ORIGIN}mode = “observe”`, 2, "straight quotes"],
@@ -108,10 +109,32 @@ describe("a field that the deployment lacks", () => {
     }
   });
 
+  test("is an error where every client would share one rate limit, and a warning beside the address", () => {
+    const keyedBy = (keys) =>
+      rule(
+        "true",
+        `action = "block"\nratelimit = { period = 10, requests_per_period = 1, characteristics = ${keys} }`,
+      );
+    expect(errorOf(keyedBy('["ip.src.asnum"]'), "serve")).toMatch(/:6: error: .*share one counter/);
+    expect(load(keyedBy('["ip.src", "cf.bot_management.ja4"]')).warnings).toEqual([
+      expect.stringContaining("will be missing"),
+    ]);
+    expect(errorOf(keyedBy('["cf.unique_visitor_id"]'))).toContain('Write "ip.src"');
+  });
+
   test("is nothing where the deployment has it", () => {
     expect(load(foreign).warnings).toEqual([]);
     expect(load(`${rule("not cf.client.bot")}[platform]\nbot_management = true`).warnings).toEqual([]);
   });
+});
+
+test.each([
+  ['starts_with(http.request.uri.path, "/privé")', ['Write "/priv%C3%A9"']],
+  ['lower(http.request.uri.path) eq "/my files"', ['Write "/my%20files"']],
+  ['url_decode(http.request.uri.path) eq "/privé"', []],
+  ['http.request.uri.path eq "/a" and http.user_agent eq "b c"', []],
+])("%s draws the warnings %j", (expression, hints) => {
+  expect(load(rule(expression)).warnings).toEqual(hints.map((hint) => expect.stringContaining(hint)));
 });
 
 describe("the command", () => {
@@ -136,6 +159,19 @@ describe("the command", () => {
       [1, expect.stringContaining('Did you mean "--config"?')],
       [1, expect.stringContaining('Did you mean "check"?')],
     ]);
+  });
+
+  test("while wrangler deploys, warns of an origin that Cloudflare cannot reach", async () => {
+    const cwd = folderWith({ "merlon.toml": ORIGIN });
+    expect((await merlon(["check"], { cwd })).stderr).toBe("");
+    expect((await merlon(["check"], { cwd, env: { WRANGLER_COMMAND: "deploy" } })).stderr).toContain(
+      "cannot reach http://127.0.0.1:3000",
+    );
+  });
+
+  test("names a file that it cannot write, with no stack", async () => {
+    const { status, stderr } = await merlon(["check", "--emit", folderWith()]);
+    expect([status, stderr]).toEqual([1, expect.stringMatching(/^merlon: EISDIR[^\n]*\n$/)]);
   });
 
   test("warns of a rule that holds on Cloudflare but that `merlon serve` would refuse", async () => {

@@ -55,6 +55,16 @@ test("host names, from a hosts file too", () => {
   });
 });
 
+test.each([
+  [
+    "127.0.0.1 localhost\n::1 ip6-localhost\n0.0.0.0 0.0.0.0\n0.0.0.0\ta.example b.example",
+    ["a.example", "b.example"],
+  ],
+  ["intranet\nbücher.example\nb.example", ["intranet", "bücher.example", "b.example"]],
+  ["rank,domain\n1,a.example", ["a.example"]],
+  ["ip,comment", []],
+])("%j gives %j", (content, items) => expect(listsFrom(content).values.mine.items).toEqual(items));
+
 test("a file of comments alone is an empty list", () =>
   expect(listsFrom("# nothing today\n").values.mine.items).toEqual([]));
 
@@ -79,6 +89,9 @@ test.each([
   ["# list\n192.0.2.1\n\n192.0.2.999\n", "", /mine\.txt:4: error: .*192\.0\.2\.999/],
   ["192.0.2\n192.0.2.1\n", "", /mine\.txt:1: error: /],
   ["192.0.2.1 192.0.2.2\n", "", /mine\.txt:1: .*more than one entry/],
+  ["192.0.2.1\n192.0.2.2, 192.0.2.3\n", "", /mine\.txt:2: .*more than one entry/],
+  ["l92.0.2.1\n192.0.2.4\n", "", /mine\.txt:1: error: /],
+  ["asn,name,domain\n64496,One,one.example", "", /more than one column/],
   ["192.0.2.1,192.0.2.9\n", "", /more than one column/],
   ["address\n192.0.2.1", ', column = "adress"', /Did you mean "address"/],
   ["example.com/a,/b\nexample.com/c,/d,404", "", /mine\.txt:2: error: .*status_code/],

@@ -29,6 +29,7 @@ test("it keeps what .gitignore held", async () => {
 
 test.each([
   [[], { "merlon.toml": "mine" }, "already has merlon.toml"],
+  [[], { "wrangler.jsonc": "{}" }, "already has wrangler.jsonc"],
   [["--preset", "wordpres"], {}, 'Did you mean "wordpress"?'],
   [["--origin", "localhost:80"], {}, 'Did you mean "http://localhost:80"?'],
 ])("with %j in a folder of %j it writes nothing", async (args, files, cause) => {

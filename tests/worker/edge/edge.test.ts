@@ -75,6 +75,19 @@ test("bypass mode is a plain proxy that still routes", async () => {
   expect((await edge.seenByOrigin("/api/x")).url).toBe("/api/x");
 });
 
+test("bypass mode still sends the origin the headers that rules set", async () => {
+  const secret = rule(
+    "rewrite",
+    "true",
+    { headers: { "x-secret": { operation: "set", value: "ours" } } },
+    { phase: "http_request_late_transform" },
+  );
+  const edge = edgeWith({ rules: [secret] }, { variables: { MERLON_MODE: "bypass" } });
+  expect((await edge.seenByOrigin("/", { headers: { "x-secret": "forged" } })).headers["x-secret"]).toBe(
+    "ours",
+  );
+});
+
 describe("a Wasm trap", () => {
   const fragileEdge = (config) =>
     fragile(() => edgeWith({ ...routed, rules: [rule("block", under("/admin"))], ...config }));

@@ -102,7 +102,7 @@ describe("the attack score", () => {
 });
 
 describe("skip", () => {
-  const PROBES = { custom: "/custom", limit: "/limited", managed: "/.env", score: SQL_INJECTION };
+  const PROBES = { custom: "/custom", limit: "/limited", managed: "/backup.sql", score: SQL_INJECTION };
 
   async function stillRunning(parameters, extra) {
     const limit = {
@@ -130,7 +130,7 @@ describe("skip", () => {
     [{ phases: ["http_request_firewall_managed"] }, ["custom", "limit"]],
     [{ rulesets: ["managed"] }, ["custom", "limit", "score"]],
     [{ rulesets: ["attack-score"] }, ["custom", "limit", "managed"]],
-    [{ rules: { managed: ["managed-env-file"], mine: ["custom"] } }, ["limit", "score"]],
+    [{ rules: { managed: ["managed-database-dump"], mine: ["custom"] } }, ["limit", "score"]],
     [{ products: ["waf", "rateLimit"] }, ["custom", "limit", "managed", "score"]],
   ])("%j leaves %j", async (parameters, expected) =>
     expect(await stillRunning(parameters)).toEqual(expected),

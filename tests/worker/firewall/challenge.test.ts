@@ -112,9 +112,10 @@ test("while the key store fails, the isolate still challenges and clears", async
   ]);
 });
 
-test("a rate limit can challenge the excess", async () => {
+test("a rate limit can challenge the excess, and each pass earns one fresh count", async () => {
   const limit = { ...rule("managed_challenge", "true"), ratelimit: { period: 600, requests_per_period: 1 } };
   const edge = edgeWith({ challenge: { difficulty: 8 }, rules: [limit] });
   expect([await edge.status("/"), await edge.status("/")]).toEqual([200, 403]);
-  expect(await edge.status("/", { headers: await clearance(edge) })).toBe(200);
+  const headers = await clearance(edge);
+  expect([await edge.status("/", { headers }), await edge.status("/", { headers })]).toEqual([200, 403]);
 });

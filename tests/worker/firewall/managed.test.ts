@@ -49,7 +49,12 @@ const CASES = {
       get("/?__proto__%5Badmin%5D=1"),
       form("a[constructor][prototype][b]=1"),
       json('{"a":{"__proto__" : {"admin":true}}}'),
-      json('{"constructor":{"prototype":{}}}'),
+      json('{"constructor":{"x":1,"prototype":{}}}'),
+      json('{"\\u005F_prot\\u006f__":{"a":1}}'),
+      post(
+        "multipart/form-data; boundary=b",
+        '--b\r\nContent-Disposition: form-data; name="__proto__[a]"\r\n\r\n1\r\n--b--',
+      ),
     ],
     misses: [
       get("/?q=__proto__"),

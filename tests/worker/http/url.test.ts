@@ -1,6 +1,6 @@
 import * as fc from "fast-check";
 import { describe, expect, test } from "vitest";
-import { lenientPath, normalisePath, normaliseQuery, parseAuthority } from "../../../worker/http/url.ts";
+import { lenientPaths, normalisePath, normaliseQuery, parseAuthority } from "../../../worker/http/url.ts";
 
 const PIECES = [
   "/",
@@ -75,12 +75,14 @@ describe("normalisePath", () => {
 });
 
 test.each([
-  ["/admin%2Fusers", "/admin/users"],
-  ["/%2Fadmin", "/admin"],
-  ["/public/..;/admin", "/admin"],
-  ["/admin;jsessionid=1/users", "/admin/users"],
-  ["/plain/path", undefined],
-])("a lenient origin reads %s as %s", (path, expected) => expect(lenientPath(path)).toBe(expected));
+  ["/admin%2Fusers", ["/admin/users"]],
+  ["/%2Fadmin", ["/admin"]],
+  ["/public/..;/admin", ["/admin"]],
+  ["/admin;jsessionid=1/users", ["/admin/users"]],
+  ["/v1/users%3Adelete/%40me", ["/v1/users:delete/@me"]],
+  ["/;x%2Fy/admin", ["/;x/y/admin", "/y/admin", "/admin"]],
+  ["/plain/path%20%25", []],
+])("a lenient origin may read %s as %j", (path, expected) => expect(lenientPaths(path)).toEqual(expected));
 
 test("a query keeps its reserved characters and its stray percent signs", () => {
   expect(normaliseQuery("%61=b%2fc+d&e=100%&f=<g>")).toBe("a=b%2Fc+d&e=100%&f=%3Cg%3E");

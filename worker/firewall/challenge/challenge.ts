@@ -11,7 +11,8 @@ const PUZZLE_SECONDS = 600;
 const SOLUTION = /^([\w.]{1,64}):\d{1,15}$/;
 
 export interface Challenge {
-  isCleared(exchange: Exchange): Promise<boolean>;
+  /** The client's clearance token, if it has a valid one. */
+  clearanceOf(exchange: Exchange): Promise<string | undefined>;
   /** The page for a browser, and an explanation for any other client. */
   ask(exchange: Exchange, details: PageDetails): Promise<Response>;
   /** Serves `/_merlon/challenge`: a POST trades a solution for the cookie, and a GET says whether the cookie holds. */
@@ -21,12 +22,9 @@ export interface Challenge {
 export function createChallenge({ difficulty, clearance_seconds: lifetime }: Config["challenge"]): Challenge {
   const tokens = new Tokens();
 
-  function isCleared(exchange: Exchange): Promise<boolean> {
-    return tokens.isValid(
-      exchange,
-      "clearance",
-      CLEARANCE.exec(exchange.facts.headers.get("cookie") ?? "")?.[1] ?? "",
-    );
+  async function clearanceOf(exchange: Exchange): Promise<string | undefined> {
+    const token = CLEARANCE.exec(exchange.facts.headers.get("cookie") ?? "")?.[1] ?? "";
+    return (await tokens.isValid(exchange, "clearance", token)) ? token : undefined;
   }
 
   async function isSolved(exchange: Exchange): Promise<boolean> {
@@ -37,7 +35,7 @@ export function createChallenge({ difficulty, clearance_seconds: lifetime }: Con
   }
 
   return {
-    isCleared,
+    clearanceOf,
 
     async ask(exchange, details) {
       const { facts } = exchange;
@@ -57,7 +55,7 @@ export function createChallenge({ difficulty, clearance_seconds: lifetime }: Con
     async answer(exchange) {
       const { facts } = exchange;
       const solving = facts.method === "POST";
-      if (!(await (solving ? isSolved(exchange) : isCleared(exchange)))) {
+      if (!(await (solving ? isSolved(exchange) : clearanceOf(exchange)))) {
         return errorPage(
           facts,
           403,

@@ -1,5 +1,4 @@
 import type { RateLimitConfig } from "../../config/actions.ts";
-import type { ConfigPath } from "../../config/problems.ts";
 import { PHASES, rulesOf } from "../../config/rules.ts";
 import type { Config } from "../../config/schema.ts";
 import type { Rules } from "../../engine/rules.ts";
@@ -42,7 +41,7 @@ export function compileLimits(config: Config, program: Program): Evaluate<readon
           moment: "response",
         }
       : undefined;
-    const keyOf = compileKey(rule.id, ratelimit, path, program);
+    const keyOf = compileKey(rule.id, ratelimit, { ...source, path }, program);
     const guard = { ...guardOf(rule), reason: rule.description || describe(ratelimit) };
     return [{ guard, ratelimit, source, counting, keyOf, quota: quotaOf(ratelimit) }];
   });
@@ -101,14 +100,24 @@ function describe({
 function compileKey(
   id: string,
   { characteristics }: RateLimitConfig,
-  path: ConfigPath,
+  rule: Source,
   program: Program,
 ): Evaluate<string> {
-  const parts = characteristics.flatMap((expression, index): Evaluate<Value>[] => {
+  const names = characteristics.map((expression) => expression.trim());
+  // Beside the address, a missing value only makes the key coarser.
+  const stops = rule.stops && !names.includes("ip.src");
+  const parts = names.flatMap((expression, index): Evaluate<Value>[] => {
+    const path = [...rule.path, "characteristics", index];
     // Counters are always kept apart by data centre.
-    if (expression.trim() === "cf.colo.id") return [];
-    if (expression.trim() === "ip.src") return [(_, facts) => clientNetwork(facts.clientIp)];
-    return [program.value({ expression, path: [...path, "characteristics", index], moment: "request" })];
+    if (expression === "cf.colo.id") return [];
+    if (expression === "ip.src") return [(_, facts) => clientNetwork(facts.clientIp)];
+    if (expression !== "cf.unique_visitor_id") return [program.value({ ...rule, expression, path, stops })];
+    program.problems.push({
+      path,
+      message: "a Worker is not told Cloudflare's visitor id",
+      hint: 'Write "ip.src".',
+    });
+    return [];
   });
   // JSON writes a missing value as null, which keeps it apart from an empty one.
   return (rules, facts) => JSON.stringify([id, ...parts.map((part) => part(rules, facts))]);
