@@ -1,6 +1,7 @@
 // Where each of the engine's inputs comes from. Fields that are not here, such as the query's arguments,
 // the engine works out from these.
 import type { RequestFacts } from "../http/facts.ts";
+import { headerList, requestHeaderList } from "../http/header-list.ts";
 import { scoreClass } from "./scorer.ts";
 
 /** A part of the facts that can change while a request is handled. */
@@ -25,14 +26,6 @@ interface Unlisted {
 const header = (name: string) => (facts: RequestFacts) => facts.headers.get(name) ?? "";
 const target = (path: string, query: string) => (query === "" ? path : `${path}?${query}`);
 const site = (facts: RequestFacts) => `${facts.scheme}://${facts.authority}`;
-
-function headerList(headers: Headers): string[] {
-  const list: string[] = [];
-  headers.forEach((value, name) => {
-    list.push(name, value);
-  });
-  return list;
-}
 
 /** By the request's own headers, which copies of its facts share. */
 const seeds = new WeakMap<Headers, string>();
@@ -104,7 +97,7 @@ const FIXED: Record<string, Reader> = {
   "http.referer": header("referer"),
   "http.cookie": header("cookie"),
   "http.x_forwarded_for": header("x-forwarded-for"),
-  "http.request.headers": (facts) => headerList(facts.headers),
+  "http.request.headers": (facts) => requestHeaderList(facts.headers),
   "http.request.headers.truncated": () => false,
   "http.request.timestamp.sec": (facts) => Math.floor(facts.now / 1000),
   "http.request.timestamp.msec": (facts) => Math.floor(facts.now % 1000),
