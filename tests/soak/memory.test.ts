@@ -87,19 +87,17 @@ async function startInspected(config) {
 
   const socket = new WebSocket(`ws://127.0.0.1:${inspector}/merlon`);
   await once(socket, "open");
+  const messages = [];
+  socket.addEventListener("message", ({ data }) => messages.push(JSON.parse(data)));
   let id = 0;
   async function ask(method, params) {
     socket.send(JSON.stringify({ id: ++id, method, params }));
-    for (;;) {
-      const message = JSON.parse((await once(socket, "message"))[0].data);
-      if (message.error) throw new Error(`${method}: ${message.error.message}`);
-      if (message.id === id) return message.result;
-    }
+    const { error, result } = await until(() => messages.find((message) => message.id === id));
+    if (error) throw new Error(`${method}: ${error.message}`);
+    return result;
   }
-  const contexts = [];
-  socket.addEventListener("message", ({ data }) => contexts.push(JSON.parse(data).params?.context?.id));
   await ask("Runtime.enable");
-  const contextId = await until(() => contexts.find(Boolean));
+  const contextId = (await until(() => messages.find(({ params }) => params?.context))).params.context.id;
   // Or every log line would be sent here too.
   await ask("Runtime.disable");
 
