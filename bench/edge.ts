@@ -28,7 +28,8 @@ async function checkAnswers({ name, uncached, cached }: Contender): Promise<void
   ]) {
     const { headers, body } = await rawRequest(base, path + TARGET, { headers: HEADERS });
     const text = (DECODERS[headers["content-encoding"]]?.(body) ?? body).toString();
-    if (!text.includes(BODY)) throw new Error(`${name} gave a wrong body: ${text.slice(0, 200)}`);
+    if (text.replace(/<script.*?<\/script>/, "") !== BODY)
+      throw new Error(`${name} gave a wrong body: ${text.slice(0, 200)}`);
     if (name === MERLON && !text.includes("beacon.js")) throw new Error("the beacon was not injected");
     const { status } = await rawRequest(base, path + INJECTION, { headers: HEADERS });
     if ((status === 403) !== [MERLON, MODSECURITY].includes(name))

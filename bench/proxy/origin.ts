@@ -2,7 +2,8 @@ import { once } from "node:events";
 import { createServer } from "node:http";
 import { Readable } from "node:stream";
 
-export const BODY = "Merlon benchmark body. ".repeat(45).slice(0, 1024);
+const [START, END] = ["<!doctype html><html><head><title>Cameras</title></head><body>", "</body></html>"];
+export const BODY = START.padEnd(1024 - END.length, "Merlon benchmark body. ") + END;
 const PIECE = Buffer.alloc(64 * 1024, "merlon");
 
 /** That many bytes, a multiple of 64 KB, made as they are read. */

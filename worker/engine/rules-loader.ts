@@ -13,10 +13,10 @@ const MISSING = "\r";
 
 const withoutBreaks = (value: unknown) => String(value).replace(/[\r\n]/g, encodeURIComponent);
 
-function toLine(reading: Reading, toText: (value: unknown) => string): string {
+function toLine(reading: Reading, toText?: (value: unknown) => string): string {
   if (reading === undefined || reading === null) return MISSING;
-  if (typeof reading !== "object") return toText(reading);
-  return reading.length === 0 ? "" : `${reading.map(toText).join("\r")}\r`;
+  if (typeof reading !== "object") return toText ? toText(reading) : `${reading}`;
+  return reading.length === 0 ? "" : `${(toText ? reading.map(toText) : reading).join("\r")}\r`;
 }
 
 export class RequestLoader {
@@ -58,7 +58,7 @@ export class RequestLoader {
     if (facts === this.#facts) this.#read(facts, part);
   }
 
-  #read(facts: RequestFacts, only?: Part, toText: (value: unknown) => string = String): void {
+  #read(facts: RequestFacts, only?: Part, toText?: (value: unknown) => string): void {
     let at = 0;
     for (const { read, part } of this.#inputs) {
       if (only === undefined || only === part) {

