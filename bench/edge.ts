@@ -11,7 +11,7 @@ const TITLE = "The whole edge";
 const MERLON = "Merlon";
 const MODSECURITY = "nginx with ModSecurity and CRS";
 /** The Core Rule Set scores a numeric Host as a fault. */
-const HEADERS = { ...BROWSER_HEADERS, host: "shop.example" };
+const HEADERS = { ...BROWSER_HEADERS, Host: "shop.example" };
 const INJECTION = `?id=${encodeURIComponent("1' UNION SELECT password FROM users -- ")}`;
 const DECODERS = { br: brotliDecompressSync, gzip: gunzipSync };
 

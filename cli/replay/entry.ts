@@ -36,10 +36,10 @@ export interface Entry {
 
 export const BAD_HEADER: Unreadable = { cause: "a header holds a character that HTTP forbids" };
 export const BAD_TIME: Unreadable = { cause: "the time is in no known form" };
-export const NOT_A_PATH: Unreadable = {
+const NOT_A_PATH: Unreadable = {
   cause: "the request is not for a path, as with CONNECT or OPTIONS *",
 };
-export const BAD_TARGET: Unreadable = { cause: "the URL holds a control character, which a server refuses" };
+const BAD_TARGET: Unreadable = { cause: "the URL holds a control character, which a server refuses" };
 
 const ISO_TIME = /^\d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\d(?:\.\d+)?(Z|[+-]\d\d:?\d\d)?$/i;
 

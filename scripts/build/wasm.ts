@@ -14,7 +14,7 @@ import { ensureRust } from "../toolchain/rust.ts";
 import { ROOT, say, step } from "../toolchain/shell.mjs";
 
 export const WASM = join(ROOT, "wasm");
-export const COMMITTED_PACKAGE = join(WASM, "pkg");
+const COMMITTED_PACKAGE = join(WASM, "pkg");
 const HASH_FILE = "sources.sha256";
 const SOURCES = [
   "Cargo.{toml,lock}",

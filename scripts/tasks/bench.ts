@@ -12,6 +12,7 @@ const BENCHMARKS = [
   "rules",
   "score",
   "contains",
+  "scaling",
   "proxy",
   "topology",
   "analytics",

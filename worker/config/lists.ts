@@ -3,7 +3,7 @@ import type { ListKind, Lists } from "../engine/rules.ts";
 import { redirectStatus } from "./actions.ts";
 import { described, flag, listOf, text } from "./values.ts";
 
-export const MAX_LIST_ITEMS = 500_000;
+const MAX_LIST_ITEMS = 500_000;
 
 const bulkRedirectSchema = v.strictObject({
   source_url: v.pipe(

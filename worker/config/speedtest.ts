@@ -1,7 +1,7 @@
 import * as v from "valibot";
 import { described, flag, listOf, text, wholeNumber } from "./values.ts";
 
-export const MAX_COMPARED_ENDPOINTS = 8;
+const MAX_COMPARED_ENDPOINTS = 8;
 
 function isWebUrl(address: string): boolean {
   const url = URL.parse(address);

@@ -1,4 +1,5 @@
 import * as v from "valibot";
+import { described, wholeNumber } from "./values.ts";
 
 /** The scorer takes an exception's position as one byte. */
 const MAX_EXCEPTIONS = 256;
@@ -18,9 +19,6 @@ const fieldPattern = v.pipe(
       "letters, digits and _-.[]:@$ is written as %XX",
   ),
 );
-
-const wholeNumber = (least: number, most: number, description: string) =>
-  v.pipe(v.number(), v.integer(), v.minValue(least), v.maxValue(most), v.description(description));
 
 const exception = v.strictObject({
   expression: v.optional(
@@ -45,7 +43,7 @@ export const wafSchema = v.optional(
         ),
         "block",
       ),
-      threshold: v.optional(wholeNumber(1, 80, "The highest score that counts as an attack."), 20),
+      threshold: v.optional(described(wholeNumber(1, 80), "The highest score that counts as an attack."), 20),
       log_only: v.optional(
         v.pipe(
           v.array(fieldPattern),
@@ -68,11 +66,17 @@ export const wafSchema = v.optional(
         [],
       ),
       cache_bytes: v.optional(
-        wholeNumber(0, 32 * 1024 * 1024, "Memory for the scores of recent values. 0 turns the cache off."),
+        described(
+          wholeNumber(0, 32 * 1024 * 1024),
+          "Memory for the scores of recent values. 0 turns the cache off.",
+        ),
         4 * 1024 * 1024,
       ),
       body_timeout_ms: v.optional(
-        wholeNumber(100, 300_000, "How long a client may take to send the first 128 KB of a body."),
+        described(
+          wholeNumber(100, 300_000),
+          "How long a client may take to send the first 128 KB of a body.",
+        ),
         30_000,
       ),
     }),

@@ -3,7 +3,7 @@
 /** Anything but plain characters, or a segment that is empty or starts with a dot. Most paths have none. */
 const PATH_NEEDS_WORK = /[^\w\-.~/:@!$&'()*+,;=[\]]|\/[/.]/;
 const QUERY_NEEDS_WORK = /[^\w\-.~/:@!$&'()*+,;=[\]?]/;
-const ESCAPE_OR_FOREIGN = /%[0-9a-fA-F]{2}|[^\w\-.~/:@!$&'()*+,;=[\]?]/gu;
+const ESCAPE_OR_FOREIGN = /%(?:[0-9a-fA-F]{2})?|[^\w\-.~/:@!$&'()*+,;=[\]?%]+/g;
 const UNRESERVED = /[\w\-.~]/;
 const ENCODED_SLASH = /%2F|%5C/g;
 /** The slashes, and `!$&'()*+,:=@[]`. */

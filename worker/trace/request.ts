@@ -11,7 +11,7 @@ import type { TypedRequest } from "./wire.ts";
 export const DEFAULT_SITE = "https://example.com";
 /** From the range kept for benchmarks, so that it is in no list copied from an example. */
 export const DEFAULT_IP = "198.18.0.1";
-export const MAX_BODY_LENGTH = 2 ** 20;
+const MAX_BODY_LENGTH = 2 ** 20;
 
 const MAX_HEADERS = 100;
 const MAX_TEXT_LENGTH = 32 * 1024;

@@ -127,11 +127,7 @@ export interface ExpressionProblem {
   end: number;
 }
 
-/** POST /rules/check */
-export interface CheckRequest {
-  expression: string;
-}
-
+/** POST /rules/check takes `{ expression }`. */
 export interface CheckAnswer {
   /** Absent when the expression is valid. */
   problem?: ExpressionProblem;

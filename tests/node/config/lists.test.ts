@@ -1,4 +1,6 @@
+import * as fc from "fast-check";
 import { expect, test } from "vitest";
+import { UserError } from "../../../cli/command.ts";
 import { loadConfig } from "../../../cli/config/load.ts";
 import { folderWith } from "../../support/cli.ts";
 
@@ -103,5 +105,36 @@ test("a missing file is reported at the config's line", () => {
   const folder = folderWith({ "merlon.toml": '[lists]\n\nmine = { file = "gone.txt" }' });
   expect(() => loadConfig(`${folder}/merlon.toml`, "cloudflare")).toThrow(
     /merlon\.toml:3: error: .*no such file/,
+  );
+});
+
+test("any file is read or refused with a message, never a crash", () => {
+  const pieces = [
+    "192.0.2.1",
+    "a.example",
+    "AS1",
+    "ip",
+    "https://a.example/",
+    "/",
+    ",",
+    ";",
+    "\t",
+    " ",
+    "\n",
+    "\r",
+    '"',
+    "#",
+    "0.0.0.0",
+    "\0",
+  ];
+  fc.assert(
+    fc.property(fc.array(fc.constantFrom(...pieces), { maxLength: 14 }), (parts) => {
+      try {
+        expect(listsFrom(parts.join(""))).toHaveProperty("values");
+      } catch (error) {
+        expect(error).toBeInstanceOf(UserError);
+      }
+    }),
+    { seed: 1, numRuns: 150 },
   );
 });
