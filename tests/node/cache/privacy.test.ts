@@ -116,6 +116,26 @@ describe("personal responses", () => {
     );
   });
 
+  test.each([
+    ["page", "no-cache, must-revalidate"],
+    ["page", "must-revalidate"],
+    ["forced", "max-age=0, must-revalidate"],
+    ["forced", "s-maxage=0"],
+  ])("an answer to Authorization needs a lifetime to be shared (/%s/, %s)", async (folder, directives) => {
+    const headers = { "cache-control": directives, "last-modified": "Wed, 01 Jan 2020 00:00:00 GMT" };
+    const page = site.page((seen) => ({ status: seen.headers["if-modified-since"] ? 304 : 200, headers }), {
+      folder,
+    });
+    const visitors = ["alice", "bob"].map((name) => ({ authorization: `Bearer ${name}` }));
+    expect(await page.bodies(...visitors, {})).toEqual(["1", "2", "3"]);
+  });
+
+  test("`s-maxage=0` does not make a page for a visitor with cookies everyone's", async () => {
+    const headers = { "cache-control": "s-maxage=0", etag: '"v1"' };
+    const page = site.page((seen) => ({ status: seen.headers["if-none-match"] ? 304 : 200, headers }));
+    expect(await page.bodies({ cookie: "session=alice" }, {})).toEqual(["1", "2"]);
+  });
+
   test("a signed-in client is not given the anonymous copy, and does not displace it", async () => {
     expect(await site.page({ headers: FRESH }).bodies({}, { authorization: "Bearer alice" }, {})).toEqual([
       "1",

@@ -70,15 +70,15 @@ export function judge(
   const forbidden = forbiddenBy(directives, status, settings);
   if (forbidden) return forbidden;
   if (headers.has("set-cookie")) return "set-cookie";
-  const isPublic =
-    directives.has("public") || directives.has("s-maxage") || directives.has("must-revalidate");
+  const named = originLifetime(response, directives, targeted !== undefined);
+  const isPublic = invitesSharing(directives, named);
   if (asker.authorised && !isPublic) return "authorization";
   const type = contentTypeOf(headers);
   if (type.essence === "text/event-stream") return "event-stream";
 
   const lifetime =
     ruleLifetime(status, settings) ??
-    originLifetime(response, directives, targeted !== undefined) ??
+    named ??
     defaultLifetime(response, directives, type, asker, settings, config);
   if (typeof lifetime === "string") return lifetime;
   if (lifetime.seconds < 0) return "status-rule";
@@ -93,8 +93,14 @@ export function judge(
   if (!hasValidator && terms.whileRevalidate === 0 && terms.ifError === 0) return "no-validator";
   // Applications mark personal pages `no-cache`, and may answer 304 to anyone with the same date.
   const mayBePersonal =
-    lifetime.source !== "rule" && !directives.has("public") && !directives.has("s-maxage");
+    lifetime.source !== "rule" && !directives.has("public") && !secondsOf(directives, "s-maxage");
   return mayBePersonal && asker.hasCookies() ? "cookie" : { ...terms, ifUnreachable: terms.ifError };
+}
+
+/** RFC 9111 section 3.5. With no lifetime, `must-revalidate` and `s-maxage` are how APIs say "do not cache". */
+function invitesSharing(directives: Directives, named: Lifetime | undefined): boolean {
+  if (directives.has("public")) return true;
+  return (directives.has("s-maxage") || directives.has("must-revalidate")) && (named?.seconds ?? 0) > 0;
 }
 
 function forbiddenBy(directives: Directives, status: number, settings: CacheSettings): Refusal | undefined {
