@@ -55,9 +55,10 @@ export class Copies {
     return this.#changedAt.get(urlOf(exchange)) ?? 0;
   }
 
-  verdict({ head }: Entry, purges: PurgeRecords): PurgeVerdict {
+  verdict({ exchange }: Lookup, { head }: Entry, purges: PurgeRecords): PurgeVerdict {
     const changedAt = this.#changedAt.get(head.urls[0] ?? "");
-    return changedAt !== undefined && head.requestTime < changedAt ? "dead" : purges.verdict(head);
+    if (changedAt !== undefined && head.requestTime < changedAt) return "dead";
+    return purges.verdict(head, exchange.facts);
   }
 
   inMemory(lookup: Lookup, now: number): Entry | undefined {

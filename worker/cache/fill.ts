@@ -68,7 +68,7 @@ export class Filler {
     if (status !== 304 && !SERVER_ERRORS.has(status)) return undefined;
     // A purge may have landed while the origin was being asked.
     const records = await purges.refreshed(lookup.exchange);
-    const verdict = records ? copies.verdict(entry, records) : "dead";
+    const verdict = records ? copies.verdict(lookup, entry, records) : "dead";
     if (status === 304) {
       const [ours, theirs] = [headerOf(entry.head, "etag"), headers.get("etag")];
       const confirmed = verdict !== "dead" && (!ours || !theirs || sameEntity(ours, theirs));

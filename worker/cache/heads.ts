@@ -1,9 +1,8 @@
 // The stored form of a response's headers, and what a 304 does to it.
 import { tokensOf } from "../http/lists.ts";
-import { normalisePath } from "../http/url.ts";
 import { type EntryHead, FORMAT } from "./entry.ts";
 import { dropsParameters } from "./key-parts.ts";
-import { type Lookup, urlOf } from "./lookup.ts";
+import { type Lookup, urlOf, visitedUrl } from "./lookup.ts";
 import { cacheControlOf, targetedDirectives } from "./policy/directives.ts";
 import type { Terms } from "./policy/storability.ts";
 import type { Answer } from "./resolution.ts";
@@ -14,15 +13,13 @@ const MAX_HEAD_LENGTH = 32 * 1024;
 /** Undefined if it is too large to store. Its `renditions` are filled in once the body has come. */
 export function headOf(lookup: Lookup, answer: Answer, terms: Terms, vary: string[]): EntryHead | undefined {
   const { status, statusText, headers } = answer.response;
-  const { facts } = lookup.exchange;
   // `no-cache="name"` lets the response be reused without those fields.
   const unstored = tokensOf((targetedDirectives(headers) ?? cacheControlOf(headers)).get("no-cache") ?? null);
   const kept = [...headers].filter(([name]) => name !== "content-length" && !unstored.includes(name));
   if (!headers.has("date")) kept.push(["date", new Date(answer.responseTime).toUTCString()]);
-  const visited = `${facts.host}${normalisePath(facts.rawPath)}?${facts.rawQuery}`;
   const head: EntryHead = {
     format: FORMAT,
-    urls: [...new Set([urlOf(lookup.exchange), visited])],
+    urls: [...new Set([urlOf(lookup.exchange), visitedUrl(lookup.exchange.facts)])],
     partialQuery: dropsParameters(lookup.plan.settings.cache_key) || vary.includes(IMAGE_FIELD),
     tags: tokensOf(headers.get("cache-tag")),
     stamp: answer.stamp,

@@ -100,7 +100,7 @@ export class Keeper {
       body,
       selector: copies.selector(lookup, head.vary),
     };
-    const isDead = copies.verdict(entry, purges.known) === "dead";
+    const isDead = copies.verdict(lookup, entry, purges.known) === "dead";
     const written = isDead ? undefined : copies.keep(lookup, entry, body, clock());
     // Until a copy can be found, later requests must find the flight. Waiters check it for purges themselves.
     if (!fitsMemory(entry) || config.memory_mb === 0) await written;

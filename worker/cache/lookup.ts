@@ -1,5 +1,7 @@
 import type { Exchange, Route } from "../http/exchange.ts";
+import type { RequestFacts } from "../http/facts.ts";
 import type { HeaderEdit } from "../http/header-edits.ts";
+import { normalisePath } from "../http/url.ts";
 import {
   anonymousCookies,
   customValues,
@@ -71,7 +73,7 @@ export function keyed(original: Exchange, plan: Plan, origin: Origin): { exchang
 
 const routeIds = new WeakMap<Route, string>();
 
-export function routeId(route: Route): string {
+function routeId(route: Route): string {
   let id = routeIds.get(route);
   if (id === undefined) {
     const { origin, host, port, hostHeader } = route;
@@ -84,4 +86,9 @@ export function routeId(route: Route): string {
 /** Host, path and query, as purges name them. */
 export function urlOf({ facts, query }: Exchange): string {
   return `${facts.host}${facts.path}?${query}`;
+}
+
+/** The same, before any rule rewrote them. */
+export function visitedUrl({ host, rawPath, rawQuery }: RequestFacts): string {
+  return `${host}${normalisePath(rawPath)}?${rawQuery}`;
 }

@@ -116,7 +116,7 @@ export class Tier {
     const { entry, tier } = copy;
     const { terms } = entry.head;
     const now = this.#parts.clock();
-    const verdict = this.#parts.copies.verdict(entry, purges);
+    const verdict = this.#parts.copies.verdict(lookup, entry, purges);
     if (verdict === "dead" || (lookup.authorised && !terms.public)) {
       discard(entry.body);
       return verdict === "dead"
@@ -150,7 +150,7 @@ export class Tier {
       staleness(terms, now, undefined) < 0 &&
       (terms.public || !lookup.authorised) &&
       !clientRefuses(lookup.client, terms, now) &&
-      this.#parts.copies.verdict(entry, purges) === undefined
+      this.#parts.copies.verdict(lookup, entry, purges) === undefined
     );
   }
 

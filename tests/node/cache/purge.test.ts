@@ -6,7 +6,15 @@ import { ADMIN_TOKEN } from "../../support/serve.ts";
 import { cacheRule, EXPIRED, FRESH, gate, useSite } from "../../support/site.ts";
 import { until } from "../../support/wait.ts";
 
-const rules = [cacheRule("tidy", { cache_key: { drop_tracking_parameters: true } })];
+const rules = [
+  cacheRule("tidy", { cache_key: { drop_tracking_parameters: true } }),
+  {
+    id: "old-addresses",
+    expression: 'starts_with(http.request.uri.path, "/old/")',
+    action: "rewrite",
+    action_parameters: { uri: { path: { expression: "substring(http.request.uri.path, 4)" } } },
+  },
+];
 const HOST = { host: "shop.example" };
 
 describe.each(["off", "regional"])("with the upper tier %s", (tiered) => {
@@ -43,6 +51,30 @@ describe.each(["off", "regional"])("with the upper tier %s", (tiered) => {
     await purge({ files: [`${page.url}?utm_source=x&id=1`] });
     expect([await visit("?id=1"), await visit("?id=2")]).toEqual(["3", "2"]);
   });
+
+  test.each([
+    ["files", "-a%40b", "", "-a@b"],
+    ["files", "-a[1]", "", "-a%5B1%5D"],
+    ["prefixes", "-a%2Cb/c", "", "-a,b/"],
+    ["prefixes", "", "?q=caf%c3%a9+noir", "?q=café%20n"],
+  ])("a purge of %s finds %s%s written as %s", async (kind, name, query, written) => {
+    const page = site.page({ headers: FRESH }, { name });
+    const visit = async () => (await page.get({}, { query })).text;
+    expect([await visit(), await visit()]).toEqual(["1", "1"]);
+    await purge({ [kind]: [page.url.replace(name, "") + written] });
+    expect(await visit()).toBe("2");
+  });
+
+  test.each(["files", "prefixes"])(
+    "a purge of %s holds at a rewritten address, whichever address filled the copy",
+    async (kind) => {
+      const page = site.page({ headers: FRESH });
+      const visit = async () => (await site.merlon.fetch(`/old${page.path}`)).text();
+      expect([(await page.get()).text, await visit()]).toEqual(["1", "1"]);
+      await purge({ [kind]: [`${site.merlon.url}/old${page.path}`] });
+      expect([await visit(), await visit()]).toEqual(["2", "2"]);
+    },
+  );
 
   test("a status that cannot be stored leaves the tiers working", async () => {
     expect((await site.page({ status: 999 }).get()).status).toBe(999);

@@ -1,4 +1,7 @@
+import type { RequestFacts } from "../../http/facts.ts";
+import { escapeUnprintable } from "../../http/url.ts";
 import type { EntryHead } from "../entry.ts";
+import { visitedUrl } from "../lookup.ts";
 
 export type PurgeKind = "file" | "tag" | "prefix" | "host" | "everything";
 
@@ -36,14 +39,18 @@ export class PurgeRecords {
       const [name, parameters] = kind === "file" ? splitUrl(value) : [value, []];
       const purge = { seq, soft: soft === 1, parameters };
       const known = this.#exact.get(`${kind} ${name}`);
-      if (kind === "prefix") this.#prefixes.push([value, purge]);
+      if (kind === "prefix") this.#prefixes.push([unescaped(value), purge]);
       else if (known) known.push(purge);
       else this.#exact.set(`${kind} ${name}`, [purge]);
     }
   }
 
-  verdict(head: EntryHead): PurgeVerdict {
+  /** `visitor` is a request that the entry would answer. */
+  verdict(head: EntryHead, visitor?: RequestFacts): PurgeVerdict {
     if (head.stamp >= this.seq) return undefined;
+    // Rules can rewrite many addresses to one copy, which knows only the address that filled it.
+    if (visitor && (visitor.path !== visitor.rawPath || visitor.query !== visitor.rawQuery))
+      return this.#judge({ ...head, urls: [...head.urls, visitedUrl(visitor)] });
     if (!this.#verdicts.has(head)) this.#verdicts.set(head, this.#judge(head));
     return this.#verdicts.get(head);
   }
@@ -59,13 +66,14 @@ export class PurgeRecords {
     const named = (kind: PurgeKind, value: string) => this.#exact.get(`${kind} ${value}`) ?? [];
     const byUrl = urls.flatMap((url) => {
       const [place, parameters] = splitUrl(url);
+      const plain = unescaped(url);
       const sameQuery = (purge: Purge) =>
         (partialQuery || purge.parameters.length === parameters.length) &&
         parameters.every((parameter) => purge.parameters.includes(parameter));
       return [
         ...named("file", place).filter(sameQuery),
         ...named("host", place.slice(0, place.indexOf("/"))),
-        ...this.#prefixes.filter(([prefix]) => url.startsWith(prefix)).map(([, purge]) => purge),
+        ...this.#prefixes.filter(([prefix]) => plain.startsWith(prefix)).map(([, purge]) => purge),
       ];
     });
     return [...byUrl, ...tags.flatMap((tag) => named("tag", tag)), ...named("everything", "")];
@@ -76,7 +84,14 @@ export class PurgeRecords {
 function splitUrl(url: string): [place: string, parameters: string[]] {
   const mark = url.indexOf("?");
   const parameters = [...new URLSearchParams(url.slice(mark))].map((pair) => pair.join("="));
-  return [url.slice(0, mark), parameters];
+  return [unescaped(url.slice(0, mark)), parameters];
+}
+
+/** One character for each byte, so that `a@b` and `a%40b` are alike, as they are to most origins. */
+function unescaped(text: string): string {
+  return escapeUnprintable(text)
+    .replace(/%([0-9a-f]{2})/gi, (_, hex: string) => String.fromCharCode(Number.parseInt(hex, 16)))
+    .replaceAll("+", " ");
 }
 
 export const NO_PURGES = new PurgeRecords({ seq: 0, floor: 0, records: [] });
