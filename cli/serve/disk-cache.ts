@@ -36,7 +36,7 @@ export function limitDiskCache(folder: string, maxBytes: number): () => void {
 }
 
 /** Removes the least recently used files, if the folder is over its limit. */
-export async function trimDiskCache(folder: string, maxBytes: number): Promise<void> {
+async function trimDiskCache(folder: string, maxBytes: number): Promise<void> {
   const files = await filesIn(folder);
   let total = files.reduce((sum, { bytes }) => sum + bytes, 0);
   if (total <= maxBytes) return;

@@ -11,7 +11,7 @@ type ParameterChoice = NonNullable<NonNullable<CustomKey["query_string"]>["inclu
 const TRACKING_PARAMETER =
   /^(?:utm_\w+|gclid|gclsrc|gad_source|gad_campaignid|dclid|[gw]braid|srsltid|_ga|_gl|fbclid|igshid|msclkid|twclid|ttclid|yclid|li_fat_id|mc_[ce]id|_hsenc|_hsmi|mkt_tok)$/;
 
-export function parameterName(parameter: string): string {
+function parameterName(parameter: string): string {
   const [name = ""] = new URLSearchParams(`&${parameter}`).keys();
   return name;
 }
