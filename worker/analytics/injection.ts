@@ -1,5 +1,5 @@
 import type { PagePreparer } from "../cache/page-preparer.ts";
-import { rewriteOrPass } from "./rewrite-or-pass.ts";
+import { type Edits, rewriteOrPass } from "./rewrite-or-pass.ts";
 
 const BEACON_PATH = "/_merlon/beacon.js";
 /** The directives that may govern a script element, in the order in which a browser looks for them. */
@@ -16,15 +16,14 @@ export const beaconInjection: PagePreparer = {
       authority: facts.authority,
       nonce: nonceOf(headers.get("content-security-policy")),
       reportedNonce: nonceOf(headers.get("content-security-policy-report-only")),
+      addedBytes: 0,
+      hasRemoved: false,
     };
-    return new Response(
-      rewriteOrPass(body, rewriterFor(page), () => page.hasOurTag === true),
-      response,
-    );
+    return new Response(rewriteOrPass(body, rewriterFor(page), page), response);
   },
 };
 
-interface Page {
+interface Page extends Edits {
   authority: string;
   nonce: string | undefined;
   reportedNonce: string | undefined;
@@ -32,16 +31,31 @@ interface Page {
   isDocument?: boolean;
   hasBase?: boolean;
   needsNoTag?: boolean;
-  hasOurTag?: boolean;
+  hasBody?: boolean;
 }
 
 /** The tag goes at the end of the body, since only there is it known that the page has none of its own. */
 function rewriterFor(page: Page): HTMLRewriter {
   function takeTag(): string {
-    if (!page.isDocument || page.needsNoTag || page.hasOurTag) return "";
-    page.hasOurTag = true;
+    if (!page.isDocument || page.needsNoTag || page.addedBytes > 0) return "";
     const nonce = page.nonce ?? page.reportedNonce;
-    return `<script async src="${page.hasBase ? `//${page.authority}` : ""}${BEACON_PATH}"${nonce ? ` nonce="${nonce}"` : ""}></script>`;
+    const tag = `<script async src="${page.hasBase ? `//${page.authority}` : ""}${BEACON_PATH}"${nonce ? ` nonce="${nonce}"` : ""}></script>`;
+    page.addedBytes = tag.length;
+    return tag;
+  }
+  /** A later `<body>` is inside a template, a drawing or a quoted document, where a script may never run. */
+  function awaitEnd(body: Element): void {
+    if (!page.hasBody) body.onEndTag((end) => void end.before(takeTag(), { html: true }));
+    page.hasBody = true;
+  }
+  /** The page's own tag may follow `</body>`, when ours has gone out. Then only its release is kept. */
+  function meetOwnTag(script: Element): void {
+    page.needsNoTag = true;
+    const source = URL.parse(script.getAttribute("src") ?? "", `https://${page.authority}`);
+    if (page.addedBytes === 0 || source?.host !== page.authority) return;
+    const release = script.getAttribute("data-release")?.replaceAll('"', "&quot;");
+    script.replace(release ? `<meta name="release" content="${release}">` : "", { html: true });
+    page.hasRemoved = true;
   }
   const on = (handle: (element: Element) => void) => ({ element: handle });
   const markDocument = () => {
@@ -53,7 +67,8 @@ function rewriterFor(page: Page): HTMLRewriter {
 
   return new HTMLRewriter()
     .on("html, head, body", on(markDocument))
-    .on(`script[src*="${BEACON_PATH}"], html[amp], html[⚡]`, on(leaveAlone))
+    .on("html[amp], html[⚡]", on(leaveAlone))
+    .on(`script[src*="${BEACON_PATH}"]`, on(meetOwnTag))
     .on(
       'base[href*="//"]',
       on(() => {
@@ -66,10 +81,7 @@ function rewriterFor(page: Page): HTMLRewriter {
         page.nonce ??= nonceOf(meta.getAttribute("content")?.replace(/&(?:#0?39|#x27|apos);/gi, "'"));
       }),
     )
-    .on(
-      "body",
-      on((body) => body.onEndTag((end) => void end.before(takeTag(), { html: true }))),
-    )
+    .on("body", on(awaitEnd))
     .onDocument({ doctype: markDocument, end: (end) => void end.append(takeTag(), { html: true }) });
 }
 

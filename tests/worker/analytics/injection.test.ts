@@ -19,12 +19,23 @@ test.each([
     `<body><!-- </body> --><script>'</body>'</script>${TAG}</body>`,
   ],
   [`<body><!-- ${TAG} --></body>`, `<body><!-- ${TAG} -->${TAG}</body>`],
+  [
+    "<body><template><body>a</body></template></body>",
+    `<body><template><body>a</body></template>${TAG}</body>`,
+  ],
+  ["<body><svg><body/></svg></body>", `<body><svg><body/></svg>${TAG}</body>`],
+  [`<html><body>a</body>${TAG}</html>`, `<html><body>a${TAG}</body></html>`],
+  [
+    `<body></body><script src="//shop.example/_merlon/beacon.js" data-release='v"2'></script>`,
+    `<body>${TAG}</body><meta name="release" content="v&quot;2">`,
+  ],
 ])("the tag goes in once: %s", async (html, expected) => {
   expect(await inject(html)).toBe(expected);
 });
 
 test.each([
   ["has the tag in its head", `<html><head>${TAG}</head><body></body></html>`],
+  ["has the tag after a quoted document", `<body><div><body>a</body></div>${TAG}</body>`],
   [
     "reports to another Merlon",
     '<body><p><script defer src="https://rum.example/_merlon/beacon.js?v=2"></script></body>',
@@ -100,13 +111,20 @@ test("the start of a page is sent before its end has arrived", async () => {
   await expectSoFar(`<body><h1>Hello</h1>${TAG}</body>`);
 });
 
+const inChunks = (html, size) =>
+  ReadableStream.from(
+    html.match(new RegExp(`.{1,${size}}`, "g")).map((text) => new TextEncoder().encode(text)),
+  );
+
 test.each([1, 7, 4096, 100_000])(
   "a page that the rewriter gives up on arrives whole, in chunks of %i",
   async (size) => {
     const filler = "<p>text</p>".repeat(size < 100 ? 20 : 3000);
     const html = `<body>${filler}<select><style>a{}</style></select>${filler}</body>`;
-    const chunks = html.match(new RegExp(`.{1,${size}}`, "g")).map((text) => new TextEncoder().encode(text));
-    expect(await inject(ReadableStream.from(chunks))).toBe(html);
+    expect(await inject(inChunks(html, size))).toBe(html);
+
+    const afterTheTag = `<body>${filler}</body>${filler}<select><style>a{}</style></select>${filler}`;
+    expect((await inject(inChunks(afterTheTag, size))).replace(`${TAG}</body>`, "</body>")).toBe(afterTheTag);
   },
 );
 
