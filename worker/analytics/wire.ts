@@ -139,7 +139,7 @@ export interface StoredEvent extends FirewallEvent {
   requestId: string;
   method: string;
   host: string;
-  /** Cut to 512 characters, the last of which is then an ellipsis. */
+  /** Cut at a credential or to 512 characters, and then ending in an ellipsis. */
   path: string;
   country: string;
   network: string;

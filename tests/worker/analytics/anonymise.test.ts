@@ -1,5 +1,10 @@
 import { expect, test } from "vitest";
-import { templatePath, templateText, templateUrl } from "../../../worker/analytics/views/anonymise.ts";
+import {
+  templatePath,
+  templateText,
+  templateUrl,
+  withoutCredential,
+} from "../../../worker/analytics/views/anonymise.ts";
 
 test.each([
   ["/users/12345/orders/7", "/users/:id/orders/:id"],
@@ -61,4 +66,31 @@ test("so does a message", () => {
   ).toBe("GET https://api.example/orders/:id failed for :id with 500");
   const plain = "TypeError: Cannot read properties of undefined (reading 'addEventListener')";
   expect(templateText(plain)).toBe(plain);
+});
+
+test.each([
+  ["at https://a.example/back#access_token=abc&x", "at https://a.example/back#access_token=:id&x"],
+  ['bad {"password": "open sesame","n":1}', 'bad {"password": :id,"n":1}'],
+  ["Bearer abc.def was refused", "Bearer :id was refused"],
+  ["Unexpected token ':'", "Unexpected token ':'"],
+])("the message %s is kept as %s", (message, expected) => {
+  expect(templateText(message)).toBe(expected);
+});
+
+test.each([
+  ["/cart;jsessionid=1A530637289A03B0", "/cart;jsessionid=…"],
+  ["/open/eyJhbGciOiJIUzI1NiJ9.e30.c2ln", "/open/eyJ…"],
+  ["/reset-password/V1StGXR8_Z5jdHi6B-myT", "/reset-password/…"],
+  ["/accounts/reset/MQ/c4x1ab-0f3a9c1d22e84b7f/", "/accounts/reset/…"],
+  ["/email_verification/3f2504e0-4f89-11d3-9a0c-0305e82c3301", "/email_verification/…"],
+])("the request's path %s is kept as %s", (path, expected) => {
+  expect(withoutCredential(path)).toBe(expected);
+});
+
+test.each([
+  "/assets/app.0f3a9c1d22e84b7f.js",
+  "/conference/sessions/12",
+  "/help/reset/top-10-tips-for-routers",
+])("the request's path %s holds no credential", (path) => {
+  expect(withoutCredential(path)).toBe(path);
 });

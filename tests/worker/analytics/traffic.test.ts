@@ -204,3 +204,19 @@ test("a body of no stated length counts its bytes if the cache stores it, and is
   expect(await sumsWith("max-age=60")).toMatchObject({ count: 1, sums: { bytes: 5, unsized: 0 } });
   expect(await sumsWith("no-store")).toMatchObject({ count: 1, sums: { bytes: 0, unsized: 1 } });
 });
+
+test("a credential in a path is in no dataset and no event", async () => {
+  const site = recordingEdge();
+  const token = "0f3a9c1d22e84b7f";
+  await site.status(`/cart;jsessionid=${token}`);
+  expect(await site.status(`/reset/${token}/${encodeURIComponent(ATTACK)}`)).toBe(403);
+  expect(counts(await site.api("/analytics/requests?group=path"))).toEqual({
+    "/cart;jsessionid=…": 1,
+    "/reset/…": 1,
+  });
+  for (const query of ["/events", "/analytics/origins?group=path", "/analytics/firewall?group=path"]) {
+    const stored = JSON.stringify(await site.api(query));
+    expect(stored).toContain("…");
+    expect(stored).not.toContain(token.slice(-8));
+  }
+});

@@ -1,9 +1,10 @@
 // What one request adds to the store.
 import type { Exchange } from "../../http/exchange.ts";
 import { declaredLength } from "../../http/length.ts";
-import type { FirewallEvent, Report } from "../../http/report.ts";
+import type { FirewallEvent, Report, ScoreFinding } from "../../http/report.ts";
 import type { Point } from "../points.ts";
 import { floorTo, MINUTE } from "../time.ts";
+import { withoutCredential } from "../views/anonymise.ts";
 import type { Dataset, StoredEvent } from "../wire.ts";
 import { eventLabels } from "./event-labels.ts";
 import { clip, countryOf, MAX_PATH_LENGTH, networkOf } from "./labels.ts";
@@ -28,7 +29,7 @@ export function recordTraffic(sink: Sink, exchange: Exchange, response: Response
   const { host, now, score, path: wholePath } = exchange.facts;
   const { cache, origin, matched, events } = exchange.report;
   const { status } = response;
-  const path = clip(wholePath, MAX_PATH_LENGTH);
+  const path = withoutCredential(clip(wholePath, MAX_PATH_LENGTH));
   const size = sizeOf(exchange, response);
   const labels = [
     host,
@@ -83,7 +84,12 @@ function mediaTypeOf({ headers }: Response): string {
   return clip(end < 0 ? type : type.slice(0, end).trimEnd(), 96).toLowerCase();
 }
 
-/** The scorer has already withheld the excerpt of a cookie, a credential or a password. */
+/** The scorer has withheld the excerpt of a cookie, a credential or a password, but not of a path that gives one. */
+function storedFinding({ excerpt, ...finding }: ScoreFinding, path: string): ScoreFinding {
+  const isSecret = finding.field === "path" && path.endsWith("…");
+  return { ...finding, field: clip(finding.field, 256), ...(excerpt && !isSecret && { excerpt }) };
+}
+
 function storedEvent(
   { finding, ...event }: FirewallEvent,
   { facts, report }: Exchange,
@@ -93,7 +99,7 @@ function storedEvent(
   return {
     ...event,
     reason: clip(event.reason, 256),
-    ...(finding && { finding: { ...finding, field: clip(finding.field, 256) } }),
+    ...(finding && { finding: storedFinding(finding, path) }),
     time: facts.now,
     requestId: report.requestId ?? "",
     method: clip(facts.method, 16),

@@ -6,6 +6,14 @@ const EMAIL = /[\w.+-](?:@|%40)[\w-]+\.\w/;
 /** Numbers of five digits or more, as in `order-123456`. Shorter ones are mostly years and versions. */
 const LONG_NUMBER = /\d{5,}/g;
 const RUN = /[a-z0-9]{8,}/gi;
+/** What comes before a secret in a message: `Bearer `, `password=` or `"token":`. */
+const BEFORE_SECRET =
+  /\bbearer |(?:passw(?:or)?d|pwd|secret|token|api[_-]?key|sess(?:ion)?_?id)(?:=|["']: ?)/;
+const SECRET = new RegExp(`(${BEFORE_SECRET.source})(?:"[^"]*"?|'[^']*'?|[^\\s&"')]+)`, "gi");
+/** What a credential follows in a path: a session parameter, the start of a JWT, or a segment such as `/reset-password/`. */
+const BEFORE_CREDENTIAL =
+  /;\w{0,8}(?:sess|sid|token)\w{0,8}=|\/eyJ(?=[\w-]{8})|(\/(?:[a-z]{1,12}[_-])?(?:reset|token|verif|confirm|invit|activat|unsubscribe|magic|session|webhook)[a-z_-]{0,12}\/)/i;
+const MIN_CREDENTIAL_LENGTH = 16;
 const TOKEN = /^[\w-]{11,}$/;
 
 /** Words and slugs have few places where letters, capitals and digits alternate. Random text has many. */
@@ -38,6 +46,17 @@ export function templatePath(path: string, templates: readonly string[] = []): s
   return templates.find((template) => fits(template, segments)) ?? segments.map(templateSegment).join("/");
 }
 
+/** A request's path keeps its ids, since rules are made from it. Where it gives a credential, it ends in `…` instead. */
+export function withoutCredential(path: string): string {
+  const found = path.length > MIN_CREDENTIAL_LENGTH && BEFORE_CREDENTIAL.exec(path);
+  if (!found) return path;
+  const [before, segment] = found;
+  const end = found.index + before.length;
+  const rest = path.slice(end);
+  const isPlain = segment && (rest.length < MIN_CREDENTIAL_LENGTH || templatePath(rest) === rest);
+  return isPlain ? path : `${path.slice(0, end)}…`;
+}
+
 /** `:name` stands for one segment, and a last `*` for all the rest. */
 function fits(template: string, segments: string[]): boolean {
   const parts = template.split("/");
@@ -60,9 +79,12 @@ export function templateUrl(address: string, templates: readonly string[]): stri
 
 /** An error's message, or an element's selector. */
 export function templateText(text: string): string {
-  const words = text.split(" ").map((word) => {
-    const bare = word.replace(/\?[^"'`)]*=[^"'`)]*/, "").replace(/\/\/[^/@]*@/, "//");
-    return EMAIL.test(bare) ? ID : bare;
-  });
+  const words = text
+    .replace(SECRET, `$1${ID}`)
+    .split(" ")
+    .map((word) => {
+      const bare = word.replace(/\?[^"'`)?=]*=[^"'`)]*/, "").replace(/\/\/[^/@]*@/, "//");
+      return EMAIL.test(bare) ? ID : bare;
+    });
   return withoutIds(words.join(" "));
 }
