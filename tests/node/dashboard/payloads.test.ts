@@ -1,5 +1,7 @@
 // Sends script through every stored field that a stranger can write, then shows all of it.
 import { afterAll, beforeAll, expect, test } from "vitest";
+import { eventLabels } from "../../../worker/analytics/recording/event-labels.ts";
+import { observation } from "../../../worker/analytics/recording/traffic.ts";
 import { launchBrowser } from "../../support/browser.ts";
 import { BROWSER_AGENT, openDashboard, panel, reportView, VIEWS } from "../../support/dashboard.ts";
 import { startOrigin } from "../../support/origin.ts";
@@ -10,6 +12,10 @@ const SCRIPT = "</script><script>alert(1)</script>";
 const FORMULA = "=HYPERLINK(1)";
 /** Whatever a visitor's network or the beacon could put in a view. The collector refuses some, so they are stored directly. */
 const VIEW_FIELDS = ["path", "browser", "system", "device", "country", "release"];
+/** HTTP lets no markup through a host or a method, so an event with these is stored directly too. */
+const EVENT_FIELDS = ["host", "method", "path", "country", "network", "reason", "requestId"];
+/** As much of a payload as a URL keeps. */
+const urlPayload = (name) => `http://a.example/'onfocus='alert(1)'/${name}`;
 
 let origin;
 let server;
@@ -36,7 +42,18 @@ beforeAll(async () => {
     LCP: 900,
     ...Object.fromEntries(VIEW_FIELDS.map((name) => [name, payload(name)])),
   };
-  [server, browser] = await Promise.all([serveWithViews(config, [stored]), launchBrowser()]);
+  const event = {
+    time: Date.now(),
+    rule: "stored",
+    source: "custom",
+    action: "block",
+    enforced: true,
+    userAgent: "",
+    status: 403,
+    ...Object.fromEntries(EVENT_FIELDS.map((name) => [name, payload(`event-${name}`)])),
+  };
+  const batch = { events: [event], points: { firewall: [observation(event.time, eventLabels(event))] } };
+  [server, browser] = await Promise.all([serveWithViews(config, [stored], batch), launchBrowser()]);
 
   const headers = { "user-agent": `${BROWSER_AGENT} ${payload("agent")}` };
   const query = (name, value) => `/?${new URLSearchParams([[name, value]])}`;
@@ -53,11 +70,14 @@ beforeAll(async () => {
   await reportView(server, {
     path: `/${payload("page")}`,
     release: payload("tag"),
-    metrics: { LCP: 9000 },
-    culprits: { LCP: { element: payload("element"), resource: "javascript:alert(1)" } },
+    metrics: { LCP: 9000, INP: 900 },
+    culprits: {
+      LCP: { element: payload("element"), resource: urlPayload("resource") },
+      INP: { resource: "javascript:alert(1)" },
+    },
     errors: [
-      { message: payload("message"), location: payload("location") },
-      { message: FORMULA, location: "" },
+      { message: payload("message"), location: `${urlPayload("location")}:1:2` },
+      { message: FORMULA, location: payload("location") },
     ],
   });
   await reportView(server, {}, { origin: payload("site") });
@@ -103,6 +123,8 @@ test.each([true, false])(
 
     const names = [
       ...VIEW_FIELDS,
+      ...EVENT_FIELDS.map((name) => `event-${name}`),
+      "page",
       "rule",
       "description",
       "agent",
@@ -115,6 +137,8 @@ test.each([true, false])(
     ];
     for (const name of names) expect(shown).toContain(payload(name));
     for (const trace of [
+      urlPayload("resource"),
+      urlPayload("location"),
       "id=value",
       "id=referer",
       "id%3Dfield",

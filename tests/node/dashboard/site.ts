@@ -60,12 +60,12 @@ export async function sendTraffic(server) {
   return { blockPage: blocked.body.toString() };
 }
 
-/** A server whose store already holds these views, which may be old or from anywhere. */
-export async function serveWithViews(config, views) {
+/** A server whose store already holds these views, which may be old or from anywhere, and the rest of a batch. */
+export async function serveWithViews(config, views, rest = {}) {
   const first = await serve(config);
   await first.api("/vitals");
   await first.stop();
-  seedStore(first.folder, { views: views.map(view) });
+  seedStore(first.folder, { views: views.map(view), ...rest });
   return serve(config, { folder: first.folder });
 }
 
