@@ -2,6 +2,7 @@
 import { randomBytes } from "node:crypto";
 import { afterAll, beforeAll, expect, onTestFinished, test } from "vitest";
 import { launchBrowser } from "../../support/browser.ts";
+import { examplesIn } from "../../support/docs.ts";
 import { startOrigin } from "../../support/origin.ts";
 import { serve } from "../../support/serve.ts";
 import { sleep, until } from "../../support/wait.ts";
@@ -222,6 +223,14 @@ test("errors are counted once a view", async () => {
   ]);
 });
 
+test("a tag of the page's own, without async, catches an error thrown while the page loads", async () => {
+  const head = `<script src="/_merlon/beacon.js"></script><script>throw new Error("too soon")</script>`;
+  await visit("/early", { head });
+  await hide();
+  const { labels } = await until(async () => (await rows("errors?path=/early&group=message"))[0]);
+  expect(labels).toEqual({ message: "Uncaught Error: too soon" });
+});
+
 test("a browser with no layout-shift API reports no CLS, rather than 0", async () => {
   await visit("/old", {
     prepare: `Object.defineProperty(PerformanceObserver, "supportedEntryTypes", { value: ["paint", "navigation"] })`,
@@ -252,7 +261,8 @@ test("a site that is not behind Merlon reports its sampled views across origins,
     beacon: { enabled: true, attribution: false, sample_rate: 0.5, sites: [listed] },
   });
   onTestFinished(() => collector.stop());
-  const head = `<script async src="${collector.url}/_merlon/beacon.js" data-release="r1"></script>`.repeat(2);
+  const [documented] = examplesIn("docs/beacon.md", "html");
+  const head = documented.code.replace("https://merlon.example", collector.url).repeat(2);
 
   const drawing = (lot) => `Math.random = () => ${lot}`;
   await visit("/unsampled", { base: listed, head, prepare: drawing(0.6) });
@@ -269,6 +279,6 @@ test("a site that is not behind Merlon reports its sampled views across origins,
   );
   expect(rejected.labels).toEqual({ rejection: "site", site: unlisted });
   expect((await api("/analytics/vitals?group=host,release", collector)).rows).toMatchObject([
-    { labels: { host: "blog.test", release: "r1" }, samples: 1, count: 2 },
+    { labels: { host: "blog.test", release: "2.4.1" }, samples: 1, count: 2 },
   ]);
 });
