@@ -29,6 +29,7 @@ test.each([
   ["NOT ssl", "NOT", "Did you mean `not`?"],
   ['http.host contain "a"', "contain", "Did you mean `contains`?"],
   ["ssl eq true", "eq", "write `ssl` or `not ssl`"],
+  ['http.host strictwildcard "*"', "wildcard", "a space and"],
   ['ip.src eq "192.0.2.1"', '"192.0.2.1"', "without quotes"],
   ["ip.src eq 192.0.2.0/24", "192.0.2.0/24", "in {192.0.2.0/24}"],
   ["ip.src in {192.0.2.7/24}", "192.0.2.7/24", "write 192.0.2.0/24"],

@@ -77,6 +77,9 @@ impl Parser<'_> {
             return Ok(left);
         };
         if let Operator::StrictWildcard = operator {
+            if self.cursor.at == self.cursor.skip_space() {
+                return Err(unexpected(&self.cursor, "a space and `wildcard`"));
+            }
             self.expect("wildcard", "`wildcard`")?;
         }
         if !operator.applies_to(left.value_type) {
