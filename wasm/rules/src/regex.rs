@@ -19,6 +19,10 @@ use crate::syntax::Table;
 
 /// What one lazy DFA may keep, unless its NFA is so large that it needs more to work at all.
 const DFA_CACHE_BYTES: usize = 256 << 10;
+/// Finding that a regex is too large means compiling it up to the limit. After this many the program is lost
+/// anyway, so the others are checked for syntax and compiled only if they are small.
+const MOST_OVERSIZED: usize = 3;
+const SMALL_REGEX_BYTES: usize = 32 << 10;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct RegexId(u32);
@@ -38,6 +42,8 @@ pub struct Regexes {
     /// By pattern, and by whether captures are wanted.
     all: Table<(Box<str>, bool), Regex>,
     bytes: usize,
+    /// How many were refused for their compiled size.
+    oversized: usize,
     /// Kept because setting one up costs more than compiling a small regex.
     compiler: Option<Box<thompson::Compiler>>,
 }
@@ -76,21 +82,26 @@ impl Regexes {
             return Err(RegexError { message, part: None });
         }
         let hir = parse(pattern)?;
-        let nfa = self.compile(&hir, captures)?;
+        let nfa = self.compile(&hir, captures).inspect_err(|_| self.oversized += 1)?;
         self.bytes += nfa.memory_usage();
         Ok(RegexId(self.all.insert_full(key, Regex { nfa, outline: Outline::of(&hir) }).0 as u32))
     }
 
     fn compile(&mut self, hir: &Hir, captures: bool) -> Result<NFA, RegexError> {
         let left = limits::ALL_REGEX_BYTES.saturating_sub(self.bytes);
+        let given_up = self.oversized >= MOST_OVERSIZED;
         let refusal = || match left < limits::REGEX_BYTES {
+            _ if given_up => RegexError {
+                message: "this regex's size was not checked, since earlier ones are too large".into(),
+                part: None,
+            },
             true => too_large("the regexes together compile to", limits::ALL_REGEX_BYTES),
             false => too_large("this regex compiles to", limits::REGEX_BYTES),
         };
         let config = NFA::config()
             .utf8(false)
             .which_captures(if captures { WhichCaptures::All } else { WhichCaptures::Implicit })
-            .nfa_size_limit(Some(left.min(limits::REGEX_BYTES)));
+            .nfa_size_limit(Some(left.min(if given_up { SMALL_REGEX_BYTES } else { limits::REGEX_BYTES })));
         let compiler = self.compiler.get_or_insert_with(|| Box::new(NFA::compiler()));
         let nfa = compiler.configure(config).build_from_hir(hir).map_err(|_| refusal())?;
         // The PikeVM keeps every capture slot for every state, twice.

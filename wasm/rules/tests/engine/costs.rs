@@ -88,6 +88,26 @@ fn regexes_share_one_budget() {
     assert_eq!(problems.next().unwrap().message, "the regexes together compile to more than 32 MiB");
 }
 
+#[wasm_bindgen_test(unsupported = test)]
+fn only_the_first_oversized_regexes_are_compiled_to_the_limit() {
+    let mut builder = Builder::default();
+    let mut refusal = |pattern: &str| {
+        builder
+            .add_filter(0, &format!("http.host matches \"{pattern}\""))
+            .err()
+            .map(|problem| problem.message)
+    };
+    for _ in 0..3 {
+        assert_eq!(refusal("(a{1000}){1000}").unwrap(), "this regex compiles to more than 10 MiB");
+    }
+    let memory = allocation_counter::measure(|| {
+        assert!(refusal("(a{1000}){1000}").unwrap().contains("earlier ones are too large"));
+    });
+    assert!(memory.bytes_total < 1 << 20, "{memory:?}");
+    assert!(refusal("(a").unwrap().contains("unclosed group"));
+    assert_eq!(refusal("^a+$"), None);
+}
+
 /// Each of these has more DFA states than its cache can hold, and together they would keep over 20 MB.
 #[wasm_bindgen_test(unsupported = test)]
 fn regex_caches_stay_bounded() {
