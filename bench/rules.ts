@@ -1,5 +1,12 @@
 import type { BenchOptions, Section, Table } from "./report.ts";
-import { type Case, denseNearMisses, largeBody, nearMisses, published } from "./rules/cases.ts";
+import {
+  type Case,
+  denseNearMisses,
+  guardedNearMisses,
+  largeBody,
+  nearMisses,
+  published,
+} from "./rules/cases.ts";
 import { buildContenders } from "./rules/module.ts";
 import { peakMemory, timeCopy, timeStages, timeStartup } from "./rules/startup.ts";
 import { race } from "./rules/timing.ts";
@@ -96,6 +103,7 @@ export async function run({ data, quick }: BenchOptions): Promise<Section> {
     ...[10, 100, 1000].map((rules) => largeBody(workloads[3], rules)),
     ...[ten, hundred, thousand].map(nearMisses),
     ...[10, 100].map(denseNearMisses),
+    guardedNearMisses(workloads[3]),
   ];
   return {
     title: "Rules",

@@ -66,3 +66,12 @@ export function denseNearMisses(count: number): Case {
   const label = `Near misses at every byte of 128 KB, ${count} rules`;
   return { label, rules: onBody(needles), requests: [{ [BODY]: "a".repeat(BODY_BYTES) }] };
 }
+
+/** Each rule is for one of 50 hosts, so the plain evaluator searches the body for only one needle in 50. */
+export function guardedNearMisses(workload: Workload): Case {
+  const needles = needlesIn(expressionsOf(workload)).slice(0, 1000);
+  const rules = onBody(needles).map((rule, index) => `http.host eq "${index % 50}.example" and ${rule}`);
+  const body = fill(`${needles.map((needle) => needle.slice(0, -1)).join("~")}~`, BODY_BYTES);
+  const label = `Near misses in 128 KB, ${rules.length.toLocaleString("en-US")} rules across 50 hosts`;
+  return { label, rules, requests: [{ "http.host": "7.example", [BODY]: body }] };
+}

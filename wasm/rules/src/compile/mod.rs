@@ -5,6 +5,7 @@
 //! through the indexes, and only the branches that they trigger are walked.
 
 mod buckets;
+mod guarded;
 mod intervals;
 mod needles;
 mod plan;
@@ -105,7 +106,7 @@ impl Ruleset {
             outcomes.extend_from_slice(&branches);
             match Trigger::of(syntax, node) {
                 Some(Trigger { subject, keys, proves }) => {
-                    subjects.entry(subject).or_default().add(indexed.len() as u32, keys, &branches);
+                    subjects.entry(subject).or_default().add(syntax, indexed.len() as u32, keys, &branches);
                     indexed.push(Leaf { proven: proves, ..leaf });
                 }
                 None => unindexed.push(leaf),

@@ -4,6 +4,8 @@
 //! odd one. Wherever it stands, one of them then starts at an even position, so only those are looked at.
 //! Shorter needles pass through nibble tables, at every position. Both filters share the loop over 16-byte blocks.
 
+use std::ops::Range;
+
 use merlon_simd::{Block, GramSieve, ShortSieve, gram_at, sift_grams, sift_short};
 
 use super::Hits;
@@ -36,10 +38,34 @@ struct Entry {
     offset: u32,
 }
 
-pub struct Needles {
-    needles: Box<[Needle]>,
+/// What it takes to look for some needles one by one.
+#[derive(Clone, Copy, Default)]
+pub struct Searches {
+    count: usize,
     /// How many would take a search of the whole value each.
     unanchored: usize,
+}
+
+impl Searches {
+    pub fn of<'a>(needles: impl ExactSizeIterator<Item = &'a Text>) -> Self {
+        let count = needles.len();
+        Self { count, unanchored: needles.filter(|text| text.anchor == Anchor::Anywhere).count() }
+    }
+
+    pub fn and(self, other: Self) -> Self {
+        Self { count: self.count + other.count, unanchored: self.unanchored + other.unanchored }
+    }
+
+    /// In rough nanoseconds, for a value of this length.
+    #[inline]
+    pub fn cost(self, length: usize) -> usize {
+        (self.count * 14).saturating_add(self.unanchored.saturating_mul(length / SEARCHED_A_NANOSECOND))
+    }
+}
+
+pub struct Needles {
+    needles: Box<[Needle]>,
+    searches: Searches,
     long: Option<GramSieve>,
     short: Option<Box<ShortSieve>>,
     /// For each length that a short needle has, the bits of a gram that it covers.
@@ -110,7 +136,7 @@ impl Needles {
             }
         }
         Some(Self {
-            unanchored: needles.iter().filter(|needle| needle.text.anchor == Anchor::Anywhere).count(),
+            searches: Searches::of(needles.iter().map(|needle| &needle.text)),
             needles,
             long: (!grams.is_empty()).then(|| GramSieve::new(&grams)),
             short,
@@ -123,19 +149,23 @@ impl Needles {
     #[inline]
     pub fn probe(&self, padded: &[u8], hits: &mut Hits) {
         let value = &padded[..padded.len() - PADDING];
-        // In rough nanoseconds. The pass may spend half of what it would save before it gives up, so a value stuffed
-        // with near misses costs little more than the searches would have.
-        let one_by_one = (self.needles.len() * 14)
-            .saturating_add(self.unanchored.saturating_mul(value.len() / SEARCHED_A_NANOSECOND));
-        let budget = one_by_one.saturating_sub(16 + value.len() * 2 / 5);
-        if budget == 0 || self.scan(padded, value, budget / 2 + 64, hits).is_none() {
-            self.search_one_by_one(value, hits);
+        if !self.pass(padded, self.searches.cost(value.len()), hits) {
+            self.search_one_by_one(0..self.needles.len(), value, hits);
         }
     }
 
+    /// Whether one pass found them all for less than the `alternative`, in rough nanoseconds. It may spend half of
+    /// what it would save before it gives up, so a value stuffed with near misses costs little more than that.
+    #[inline]
+    pub fn pass(&self, padded: &[u8], alternative: usize, hits: &mut Hits) -> bool {
+        let value = &padded[..padded.len() - PADDING];
+        let budget = alternative.saturating_sub(16 + value.len() * 2 / 5);
+        budget > 0 && self.scan(padded, value, budget / 2 + 64, hits).is_some()
+    }
+
     #[inline(never)]
-    fn search_one_by_one(&self, value: &[u8], hits: &mut Hits) {
-        for needle in &self.needles {
+    pub fn search_one_by_one(&self, which: Range<usize>, value: &[u8], hits: &mut Hits) {
+        for needle in &self.needles[which] {
             if !hits.has(needle.leaf) && needle.text.is_in(value) {
                 hits.add(needle.leaf);
             }

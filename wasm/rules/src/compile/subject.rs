@@ -1,13 +1,14 @@
 //! All the indexes over one field, or over one value computed from fields.
 
 use super::Hits;
+use super::guarded::Guarded;
 use super::intervals::Intervals;
-use super::needles::Needles;
+use super::needles::{Needles, Searches};
 use super::plan::{Outcome, is_costly};
 use super::triggers::{Anchor, Key, Text};
 use super::wholes::Wholes;
 use crate::address::{self, Number};
-use crate::heap::{Heap, Value};
+use crate::heap::{Heap, Span, Value};
 use crate::syntax::{Distinct, NodeId, Syntax};
 use crate::walk::Walker;
 
@@ -23,13 +24,15 @@ pub struct SubjectBuilder {
     narrow: Vec<(i64, i64, u32)>,
     wide: Vec<(u128, u128, u32)>,
     guards: Distinct<Option<NodeId>>,
+    guarded: Guarded,
 }
 
 impl SubjectBuilder {
-    pub fn add(&mut self, leaf: u32, keys: Vec<Key>, outcomes: &[Outcome]) {
+    pub fn add(&mut self, syntax: &Syntax, leaf: u32, keys: Vec<Key>, outcomes: &[Outcome]) {
         if self.guards.len() <= MOST_GATES {
             self.guards.extend(outcomes.iter().map(|outcome| outcome.guard));
         }
+        let first = self.needles.len();
         for key in keys {
             match key {
                 Key::Text(text) if text.anchor == Anchor::Both => self.wholes.push((text, leaf)),
@@ -38,6 +41,10 @@ impl SubjectBuilder {
                 Key::Wide(low, high) => self.wide.push((low, high, leaf)),
                 Key::Length(low, high) => self.narrow.push((low as i64, high as i64, leaf)),
             }
+        }
+        if first < self.needles.len() {
+            let searches = Searches::of(self.needles[first..].iter().map(|(text, _)| text));
+            self.guarded.add(syntax, first..self.needles.len(), searches, outcomes);
         }
     }
 
@@ -49,6 +56,7 @@ impl SubjectBuilder {
             costly: is_costly(syntax, node),
             gates: (self.guards.len() <= MOST_GATES).then(cheap_guards).flatten(),
             needles: Needles::new(self.needles),
+            guarded: self.guarded.if_any(),
             wholes: Wholes::new(self.wholes),
             narrow: Intervals::new(self.narrow),
             wide: Intervals::new(self.wide),
@@ -62,6 +70,7 @@ pub struct Subject {
     /// The guards of all its branches. Unless one holds, it need not be computed or scanned.
     gates: Option<Box<[NodeId]>>,
     needles: Option<Needles>,
+    guarded: Option<Guarded>,
     wholes: Option<Wholes>,
     /// Over an integer, an IPv4 address or a string's length.
     narrow: Option<Intervals<i64>>,
@@ -78,13 +87,30 @@ impl Subject {
             return;
         }
         let value = walker.value(self.node);
-        if value.string().is_some_and(|text| text.len() > WORTH_A_GATE) && is_shut(walker) {
-            return;
+        if let Some(text) = value.string().filter(|text| text.len() > WORTH_A_GATE) {
+            if is_shut(walker) {
+                return;
+            }
+            if let (Some(guarded), Some(needles)) = (&self.guarded, &self.needles) {
+                guarded.probe(needles, text, walker, hits);
+                return self.probe_whole(&walker.request.heap, text, hits);
+            }
         }
         let heap = &walker.request.heap;
         match value {
             Value::Array(span) => span.range().for_each(|at| self.probe_scalar(heap, heap.element(at), hits)),
             _ => self.probe_scalar(heap, value, hits),
+        }
+    }
+
+    /// Looks a string up as a whole, and by its length.
+    #[inline(always)]
+    fn probe_whole(&self, heap: &Heap, text: Span, hits: &mut Hits) {
+        if let Some(wholes) = &self.wholes {
+            wholes.probe(heap.text(text), hits);
+        }
+        if let Some(narrow) = &self.narrow {
+            narrow.probe(text.len() as i64, hits);
         }
     }
 
@@ -94,10 +120,7 @@ impl Subject {
                 if let Some(needles) = &self.needles {
                     needles.probe(heap.padded(text), hits);
                 }
-                if let Some(wholes) = &self.wholes {
-                    wholes.probe(heap.text(text), hits);
-                }
-                text.len() as i64
+                return self.probe_whole(heap, text, hits);
             }
             Value::Int(number) => number,
             Value::Ip(octets) => match address::number(heap.text(octets)) {

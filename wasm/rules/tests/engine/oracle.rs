@@ -1,6 +1,6 @@
 //! The compiled ruleset against the plain evaluator.
 
-use std::cell::Cell;
+use std::cell::{Cell, RefCell};
 
 use merlon_rules::{Field, FieldSet, Value};
 use proptest::collection::vec;
@@ -8,7 +8,7 @@ use proptest::prelude::*;
 use wasm_bindgen_test::wasm_bindgen_test;
 
 use crate::generate::{Sample, filter, sample, word};
-use crate::{builder_with_lists, compile, for_all, matches};
+use crate::{builder_with_lists, compile, for_all, matches, request_with};
 
 /// Also fails if nearly all the verdicts, or hardly any, were matches.
 fn hold_to_oracle(cases: u32, filters: impl Strategy<Value = Vec<String>>) {
@@ -56,6 +56,34 @@ fn many_needles() {
             rules
         }),
     );
+}
+
+/// The filler decides whether the first pass, the second or the searches one by one give the answer.
+#[wasm_bindgen_test(unsupported = test)]
+fn guarded_needles_in_long_values() {
+    let rules = (0..400).map(|number| {
+        let test = format!("http.request.body.raw contains \"ababab{}ab\"", number % 300);
+        match number {
+            0 => test,
+            1 => format!("http.host matches \"^h1+$\" and {test}"),
+            2 => "http.request.body.raw matches \"^[a-z0-9]{300,400}$\"".to_owned(),
+            _ => format!("http.host eq \"h{}\" and {test}", number % 23),
+        }
+    });
+    let program = RefCell::new(compile(&rules.collect::<Vec<_>>()));
+    let fillers = prop::sample::select(vec!["zz", "ab", "ababab1a"]);
+    let matched = Cell::new(0);
+    for_all(200, (0..25, fillers, 7..16usize, vec(0..300, 0..40)), |(host, filler, power, planted)| {
+        let mut program = program.borrow_mut();
+        let planted: String = planted.iter().map(|number| format!("ababab{number}ab")).collect();
+        let (host, body) = (format!("h{host}"), filler.repeat(1 << power) + &planted);
+        let mut request = request_with(&[(Field::Host, host.as_bytes()), (Field::Body, body.as_bytes())]);
+        let compiled = matches(&mut program, &mut request);
+        prop_assert_eq!(&compiled, program.matches_plainly(0, &mut request).unwrap());
+        matched.set(matched.get() + compiled.len());
+        Ok(())
+    });
+    assert!(matched.get() > 100);
 }
 
 #[wasm_bindgen_test(unsupported = test)]
