@@ -16,7 +16,7 @@ import {
 import { type BackendHealth, type Member, Pool } from "./pool.ts";
 import { send } from "./send.ts";
 import { TIMED_OUT, Timeouts } from "./timeouts.ts";
-import { upload } from "./upload.ts";
+import { BrokenUpload, upload } from "./upload.ts";
 
 export interface FetchOptions {
   /** Replaces the client's Accept-Encoding. */
@@ -48,6 +48,8 @@ interface Destination {
 interface Failure {
   failure: NonNullable<OriginReport["failure"]>;
   cause: string;
+  /** Set where the server is not at fault. */
+  blameless?: boolean;
 }
 
 const IDEMPOTENT = new Set(["GET", "HEAD", "OPTIONS", "PUT", "DELETE"]);
@@ -85,7 +87,8 @@ export function createOrigins(config: OriginsConfig): Origins {
   ) {
     const body = isRead(exchange.facts.method) ? null : exchange.body;
     const hostHeader = exchange.route.hostHeader ?? pool.config.host_header;
-    const sendWith = (content: BodyInit | null) => send(backend, exchange, headers, content, hostHeader);
+    const sendWith = (content: BodyInit | null, signal?: AbortSignal) =>
+      send(backend, exchange, headers, content, hostHeader, signal);
     try {
       const result = await (body instanceof ReadableStream
         ? upload(body, declaredLength(headers), sendWith, timeoutMs)
@@ -95,7 +98,8 @@ export function createOrigins(config: OriginsConfig): Origins {
       if (result.status < 200 && !result.webSocket) throw new Error(`it answered ${result.status} unasked`);
       return result;
     } catch (error) {
-      return { failure: "unreachable", cause: messageOf(error) } satisfies Failure;
+      const blameless = error instanceof BrokenUpload;
+      return { failure: "unreachable", cause: messageOf(error), blameless } satisfies Failure;
     }
   }
 
@@ -122,7 +126,8 @@ export function createOrigins(config: OriginsConfig): Origins {
         return delivered(result, backend, exchange);
       }
 
-      pool.failed(member, result instanceof Response ? `status ${result.status}` : result.cause, now);
+      if (result instanceof Response) pool.failed(member, `status ${result.status}`, now);
+      else if (!result.blameless) pool.failed(member, result.cause, now);
       tried.push(member);
       const mayRetry =
         tried.length <= pool.config.retries &&

@@ -8,6 +8,7 @@ export function send(
   headers: Headers,
   body: BodyInit | null,
   hostHeader: string | undefined,
+  signal: AbortSignal | undefined,
 ): Promise<Response> {
   const target = query === "" ? facts.path : `${facts.path}?${query}`;
   const init: RequestInit = {
@@ -17,6 +18,7 @@ export function send(
     redirect: "manual",
     encodeResponseBody: "manual",
   };
+  if (signal) init.signal = signal;
   const site = `${facts.scheme}://${hostHeader ?? facts.authority}`;
 
   if (backend.kind === "binding") {

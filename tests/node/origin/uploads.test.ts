@@ -1,0 +1,102 @@
+import { once } from "node:events";
+import { connect } from "node:net";
+import { afterAll, beforeAll, describe, expect, test } from "vitest";
+import { startOrigin } from "../../support/origin.ts";
+import { serve } from "../../support/serve.ts";
+import { until } from "../../support/wait.ts";
+
+/** Longer than the firewall reads, so that the rest streams. */
+const PART = "a".repeat(400_000);
+const FRAMINGS = {
+  sized: `content-length: ${PART.length * 2}\r\n\r\n${PART}`,
+  chunked: `transfer-encoding: chunked\r\n\r\n${PART.length.toString(16)}\r\n${PART}\r\n`,
+};
+
+describe.each([
+  ["on", {}],
+  ["off", { action: "off", managed: false }],
+])("with the WAF %s", (_, waf) => {
+  let main;
+  let standby;
+  let merlon;
+
+  beforeAll(async () => {
+    const respond = (request, response, seen) => {
+      Object.assign(seen, { response, bytes: 0 });
+      request.on("data", ({ length }) => {
+        seen.bytes += length;
+      });
+      request.on("end", () => response.end("main"));
+      request.on("close", () => {
+        seen.whole = request.complete;
+      });
+    };
+    main = await startOrigin(respond, { streaming: true });
+    standby = await startOrigin((_, response) => response.end("standby"));
+    const dead = await startOrigin();
+    await dead.close();
+    const pool = ({ url }) => ({ urls: [url], fallback_urls: [standby.url], max_failures: 1, cooldown: 600 });
+    merlon = await serve({
+      origin: "main",
+      origins: { main: pool(main), sized: pool(dead), chunked: pool(dead) },
+      routes: Object.keys(FRAMINGS).map((origin) => ({
+        expression: `http.request.uri.path eq "/dead/${origin}"`,
+        origin,
+      })),
+      waf,
+    });
+  });
+  afterAll(async () => {
+    await Promise.all([main.close(), standby.close()]);
+    await merlon.stop();
+  });
+
+  function send(path, framing) {
+    const socket = connect(merlon.port, "127.0.0.1").resume();
+    // A refused upload may end in a reset.
+    socket.on("error", () => socket.destroy());
+    socket.write(`POST ${path} HTTP/1.1\r\nhost: shop.example\r\n${FRAMINGS[framing]}`);
+    return socket;
+  }
+
+  /** Sends the first part of an upload, and waits until the origin has it. */
+  async function start(path, framing) {
+    const socket = send(path, framing);
+    const seen = await until(() =>
+      main.requests.find(({ url, bytes }) => url === path && bytes === PART.length),
+    );
+    return Object.assign(seen, { socket });
+  }
+
+  test.each(Object.keys(FRAMINGS))(
+    "a %s upload that the client abandons is not passed as whole, and takes no server out",
+    async (framing) => {
+      const seen = await start(`/${framing}`, framing);
+      await once(seen.socket.end(), "close");
+      await until(() => seen.whole !== undefined);
+      expect([seen.whole, String((await merlon.raw("/")).body)]).toEqual([false, "main"]);
+    },
+  );
+
+  test.each(Object.keys(FRAMINGS))(
+    "an answer that comes before a %s upload ends is whole",
+    async (framing) => {
+      const client = await start(`/early/${framing}`, framing);
+      let answer = "";
+      client.socket.on("data", (text) => {
+        answer += text;
+      });
+      client.response.writeHead(413, { "content-length": "9" }).write("too ");
+      await until(() => answer.endsWith("too "));
+      client.response.end("large");
+      await until(() => answer.endsWith("too large"));
+      client.socket.destroy();
+    },
+  );
+
+  test.each(Object.keys(FRAMINGS))("a %s upload to a dead server takes it out", async (framing) => {
+    const socket = send(`/dead/${framing}`, framing);
+    await until(() => merlon.logs().some((line) => line.merlon === "origin-down" && line.pool === framing));
+    socket.destroy();
+  });
+});
