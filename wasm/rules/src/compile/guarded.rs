@@ -52,7 +52,6 @@ impl Guarded {
     }
 
     /// The guards are tested only once a pass has proved dearer than testing them.
-    #[inline(never)]
     pub fn probe(&self, needles: &Needles, text: Span, walker: &mut Walker<true>, hits: &mut Hits) {
         let least = self.unguarded.cost(text.len()).saturating_add(self.guards * GUARD_NANOSECONDS);
         if needles.pass(walker.request.heap.padded(text), least, hits) {

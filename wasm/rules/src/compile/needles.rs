@@ -156,7 +156,7 @@ impl Needles {
 
     /// Whether one pass found them all for less than the `alternative`, in rough nanoseconds. It may spend half of
     /// what it would save before it gives up, so a value stuffed with near misses costs little more than that.
-    #[inline]
+    #[inline(always)]
     pub fn pass(&self, padded: &[u8], alternative: usize, hits: &mut Hits) -> bool {
         let value = &padded[..padded.len() - PADDING];
         let budget = alternative.saturating_sub(16 + value.len() * 2 / 5);
@@ -173,7 +173,7 @@ impl Needles {
     }
 
     /// `None` if candidates used up the budget.
-    #[inline]
+    #[inline(always)]
     fn scan(&self, padded: &[u8], value: &[u8], mut budget: usize, hits: &mut Hits) -> Option<()> {
         let mut from = 0;
         while let Some(Candidates { base, long, short }) = match (&self.long, &self.short) {

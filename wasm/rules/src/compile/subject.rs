@@ -16,6 +16,8 @@ use crate::walk::Walker;
 const MOST_GATES: usize = 16;
 /// A shorter string is scanned sooner than its guards are tested.
 const WORTH_A_GATE: usize = 256;
+/// In a shorter string, such as most cookies, it does not pay to find out which needles matter.
+const WORTH_EACH_GUARD: usize = 1024;
 
 #[derive(Default)]
 pub struct SubjectBuilder {
@@ -56,7 +58,7 @@ impl SubjectBuilder {
             costly: is_costly(syntax, node),
             gates: (self.guards.len() <= MOST_GATES).then(cheap_guards).flatten(),
             needles: Needles::new(self.needles),
-            guarded: self.guarded.if_any(),
+            guarded: self.guarded.if_any().map(Box::new),
             wholes: Wholes::new(self.wholes),
             narrow: Intervals::new(self.narrow),
             wide: Intervals::new(self.wide),
@@ -70,7 +72,7 @@ pub struct Subject {
     /// The guards of all its branches. Unless one holds, it need not be computed or scanned.
     gates: Option<Box<[NodeId]>>,
     needles: Option<Needles>,
-    guarded: Option<Guarded>,
+    guarded: Option<Box<Guarded>>,
     wholes: Option<Wholes>,
     /// Over an integer, an IPv4 address or a string's length.
     narrow: Option<Intervals<i64>>,
@@ -87,20 +89,26 @@ impl Subject {
             return;
         }
         let value = walker.value(self.node);
-        if let Some(text) = value.string().filter(|text| text.len() > WORTH_A_GATE) {
-            if is_shut(walker) {
-                return;
-            }
-            if let (Some(guarded), Some(needles)) = (&self.guarded, &self.needles) {
-                guarded.probe(needles, text, walker, hits);
-                return self.probe_whole(&walker.request.heap, text, hits);
-            }
+        if let Some(text) = value.string().filter(|text| text.len() > WORTH_A_GATE)
+            && (is_shut(walker) || text.len() > WORTH_EACH_GUARD && self.probe_guarded(text, walker, hits))
+        {
+            return;
         }
         let heap = &walker.request.heap;
         match value {
             Value::Array(span) => span.range().for_each(|at| self.probe_scalar(heap, heap.element(at), hits)),
             _ => self.probe_scalar(heap, value, hits),
         }
+    }
+
+    /// False, having done nothing, if no needle has a guard.
+    #[cold]
+    #[inline(never)]
+    fn probe_guarded(&self, text: Span, walker: &mut Walker<true>, hits: &mut Hits) -> bool {
+        let (Some(guarded), Some(needles)) = (&self.guarded, &self.needles) else { return false };
+        guarded.probe(needles, text, walker, hits);
+        self.probe_whole(&walker.request.heap, text, hits);
+        true
     }
 
     /// Looks a string up as a whole, and by its length.
