@@ -35,7 +35,7 @@ impl<Bound: Ord + Copy> Intervals<Bound> {
         Some(Self { lows, reaches: reaches.into(), highest })
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn probe(&self, point: Bound, hits: &mut Hits) {
         if point < self.lows[0] || point > self.highest {
             return;

@@ -146,11 +146,11 @@ impl Needles {
     }
 
     /// `padded` is the value and [`PADDING`] bytes more.
-    #[inline]
+    #[inline(always)]
     pub fn probe(&self, padded: &[u8], hits: &mut Hits) {
         let value = &padded[..padded.len() - PADDING];
         if !self.pass(padded, self.searches.cost(value.len()), hits) {
-            self.search_one_by_one(0..self.needles.len(), value, hits);
+            search_each(&self.needles, value, hits);
         }
     }
 
@@ -163,13 +163,8 @@ impl Needles {
         budget > 0 && self.scan(padded, value, budget / 2 + 64, hits).is_some()
     }
 
-    #[inline(never)]
     pub fn search_one_by_one(&self, which: Range<usize>, value: &[u8], hits: &mut Hits) {
-        for needle in &self.needles[which] {
-            if !hits.has(needle.leaf) && needle.text.is_in(value) {
-                hits.add(needle.leaf);
-            }
-        }
+        search_each(&self.needles[which], value, hits);
     }
 
     /// `None` if candidates used up the budget.
@@ -223,6 +218,15 @@ impl Needles {
             }
         }
         spent
+    }
+}
+
+#[inline(never)]
+fn search_each(needles: &[Needle], value: &[u8], hits: &mut Hits) {
+    for needle in needles {
+        if !hits.has(needle.leaf) && needle.text.is_in(value) {
+            hits.add(needle.leaf);
+        }
     }
 }
 

@@ -107,19 +107,9 @@ impl Subject {
     fn probe_guarded(&self, text: Span, walker: &mut Walker<true>, hits: &mut Hits) -> bool {
         let (Some(guarded), Some(needles)) = (&self.guarded, &self.needles) else { return false };
         guarded.probe(needles, text, walker, hits);
-        self.probe_whole(&walker.request.heap, text, hits);
+        self.wholes.iter().for_each(|wholes| wholes.probe(walker.request.heap.text(text), hits));
+        self.narrow.iter().for_each(|lengths| lengths.probe(text.len() as i64, hits));
         true
-    }
-
-    /// Looks a string up as a whole, and by its length.
-    #[inline(always)]
-    fn probe_whole(&self, heap: &Heap, text: Span, hits: &mut Hits) {
-        if let Some(wholes) = &self.wholes {
-            wholes.probe(heap.text(text), hits);
-        }
-        if let Some(narrow) = &self.narrow {
-            narrow.probe(text.len() as i64, hits);
-        }
     }
 
     fn probe_scalar(&self, heap: &Heap, value: Value, hits: &mut Hits) {
@@ -128,7 +118,10 @@ impl Subject {
                 if let Some(needles) = &self.needles {
                     needles.probe(heap.padded(text), hits);
                 }
-                return self.probe_whole(heap, text, hits);
+                if let Some(wholes) = &self.wholes {
+                    wholes.probe(heap.text(text), hits);
+                }
+                text.len() as i64
             }
             Value::Int(number) => number,
             Value::Ip(octets) => match address::number(heap.text(octets)) {

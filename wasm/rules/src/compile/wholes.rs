@@ -45,7 +45,7 @@ impl Wholes {
         (!entries.is_empty()).then(|| Self { lengths, entries: Buckets::new(entries, |entry| entry.hash) })
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn probe(&self, value: &[u8], hits: &mut Hits) {
         if self.lengths[value.len() / 64 % 2] >> (value.len() % 64) & 1 == 0 {
             return;
