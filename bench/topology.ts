@@ -1,5 +1,5 @@
 import { degradedParts } from "../worker/http/log.ts";
-import { seeded } from "./analytics/random.ts";
+import { seeded } from "./random.ts";
 import type { BenchOptions, Section } from "./report.ts";
 import { citiesNamed, DATA_CENTRES } from "./topology/cities.ts";
 import { createWorld } from "./topology/world.ts";

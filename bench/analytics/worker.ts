@@ -7,7 +7,7 @@ import { DAY, floorTo } from "../../worker/analytics/time.ts";
 import { parseConfig } from "../../worker/config/parse.ts";
 import { createEdge } from "../../worker/edge.ts";
 import type { Env } from "../../worker/http/env.ts";
-import { type Random, seeded } from "./random.ts";
+import { type Random, seeded } from "../random.ts";
 
 export * from "../../worker/objects.ts";
 

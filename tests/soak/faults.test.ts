@@ -1,6 +1,6 @@
 import { connect } from "node:net";
 import { expect, onTestFinished, test } from "vitest";
-import { seeded } from "../../bench/analytics/random.ts";
+import { seeded } from "../../bench/random.ts";
 import { freePort } from "../support/project.ts";
 import { serve } from "../support/serve.ts";
 import { sleep } from "../support/wait.ts";

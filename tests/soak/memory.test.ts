@@ -3,7 +3,7 @@ import { Agent } from "node:http";
 import { createRequire } from "node:module";
 import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
-import { seeded } from "../../bench/analytics/random.ts";
+import { seeded } from "../../bench/random.ts";
 import { start } from "../support/cli.ts";
 import { startOrigin } from "../support/origin.ts";
 import { freePort } from "../support/project.ts";

@@ -1,6 +1,6 @@
 // A day on Cloudflare, simulated: the real recorder and store, with a new isolate for every request.
 import { afterEach, expect, test, vi } from "vitest";
-import { seeded } from "../../../bench/analytics/random.ts";
+import { seeded } from "../../../bench/random.ts";
 import { createAnalytics } from "../../../worker/analytics/analytics.ts";
 import { SHARDS } from "../../../worker/analytics/budget.ts";
 import { DAY, floorTo, HOUR } from "../../../worker/analytics/time.ts";

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { seeded } from "../../../bench/analytics/random.ts";
+import { seeded } from "../../../bench/random.ts";
 import { anomalies, changePoints } from "../../../worker/analytics/query/detect.ts";
 import { HOUR } from "../../../worker/analytics/time.ts";
 import { NOW, storeOn, view } from "../../support/analytics.ts";

@@ -1,5 +1,5 @@
 import { describe, expect, test } from "vitest";
-import { seeded } from "../../../bench/analytics/random.ts";
+import { seeded } from "../../../bench/random.ts";
 import { OTHER } from "../../../worker/analytics/datasets.ts";
 import { findEvents } from "../../../worker/analytics/query/find-events.ts";
 import { MAX_EVENTS } from "../../../worker/analytics/store/events.ts";

@@ -1,7 +1,7 @@
 // Cloudflare's own parts, failing at random under load. `npm run soak` does the same to origins, clients and the process.
 import { env } from "cloudflare:workers";
 import { expect, onTestFinished, test, vi } from "vitest";
-import { seeded } from "../../../bench/analytics/random.ts";
+import { seeded } from "../../../bench/random.ts";
 import { OBJECT_BINDINGS } from "../../../worker/storage/bindings.ts";
 import { edgeWith, fragile, reply } from "../../support/edge.ts";
 import { captureLogs } from "../../support/logs.ts";
