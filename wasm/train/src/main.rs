@@ -20,9 +20,9 @@ use std::process::ExitCode;
 
 const USAGE: &str = "usage: merlon-train DIR (--out FILE | --leave-out all|SOURCE+SOURCE,SOURCE) [--errors]";
 
-/// The log-odds that each class needs, at the least. Commands and paths need more than SQL and
-/// markup, since people quote them. Chosen by leaving sources out.
-const LEAST_ODDS: [f32; CLASSES] = [-0.7, -0.8, -0.25, -0.5];
+/// The log-odds that each class needs, at the least. Each lies just short of where false alarms
+/// climb when sources are left out. Commands stop sooner, since people quote them.
+const LEAST_ODDS: [f32; CLASSES] = [-0.7, -1.85, -0.75, -1.25];
 /// No class may flag more than one in this many of dev's ordinary values.
 const DEV_ROWS_PER_ALARM: usize = 1000;
 
