@@ -62,12 +62,10 @@ function fill(bytes: number, piece: (index: number) => string): string {
 const FORM = "application/x-www-form-urlencoded";
 const JSON_TYPE = "application/json";
 const noise = seeded(7);
-/** Enough random words spell `select product from` at one size and not the other, and a finding costs a second pass. */
-const PLAIN_WORDS = WORDS.filter((word) => word !== "select");
 
 /** Bodies meant to cost the most, each as a name, a Content-Type and its text at a given size. */
 export const HARD_BODIES: [name: string, type: string, text: (bytes: number) => string][] = [
-  ["prose", "text/plain", (bytes) => fill(bytes, () => `${PLAIN_WORDS[noise(PLAIN_WORDS.length)]} `)],
+  ["prose", "text/plain", (bytes) => fill(bytes, () => `${WORDS[noise(WORDS.length)]} `)],
   ["10,000 tiny parameters", FORM, (bytes) => fill(bytes, (index) => `k${10000 + index}=${10000 + index}&`)],
   ["three-byte parameters", FORM, (bytes) => fill(bytes, () => `${ALPHABET[noise(52)]}.-&`)],
   ["JSON nested all the way", JSON_TYPE, (bytes) => fill(bytes, () => '{"key":')],
