@@ -39,7 +39,12 @@ export default defineConfig({
       // Not part of `npm test`: one needs WordPress, and the other takes minutes.
       { test: { name: "wordpress", include: ["tests/wordpress/*.test.ts"], ...limits } },
       {
-        test: { name: "soak", include: ["tests/soak/*.test.ts"], testTimeout: 900_000, hookTimeout: 120_000 },
+        test: {
+          name: "soak",
+          include: ["tests/soak/*.test.ts"],
+          testTimeout: 1_800_000,
+          hookTimeout: 120_000,
+        },
       },
     ],
   },

@@ -142,7 +142,9 @@ function joinHead({ path, rawPath, query, headers, body }: RequestFacts): string
   const userAgent = headers.get("user-agent") ?? "";
   const referer = headers.get("referer") ?? "";
   const contentType = (body && headers.get("content-type")) ?? "";
-  return `${path}\n${query}\n${cookie}\n${userAgent}\n${referer}\n${contentType}\n${rawPath === path ? "" : rawPath}`;
+  // Normalising makes a backslash a slash, so no origin sees one, and it is no sign of an attack by itself.
+  const asSent = rawPath === path ? "" : rawPath.replaceAll("\\", "/");
+  return `${path}\n${query}\n${cookie}\n${userAgent}\n${referer}\n${contentType}\n${asSent}`;
 }
 
 function unpack(packed: number): AttackScore {
