@@ -32,8 +32,8 @@ test.each(all("toml"))("the config at $where is valid", ({ code }) => {
 });
 
 describe("shell examples", () => {
-  /** clone.test.ts, install.test.ts and the dashboard's tests run these, each deploy as a dry run. */
-  const RUN_ELSEWHERE = /^(npm (start|test|ci|install|run demo:traffic)|npx wrangler deploy)\b.*$/gm;
+  /** Run by clone.test.ts, install.test.ts, and the dashboard's and the trainer's tests; each deploy as a dry run. */
+  const RUN_ELSEWHERE = /^(npm (start|test|ci|install|run (demo:traffic|train))|npx wrangler deploy)\b.*$/gm;
   const PRELUDE = `set -e
     merlon() { "${process.execPath}" "${ROOT}/cli/bin.ts" "$@"; }
     wrangler() { "${ROOT}/node_modules/.bin/wrangler" "$@" --help | grep -q "wrangler $1 $2"; } # The rest needs an account.
