@@ -51,7 +51,7 @@ export async function startNginx(originPort: number) {
   return {
     plain: `http://127.0.0.1:${plain}`,
     guarded: `http://127.0.0.1:${guarded}`,
-    crsVersion: /OWASP_CRS\/([\d.]+)/.exec(
+    crsVersion: /^SecComponentSignature "OWASP_CRS\/([\d.]+)/m.exec(
       readFileSync(`${CRS}/REQUEST-901-INITIALIZATION.conf`, "utf8"),
     )?.[1],
     stop() {

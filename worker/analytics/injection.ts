@@ -1,89 +1,86 @@
 import type { PagePreparer } from "../cache/page-preparer.ts";
-import { type Edits, rewriteOrPass } from "./rewrite-or-pass.ts";
+import type { Tag } from "./html/tag.ts";
+import { type Edit, TagEditor, type TagHandler } from "./html/tag-editor.ts";
 
 const BEACON_PATH = "/_merlon/beacon.js";
 /** The directives that may govern a script element, in the order in which a browser looks for them. */
 const SCRIPT_DIRECTIVES = ["script-src-elem", "script-src", "default-src"];
+const DOCUMENT_TAGS = ["!doctype", "html", "head", "body"];
 
 /** Adds the beacon's script tag to a page as it streams. */
 export const beaconInjection: PagePreparer = {
   variant: ({ injectBeacon }) => (injectBeacon ? "beacon" : ""),
 
-  rewrite({ facts }, response) {
-    const { headers, body } = response;
-    if (!body || /^\s*attachment/i.test(headers.get("content-disposition") ?? "")) return response;
-    const page: Page = {
-      authority: facts.authority,
-      nonce: nonceOf(headers.get("content-security-policy")),
-      reportedNonce: nonceOf(headers.get("content-security-policy-report-only")),
-      addedBytes: 0,
-      hasRemoved: false,
-    };
-    return new Response(rewriteOrPass(body, rewriterFor(page), page), response);
+  editorFor({ facts }, headers) {
+    if (/^\s*attachment/i.test(headers.get("content-disposition") ?? "")) return undefined;
+    return new TagEditor(new Injector(facts.authority, headers));
   },
 };
 
-interface Page extends Edits {
-  authority: string;
-  nonce: string | undefined;
-  reportedNonce: string | undefined;
-  /** False for a fragment, which a script puts into a page that has the beacon already. */
-  isDocument?: boolean;
-  hasBase?: boolean;
-  needsNoTag?: boolean;
-  hasBody?: boolean;
-}
-
 /** The tag goes at the end of the body, since only there is it known that the page has none of its own. */
-function rewriterFor(page: Page): HTMLRewriter {
-  function takeTag(): string {
-    if (!page.isDocument || page.needsNoTag || page.addedBytes > 0) return "";
-    const nonce = page.nonce ?? page.reportedNonce;
-    const tag = `<script async src="${page.hasBase ? `//${page.authority}` : ""}${BEACON_PATH}"${nonce ? ` nonce="${nonce}"` : ""}></script>`;
-    page.addedBytes = tag.length;
-    return tag;
-  }
-  /** A later `<body>` is inside a template, a drawing or a quoted document, where a script may never run. */
-  function awaitEnd(body: Element): void {
-    if (!page.hasBody) body.onEndTag((end) => void end.before(takeTag(), { html: true }));
-    page.hasBody = true;
-  }
-  /** The page's own tag may follow `</body>`, when ours has gone out. Then only its release is kept. */
-  function meetOwnTag(script: Element): void {
-    page.needsNoTag = true;
-    const source = URL.parse(script.getAttribute("src") ?? "", `https://${page.authority}`);
-    if (page.addedBytes === 0 || source?.host !== page.authority) return;
-    const release = script.getAttribute("data-release")?.replaceAll('"', "&quot;");
-    script.replace(release ? `<meta name="release" content="${release}">` : "", { html: true });
-    page.hasRemoved = true;
-  }
-  const on = (handle: (element: Element) => void) => ({ element: handle });
-  const markDocument = () => {
-    page.isDocument = true;
-  };
-  const leaveAlone = () => {
-    page.needsNoTag = true;
-  };
+class Injector implements TagHandler {
+  readonly #authority: string;
+  readonly #reportedNonce: string | undefined;
+  #nonce: string | undefined;
+  /** False for a fragment, which a script puts into a page that has the beacon already. */
+  #isDocument = false;
+  #hasBase = false;
+  #needsNoTag = false;
+  #hasAdded = false;
+  /** A second `<body>` starts a quoted document, whose end is not the page's. */
+  #openBodies = 0;
 
-  return new HTMLRewriter()
-    .on("html, head, body", on(markDocument))
-    .on("html[amp], html[⚡]", on(leaveAlone))
-    .on(`script[src*="${BEACON_PATH}"]`, on(meetOwnTag))
-    .on(
-      'base[href*="//"]',
-      on(() => {
-        page.hasBase = true;
-      }),
-    )
-    .on(
-      'meta[http-equiv="content-security-policy" i]',
-      on((meta) => {
-        page.nonce ??= nonceOf(meta.getAttribute("content")?.replace(/&(?:#0?39|#x27|apos);/gi, "'"));
-      }),
-    )
-    .on("body", on(awaitEnd))
-    .onDocument({ doctype: markDocument, end: (end) => void end.append(takeTag(), { html: true }) });
+  constructor(authority: string, headers: Headers) {
+    this.#authority = authority;
+    this.#nonce = nonceOf(headers.get("content-security-policy"));
+    this.#reportedNonce = nonceOf(headers.get("content-security-policy-report-only"));
+  }
+
+  onTag(tag: Tag): Edit | undefined {
+    if (tag.name === "script" && !tag.isEnd) return this.#meetScript(tag.attributes());
+    if (tag.isInert) return undefined;
+    if (tag.isEnd) {
+      const endsPage = tag.name === "body" && --this.#openBodies <= 0;
+      return endsPage ? { before: this.#takeTag() } : undefined;
+    }
+    if (tag.name === "meta") this.#meetMeta(tag.attributes());
+    if (tag.name === "base") this.#hasBase ||= tag.attributes().get("href")?.includes("//") ?? false;
+    if (tag.name === "html") this.#needsNoTag ||= isAmp(tag.attributes());
+    if (tag.name === "body") this.#openBodies++;
+    this.#isDocument ||= DOCUMENT_TAGS.includes(tag.name);
+    return undefined;
+  }
+
+  onEnd(): string {
+    return this.#takeTag();
+  }
+
+  #takeTag(): string {
+    if (!this.#isDocument || this.#needsNoTag || this.#hasAdded) return "";
+    this.#hasAdded = true;
+    const nonce = this.#nonce ?? this.#reportedNonce;
+    const site = this.#hasBase ? `//${this.#authority}` : "";
+    return `<script async src="${site}${BEACON_PATH}"${nonce ? ` nonce="${nonce}"` : ""}></script>`;
+  }
+
+  /** The page's own tag may follow `</body>`, when ours has gone out. Then only its release is kept. */
+  #meetScript(attributes: Map<string, string>): Edit | undefined {
+    const source = attributes.get("src");
+    if (!source?.includes(BEACON_PATH)) return undefined;
+    this.#needsNoTag = true;
+    if (!this.#hasAdded || URL.parse(source, `https://${this.#authority}`)?.host !== this.#authority)
+      return undefined;
+    const release = attributes.get("data-release")?.replaceAll('"', "&quot;");
+    return { replace: release ? `<meta name="release" content="${release}">` : "" };
+  }
+
+  #meetMeta(attributes: Map<string, string>): void {
+    if (attributes.get("http-equiv")?.toLowerCase() !== "content-security-policy") return;
+    this.#nonce ??= nonceOf(attributes.get("content")?.replace(/&(?:#0?39|#x27|apos);/gi, "'"));
+  }
 }
+
+const isAmp = (attributes: Map<string, string>) => attributes.has("amp") || attributes.has("⚡");
 
 /** A header may hold several policies, joined by commas. */
 function nonceOf(policies: string | null | undefined): string | undefined {

@@ -1,10 +1,11 @@
 import type { Exchange } from "../http/exchange.ts";
 import { declaredLength } from "../http/length.ts";
 import { codingOf, decoded, isCoding, mayTransform } from "./codings.ts";
-import type { PagePreparer } from "./page-preparer.ts";
+import type { PageEditor, PagePreparer } from "./page-preparer.ts";
 import { contentTypeOf } from "./policy/content-types.ts";
 import { markAltered } from "./present/outgoing.ts";
 import type { Answer } from "./resolution.ts";
+import { readerOf } from "./streams.ts";
 import { isEditable } from "./upstream.ts";
 
 export const isPage = ({ headers }: Response) => contentTypeOf(headers).essence === "text/html";
@@ -16,27 +17,45 @@ export function preparePage(preparer: PagePreparer, exchange: Exchange, answer: 
   if (answer.failed || !isPage(response) || preparer.variant(exchange) === "") return answer;
   const coding = codingOf(headers);
   if (!isEditable(response) || !mayTransform(headers) || (coding !== "" && !isCoding(coding))) return answer;
+  const length = declaredLength(headers);
   // An empty body may be labelled gzip, as on a redirect, yet cannot be decoded.
-  if (body && declaredLength(headers) === 0) return answer;
+  if (body && length === 0) return answer;
+  const editor = preparer.editorFor(exchange, headers);
+  if (!editor) return answer;
   if (!body) {
     // The answer to a HEAD must not give the length of a page that a GET would change.
     if (status === 200) markAltered(headers);
     return answer;
   }
 
-  const plain = new Response(isCoding(coding) ? decoded(body, coding) : body, {
-    status,
-    statusText,
-    headers,
+  const plainLength = coding === "" ? length : undefined;
+  const stream = edited(isCoding(coding) ? decoded(body, coding) : body, plainLength, editor);
+  const compressible = (coding !== "" || length !== undefined) && headers.get("x-accel-buffering") !== "no";
+  headers.delete("content-encoding");
+  headers.delete("content-length");
+  return {
+    ...answer,
+    response: new Response(stream, { status, statusText, headers }),
+    alteration: { headers: [], compressible, plainLength },
+  };
+}
+
+function edited(
+  body: ReadableStream<Uint8Array>,
+  length: number | undefined,
+  editor: PageEditor,
+): ReadableStream<Uint8Array> {
+  const source = readerOf(body, length);
+  return new ReadableStream({
+    async pull(controller) {
+      for (let chunk = await source.read(); chunk; chunk = await source.read()) {
+        const ready = editor.write(chunk);
+        if (ready.length > 0) return controller.enqueue(ready);
+      }
+      const last = editor.end();
+      if (last.length > 0) controller.enqueue(last);
+      controller.close();
+    },
+    cancel: source.cancel,
   });
-  plain.headers.delete("content-encoding");
-  plain.headers.delete("content-length");
-  const before = new Headers(plain.headers);
-  const rewritten = preparer.rewrite(exchange, plain);
-  const changed = [...new Set([...before.keys(), ...rewritten.headers.keys()])].filter(
-    (name) => before.get(name) !== rewritten.headers.get(name),
-  );
-  const unhurried =
-    (coding !== "" || headers.has("content-length")) && headers.get("x-accel-buffering") !== "no";
-  return { ...answer, response: rewritten, alteration: { headers: changed, compressible: unhurried } };
 }

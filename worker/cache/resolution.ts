@@ -21,6 +21,8 @@ export interface Alteration {
   headers: string[];
   /** Whether the origin had compressed it, or had sent it whole, so that compressing it holds nothing back. */
   compressible: boolean;
+  /** The length that it had, if that was stated for the decoded body. */
+  plainLength?: number | undefined;
 }
 
 /** RFC 9211's reasons for going forward. */

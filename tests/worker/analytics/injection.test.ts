@@ -1,13 +1,13 @@
 import { expect, test } from "vitest";
 import { beaconInjection } from "../../../worker/analytics/injection.ts";
+import { preparePage } from "../../../worker/cache/pages.ts";
 
 const TAG = '<script async src="/_merlon/beacon.js"></script>';
-const exchange = { facts: { authority: "shop.example" } };
+const exchange = { facts: { authority: "shop.example" }, injectBeacon: true };
 const rewrite = (body, headers = {}) =>
-  beaconInjection.rewrite(
-    exchange,
-    new Response(body, { headers: { "content-type": "text/html", ...headers } }),
-  );
+  preparePage(beaconInjection, exchange, {
+    response: new Response(body, { headers: { "content-type": "text/html", ...headers } }),
+  }).response;
 const inject = (html, headers) => rewrite(html, headers).text();
 
 test.each([
@@ -24,6 +24,11 @@ test.each([
     `<body><template><body>a</body></template>${TAG}</body>`,
   ],
   ["<body><svg><body/></svg></body>", `<body><svg><body/></svg>${TAG}</body>`],
+  ["<body><svg><title/><style/></svg></body>", `<body><svg><title/><style/></svg>${TAG}</body>`],
+  [
+    "<body><script><!--<script></script></body>--></script></body>",
+    `<body><script><!--<script></script></body>--></script>${TAG}</body>`,
+  ],
   [`<html><body>a</body>${TAG}</html>`, `<html><body>a${TAG}</body></html>`],
   [
     `<body></body><script src="//shop.example/_merlon/beacon.js" data-release='v"2'></script>`,
@@ -40,9 +45,13 @@ test.each([
     "reports to another Merlon",
     '<body><p><script defer src="https://rum.example/_merlon/beacon.js?v=2"></script></body>',
   ],
+  ["has the tag after a drawing that it never closed", `<body><div><svg></div>${TAG}</body>`],
   ["is a fragment", "<li>one</li><li>two</li>"],
   ["is AMP", "<!doctype html><html ⚡><body></body></html>"],
   ["is empty", ""],
+  ["stops inside a script", "<body><script>let a = 1;"],
+  ["stops inside a tag", '<body><a href="'],
+  ["stops inside a comment", "<body><!-- a"],
 ])("a page that %s is left alone", async (_, html) => {
   expect(await inject(html)).toBe(html);
 });
@@ -116,17 +125,20 @@ const inChunks = (html, size) =>
     html.match(new RegExp(`.{1,${size}}`, "g")).map((text) => new TextEncoder().encode(text)),
   );
 
-test.each([1, 7, 4096, 100_000])(
-  "a page that the rewriter gives up on arrives whole, in chunks of %i",
-  async (size) => {
-    const filler = "<p>text</p>".repeat(size < 100 ? 20 : 3000);
-    const html = `<body>${filler}<select><style>a{}</style></select>${filler}</body>`;
-    expect(await inject(inChunks(html, size))).toBe(html);
+test.each([1, 7, 4096, 100_000])("a page gets the same edits in chunks of %i", async (size) => {
+  const filler = "<p>text</p>".repeat(size < 100 ? 20 : 10_000);
+  const body = `<body>${filler}<select><style>a{}</style></select>${filler}`;
+  const own = '<script src="/_merlon/beacon.js" data-release=7>"text"</script>';
+  expect(await inject(inChunks(`${body}</body>${own}${filler}`, size))).toBe(
+    `${body}${TAG}</body><meta name="release" content="7">${filler}`,
+  );
+});
 
-    const afterTheTag = `<body>${filler}</body>${filler}<select><style>a{}</style></select>${filler}`;
-    expect((await inject(inChunks(afterTheTag, size))).replace(`${TAG}</body>`, "</body>")).toBe(afterTheTag);
-  },
-);
+test.each([4096, 1_000_000])("tags of any length are passed on, in chunks of %i", async (size) => {
+  const long = `${"a".repeat(200_000)}></body>`;
+  const body = `<body><img src="data:${long}"><meta content='${long}'><script title="${long}">"</body>"</script>`;
+  expect(await inject(inChunks(`${body}</body>`, size))).toBe(`${body}${TAG}</body>`);
+});
 
 test("a page that the origin cuts short fails, rather than passing for whole", async () => {
   async function* cut() {

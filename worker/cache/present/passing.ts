@@ -93,7 +93,8 @@ function recoded({ facts, env }: Exchange, plan: Plan, config: CacheConfig, { an
   // A compressor holds bytes back, so a body that the origin is still writing is left alone.
   const length = declaredLength(headers) ?? 0;
   const least = born === undefined ? MIN_COMPRESSED_IN_PASSING : MIN_COMPRESSED_BYTES;
-  const worthwhile = answer.alteration?.compressible || (length >= least && length <= MAX_COMPRESSED_BYTES);
+  const { compressible, plainLength = least } = answer.alteration ?? {};
+  const worthwhile = compressible ? plainLength >= least : length >= least && length <= MAX_COMPRESSED_BYTES;
   if (!worthwhile || !mayCompress(headers, plan.settings.respect_strong_etags)) return undefined;
   addVary(headers, "Accept-Encoding");
   const [wanted] = acceptedBy(facts).codings;
