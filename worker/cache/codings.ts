@@ -1,11 +1,13 @@
 // Content codings: what a client accepts, and the renditions that are made once for a stored copy.
+
+import { concatenate } from "../http/bytes.ts";
 import type { RequestFacts } from "../http/facts.ts";
 import type { Rendition } from "./entry.ts";
 import { memoised } from "./memo.ts";
 import { contentTypeOf } from "./policy/content-types.ts";
 import { cacheControlOf } from "./policy/directives.ts";
 import { weighted } from "./policy/vary.ts";
-import { type Bytes, concatenate, readUpTo, streamOf } from "./streams.ts";
+import { type Bytes, readUpTo, streamOf } from "./streams.ts";
 
 export type Coding = "br" | "gzip";
 

@@ -1,3 +1,4 @@
+import { concatenate } from "../http/bytes.ts";
 import type { ByteRange } from "./policy/conditionals.ts";
 
 export type Bytes = Uint8Array | ReadableStream<Uint8Array>;
@@ -15,16 +16,6 @@ export function newPipe(length: number | undefined): TransformStream<Uint8Array,
   const pipe = length === undefined ? new IdentityTransformStream() : new FixedLengthStream(length);
   piped.add(pipe.readable);
   return pipe;
-}
-
-export function concatenate(pieces: readonly Uint8Array[]): Uint8Array {
-  const whole = new Uint8Array(pieces.reduce((sum, piece) => sum + piece.length, 0));
-  let offset = 0;
-  for (const piece of pieces) {
-    whole.set(piece, offset);
-    offset += piece.length;
-  }
-  return whole;
 }
 
 export function streamOf(body: Bytes): ReadableStream<Uint8Array> {

@@ -1,8 +1,10 @@
 // A streaming HTML tokeniser that reports a few tags and can edit around them. It follows section 13.2.5 of the
-// HTML standard. HTMLRewriter costs several times as much, and fails in mid-page on markup that it finds ambiguous.
-import { concatenate } from "../../cache/streams.ts";
-import { byteAt, code, endsName, find, isLetter, isSpace, spells, spellsTag } from "./bytes.ts";
+// HTML standard. HTMLRewriter would cut a page short at markup that it finds ambiguous, such as a `<style>` in a `<select>`.
+import { concatenate, utf8 } from "../../http/bytes.ts";
+import { byteAt, code, endsName, find, isLetter, spells, spellsTag } from "./bytes.ts";
+import { FOREIGN, LONGEST_NAME, RAW_TEXT, reportedName } from "./names.ts";
 import { Tag } from "./tag.ts";
+import { CLOSED, IN_NAME, SELF_CLOSED, TAG_STATES } from "./tag-states.ts";
 
 /** `replace` takes the place of a script's whole element. */
 export type Edit = { before: string } | { replace: string };
@@ -14,24 +16,14 @@ export interface TagHandler {
   onEnd(): string;
 }
 
-const RAW_TEXT = "script style title textarea noscript iframe noembed noframes xmp plaintext".split(" ");
-const FOREIGN = ["svg", "math"];
-const REPORTED = [...RAW_TEXT, ...FOREIGN, "template", "html", "head", "body", "base", "meta"];
-const LONGEST_NAME = Math.max(...REPORTED.map(({ length }) => length));
 /** A reported tag is held back until it ends. One longer than this is passed on, and not reported. */
 const MAX_HELD_BYTES = 64 * 1024;
 
-const [OPEN, CLOSE, SLASH, EQUALS, DASH] = [code("<"), code(">"), code("/"), code("="), code("-")];
-const [BANG, QUESTION, DOUBLE_QUOTE, SINGLE_QUOTE] = [code("!"), code("?"), code('"'), code("'")];
+const [OPEN, CLOSE, SLASH] = [code("<"), code(">"), code("/")];
+const [DASH, BANG, QUESTION] = [code("-"), code("!"), code("?")];
 const NO_BYTES: Uint8Array = new Uint8Array();
-const encoder = new TextEncoder();
 
-/** A name's length and first letter rule out most tags at once. */
-const keyOf = (length: number, first: number) => length * 32 + (first & 31);
-const CANDIDATES = Map.groupBy(REPORTED, (name) => keyOf(name.length, code(name)));
-
-type State = "text" | "raw-text" | "comment" | "bogus-comment" | InTag;
-type InTag = "name" | "between" | "attribute" | "before-value" | "bare-value" | "quoted-value";
+type State = "text" | "tag" | "raw-text" | "comment" | "bogus-comment";
 
 export class TagEditor {
   readonly #handler: TagHandler;
@@ -41,9 +33,7 @@ export class TagEditor {
   #passed = 0;
   #output: Uint8Array[] = [];
   #state: State = "text";
-  #quote = 0;
-  /** Whether the last byte between attributes was a slash. */
-  #selfCloses = false;
+  #tagState = IN_NAME;
   /** Of the tag being read: its name if it is a reported one, and its position while it is held. */
   #name: string | undefined;
   #isEnd = false;
@@ -78,7 +68,7 @@ export class TagEditor {
     if (this.#isRemoving) return NO_BYTES;
     if (this.#state !== "text" || this.#bytes.length > 0) return this.#bytes;
     const added = this.#handler.onEnd();
-    return added === "" ? NO_BYTES : encoder.encode(added);
+    return added === "" ? NO_BYTES : utf8(added);
   }
 
   /** Moves on, or returns false where it must see more bytes first. */
@@ -86,6 +76,8 @@ export class TagEditor {
     switch (this.#state) {
       case "text":
         return this.#readText();
+      case "tag":
+        return this.#readTag();
       case "raw-text":
         return this.#readRawText();
       case "comment":
@@ -96,8 +88,6 @@ export class TagEditor {
           ? this.#enter("text", close + 1)
           : this.#enter("bogus-comment", close);
       }
-      default:
-        return this.#readTag(this.#state);
     }
   }
 
@@ -139,43 +129,27 @@ export class TagEditor {
     let end = nameAt + 1;
     while (end < bytes.length && end - nameAt <= LONGEST_NAME && !endsName(byteAt(bytes, end))) end++;
     if (end === bytes.length) return false;
-    const candidates = CANDIDATES.get(keyOf(end - nameAt, byteAt(bytes, nameAt)));
-    this.#name = candidates?.find((name) => spells(bytes, nameAt, name));
+    this.#name = reportedName(bytes, nameAt, end - nameAt);
     this.#isEnd = nameAt > at + 1;
     this.#heldFrom = this.#name === undefined ? -1 : at;
-    this.#selfCloses = false;
-    return this.#enter("name", end);
+    this.#tagState = IN_NAME;
+    this.#enter("tag", end);
+    return this.#readTag();
   }
 
-  #readTag(from: InTag): true {
+  #readTag(): true {
     const bytes = this.#bytes;
-    let state = from;
-    for (let at = this.#at; at < bytes.length; at++) {
-      if (state === "quoted-value") {
-        at = find(bytes, this.#quote, at);
-        if (at < bytes.length) state = "between";
-        continue;
-      }
-      const byte = byteAt(bytes, at);
-      if (byte === CLOSE) return this.#closeTag(at + 1);
-      this.#selfCloses = false;
-      if (isSpace(byte)) {
-        if (state === "name" || state === "bare-value") state = "between";
-      } else if (state === "before-value") {
-        this.#quote = byte;
-        state = byte === DOUBLE_QUOTE || byte === SINGLE_QUOTE ? "quoted-value" : "bare-value";
-      } else if (byte === SLASH && state !== "bare-value") {
-        this.#selfCloses = true;
-        state = "between";
-      } else if (state === "between") state = "attribute";
-      else if (state === "attribute" && byte === EQUALS) state = "before-value";
-    }
-    return this.#enter(state, bytes.length);
+    const table = TAG_STATES;
+    let state = this.#tagState;
+    let at = this.#at;
+    while (at < bytes.length && state < CLOSED)
+      state = table[state * 256 + (bytes[at++] as number)] as number;
+    this.#tagState = state;
+    if (state < CLOSED) return this.#enter("tag", at);
+    return this.#name === undefined ? this.#enter("text", at) : this.#closeReportedTag(this.#name, at);
   }
 
-  #closeTag(end: number): true {
-    const name = this.#name;
-    if (name === undefined) return this.#enter("text", end);
+  #closeReportedTag(name: string, end: number): true {
     if (this.#isRemoving) {
       this.#passUpTo(end);
       this.#isRemoving = false;
@@ -184,7 +158,7 @@ export class TagEditor {
 
     const isForeign = FOREIGN.includes(name);
     // In HTML's own elements a closing slash means nothing.
-    if (this.#selfCloses && !this.#isEnd && (isForeign || this.#foreignDepth > 0)) {
+    if (this.#tagState === SELF_CLOSED && !this.#isEnd && (isForeign || this.#foreignDepth > 0)) {
       this.#passUpTo(end);
       this.#isRemoving = false;
       return this.#enter("text", end);
@@ -204,7 +178,7 @@ export class TagEditor {
     const edit = this.#handler.onTag(new Tag(name, this.#isEnd, isInert, afterName));
     if (!edit) return;
     this.#passUpTo(this.#heldFrom);
-    this.#output.push(encoder.encode("before" in edit ? edit.before : edit.replace));
+    this.#output.push(utf8("before" in edit ? edit.before : edit.replace));
     this.#isRemoving = "replace" in edit;
   }
 

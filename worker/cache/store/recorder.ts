@@ -1,4 +1,5 @@
-import { concatenate, newPipe } from "../streams.ts";
+import { concatenate } from "../../http/bytes.ts";
+import { newPipe } from "../streams.ts";
 
 /** The start of every body is free, so that large downloads cannot keep small files out of the cache. */
 const UNCOUNTED_BYTES = 128 * 1024;
