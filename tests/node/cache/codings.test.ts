@@ -149,3 +149,28 @@ describe("a page that gets the beacon", () => {
     expect(page.requests[1].headers["if-none-match"]).toBe('"v1"');
   });
 });
+
+test.each([
+  ["given the beacon", "text/html", "<body></body>"],
+  ["compressed", "text/css", SMALL],
+])("the origin's 304 for a private response that was %s keeps the ETag weak", async (_, type, body) => {
+  const headers = { "cache-control": "private, no-cache", "content-type": type, etag: '"v1"' };
+  const page = site.page((seen) =>
+    seen.headers["if-none-match"] ? { status: 304, headers, body: undefined } : { headers, body },
+  );
+  expect((await read(page, "br")).headers.etag).toBe('W/"v1"');
+  for (const etag of ['W/"v1"', '"v1"']) {
+    expect(await page.get({ "if-none-match": etag })).toMatchObject({ status: 304, headers: { etag } });
+  }
+});
+
+test("a private page that fits one packet gets the beacon and is not compressed", async () => {
+  const headers = { "cache-control": "private", "content-type": "text/html" };
+  for (const [text, coding] of [
+    ["short", undefined],
+    [SMALL, "br"],
+  ]) {
+    const response = await read(site.page({ headers, body: `<body>${text}</body>` }), "br");
+    expect(response).toMatchObject({ coding, text: expect.stringContaining(`${text}<script`) });
+  }
+});

@@ -13,7 +13,7 @@ import {
   mayCompress,
 } from "../codings.ts";
 import type { Plan } from "../plan.ts";
-import { isConditional, isNotModified } from "../policy/conditionals.ts";
+import { isConditional, isNotModified, weakened } from "../policy/conditionals.ts";
 import type { Answer, Resolution } from "../resolution.ts";
 import { discard } from "../streams.ts";
 import { isEditable } from "../upstream.ts";
@@ -55,7 +55,7 @@ export function presentPassing(
     if (upper || headers.has("age")) headers.set("age", String(age));
     applyBrowserTtl(headers, plan.settings, status, headers.has("age") ? age : 0);
   }
-  if (answer.alteration) markAltered(headers);
+  if (answer.alteration || (status === 304 && holdsAlteredCopy(facts.headers, headers))) markAltered(headers);
 
   const body = recoded(exchange, plan, config, passing);
   // The origin never saw the client's validators or its HEAD, so they are answered here.
@@ -75,6 +75,12 @@ export function presentPassing(
     headers,
     encodeBody: "manual",
   });
+}
+
+/** A client takes a 304's ETag for its copy. If Merlon changed that copy, the origin's strong one would be untrue of it. */
+function holdsAlteredCopy(request: Headers, response: Headers): boolean {
+  const etag = response.get("etag");
+  return etag !== null && (request.get("if-none-match")?.includes(weakened(etag)) ?? false);
 }
 
 /** The body in a coding that suits the client, with the headers changed to match; undefined if it already does. */
