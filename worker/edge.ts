@@ -9,8 +9,10 @@ import { compilePolicy } from "./firewall/policy.ts";
 import { warnAboutDeployment } from "./firewall/review.ts";
 import { createArrivals } from "./http/arrival.ts";
 import type { Background, Env } from "./http/env.ts";
+import type { Eventual } from "./http/eventual.ts";
 import { type Exchange, newExchange } from "./http/exchange.ts";
 import { isLeftSending, linger } from "./http/linger.ts";
+import { degraded } from "./http/log.ts";
 import { isOwnPath } from "./http/own-path.ts";
 import { errorPage } from "./http/pages.ts";
 import { assemble } from "./parts.ts";
@@ -19,6 +21,8 @@ export interface Edge {
   fetch(request: Request, env: Env, ctx: Background): Promise<Response>;
   /** Stores the analytics that this isolate still holds. It happens by itself within seconds. */
   flush(env: Env): Promise<void>;
+  /** For a shutdown: flushes now, and from now on before each response. */
+  drain(env: Env): Promise<void>;
 }
 
 /** Compiles a config into a Worker. Call it at start-up: a bad config throws a ConfigError. */
@@ -29,6 +33,7 @@ export function createEdge(input: MerlonConfig, module: WebAssembly.Module): Edg
   const { firewall, cache, origins, endpoints, analytics } = assemble(config, policy, module);
   const arrive = createArrivals(config);
   const overrides = watchOverrides(config);
+  let draining = false;
 
   async function fetch(request: Request, env: Env, ctx: Background): Promise<Response> {
     const arrival = arrive(request, env);
@@ -39,10 +44,12 @@ export function createEdge(input: MerlonConfig, module: WebAssembly.Module): Edg
     const own = isOwnPath(arrival.facts.path);
     if (!own && env.MERLON_ADMIN_TOKEN && request.headers.has("authorization"))
       await dropAdminToken(exchange);
-    const response = await (own ? serveOwn(request, exchange, mode) : serveSite(exchange, mode));
+    const answer = own ? serveOwn(request, exchange, mode) : serveSite(exchange, mode);
+    const response = answer instanceof Promise ? await answer : answer;
     if (exchange.report.events) logEvents(exchange);
     if (!own || exchange.report.events) analytics.recordRequest(exchange, response);
     if (isLeftSending(exchange)) await linger(exchange);
+    if (draining) await analytics.flush(env).catch((error) => degraded("analytics", error));
     return response;
   }
 
@@ -52,7 +59,7 @@ export function createEdge(input: MerlonConfig, module: WebAssembly.Module): Edg
     return firewall.filter(exchange, { enforcing: mode === "enforce", own: true, next });
   }
 
-  function serveSite(exchange: Exchange, mode: Mode): Response | Promise<Response> {
+  function serveSite(exchange: Exchange, mode: Mode): Eventual<Response> {
     // The site's scripts must never run on the dashboard's origin.
     if (exchange.facts.host === config.admin.host) return notFound(exchange);
     if (mode !== "bypass")
@@ -61,10 +68,15 @@ export function createEdge(input: MerlonConfig, module: WebAssembly.Module): Edg
     return proxy(exchange, false);
   }
 
-  function proxy(exchange: Exchange, mayCache: boolean): Response | Promise<Response> {
+  function proxy(exchange: Exchange, mayCache: boolean): Eventual<Response> {
     if (exchange.route.origin === "none") return notFound(exchange);
     return mayCache ? cache.serve(exchange) : origins.fetch(exchange);
   }
 
-  return { fetch, flush: analytics.flush };
+  function drain(env: Env): Promise<void> {
+    draining = true;
+    return analytics.flush(env);
+  }
+
+  return { fetch, flush: analytics.flush, drain };
 }

@@ -117,14 +117,6 @@ export interface Finding {
   release: string | null;
 }
 
-/** GET /events filters by the dimensions of `firewall`. With `request_id`, `from` defaults to the oldest event kept. */
-export type EventsQuery = Selection & {
-  request_id?: string;
-  /** 50 by default, and 1,000 at most.  */
-  limit?: number;
-  format?: "json" | "csv";
-};
-
 export interface EventsAnswer {
   /** Newest first. */
   events: StoredEvent[];

@@ -1,6 +1,7 @@
 import type { CacheConfig, CacheSettings } from "../config/cache.ts";
 import type { PurgeRequest } from "../config/purge-request.ts";
 import type { Env } from "../http/env.ts";
+import type { Eventual } from "../http/eventual.ts";
 import type { Exchange } from "../http/exchange.ts";
 import { createAdapter } from "./adapter.ts";
 import { acceptedBy } from "./codings.ts";
@@ -54,7 +55,7 @@ export interface Explanation {
 
 export interface Cache {
   /** Sets Cache-Status and `exchange.report.cache`. The headers can be edited, unless the status is above 599. */
-  serve(exchange: Exchange): Response | Promise<Response>;
+  serve(exchange: Exchange): Eventual<Response>;
   /** Resolves, to the purge's id, once no tier can serve the old copies. */
   purge(request: PurgeRequest, env: Env): Promise<string>;
   explain(exchange: Exchange): Explanation;
@@ -91,7 +92,7 @@ export function createCache(options: CacheOptions): Cache {
   const adapter = createAdapter(config, prepare, images);
   const tier = new Tier({ config, copies, purges, upstream, adapter, clock });
 
-  function serve(exchange: Exchange): Response | Promise<Response> {
+  function serve(exchange: Exchange): Eventual<Response> {
     const plan = plans.for(exchange.cacheRules);
     const lookup = lookupOf(exchange, plan);
     if (typeof lookup === "string") return bypass(exchange, plan, lookup);

@@ -1,4 +1,5 @@
 import type { Config } from "../config/schema.ts";
+import { after, type Eventual } from "../http/eventual.ts";
 import { type Exchange, NONE } from "../http/exchange.ts";
 import { applyHeaderEdits } from "../http/header-edits.ts";
 import { degraded } from "../http/log.ts";
@@ -19,15 +20,23 @@ export interface Passage {
    * Answers a request that was let through, with a response whose headers can be edited.
    * `judged` is false when the engine failed, so that some rules, the cache's too, may not have run.
    */
-  next(exchange: Exchange, judged: boolean): Response | Promise<Response>;
+  next(exchange: Exchange, judged: boolean): Eventual<Response>;
 }
 
 export interface Firewall {
   /** Runs every phase of rules around `next`. */
-  filter(exchange: Exchange, passage: Passage): Promise<Response>;
+  filter(exchange: Exchange, passage: Passage): Eventual<Response>;
   /** Picks the origin and the headers that it is sent, and runs nothing else. */
   routeOnly(exchange: Exchange): void;
   challenge: Challenge;
+}
+
+/** What the request's phases came to. With neither a refusal nor a redirection, the request goes on. */
+interface Ruling {
+  checks: readonly Check[];
+  refusal?: Response | undefined;
+  redirection?: Response | undefined;
+  judged: boolean;
 }
 
 /** Each firewall has counters of its own, so a second one on the same policy can try requests out. */
@@ -37,42 +46,58 @@ export function createFirewall(config: Config, policy: Policy): Firewall {
   const challenge = createChallenge(config.challenge);
   const enforce = createEnforcer(config, limiter, challenge);
 
-  async function filter(exchange: Exchange, passage: Passage): Promise<Response> {
+  function filter(exchange: Exchange, passage: Passage): Eventual<Response> {
     const { facts, body } = exchange;
-    let release: (() => void) | undefined;
-    if (body instanceof ReadableStream && policy.inspectsBody && !passage.own) {
-      const read = await inspectBody(body, facts.headers, passage.enforcing);
+    if (!(body instanceof ReadableStream && policy.inspectsBody && !passage.own))
+      return after(rule(exchange, passage), (ruling) => carryOut(exchange, passage, ruling));
+    return inspectBody(body, facts.headers, passage.enforcing).then(async (read) => {
       if ("refused" in read) return errorPage(facts, read.refused, read.reason);
-      ({ inspected: facts.body, forward: exchange.body, release } = read);
-    }
+      ({ inspected: facts.body, forward: exchange.body } = read);
+      const ruling = await rule(exchange, passage);
+      read.release();
+      return carryOut(exchange, passage, ruling);
+    });
+  }
 
+  /** The request's phases. It never throws. */
+  function rule(exchange: Exchange, passage: Passage): Eventual<Ruling> {
     let checks: readonly Check[] = NONE;
-    let redirection: Response | undefined;
-    let judged = true;
+    const admit = (): Ruling => ({
+      checks,
+      redirection: passage.own ? undefined : policy.admit(exchange),
+      judged: true,
+    });
+    function fail(error: unknown): Ruling {
+      const refusal = engineFailure(exchange, passage, error);
+      if (!refusal) routeOnly(exchange);
+      return { checks, refusal, judged: false };
+    }
     try {
       const verdict = policy.judge(exchange, !passage.own);
-      if (verdict instanceof Response) redirection = verdict;
-      else checks = verdict;
-      const refusal = checks.length > 0 && (await enforce(exchange, checks, passage.enforcing));
-      if (refusal) return refusal;
-      if (!passage.own) redirection ??= policy.admit(exchange);
+      if (verdict instanceof Response) return { checks, redirection: verdict, judged: true };
+      checks = verdict;
+      if (checks.length === 0) return admit();
+      return enforce(exchange, checks, passage.enforcing)
+        .then((refusal) => (refusal ? { checks, refusal, judged: true } : admit()))
+        .catch(fail);
     } catch (error) {
-      const failure = engineFailure(exchange, passage, error);
-      if (failure) return failure;
-      judged = false;
-      routeOnly(exchange);
-    } finally {
-      release?.();
+      return fail(error);
     }
+  }
 
-    const response = redirection ?? (await passage.next(exchange, judged));
-    if (checks.length === 0 && !policy.responseHeaderEdits) return response;
-    try {
-      finish(exchange, checks, response, passage.own);
-      return response;
-    } catch (error) {
-      return engineFailure(exchange, passage, error) ?? response;
-    }
+  function carryOut(exchange: Exchange, passage: Passage, ruling: Ruling): Eventual<Response> {
+    const { checks, refusal, redirection, judged } = ruling;
+    if (refusal) return refusal;
+    const answer = redirection ?? passage.next(exchange, judged);
+    if (checks.length === 0 && !policy.responseHeaderEdits) return answer;
+    return after(answer, (response) => {
+      try {
+        finish(exchange, checks, response, passage.own);
+        return response;
+      } catch (error) {
+        return engineFailure(exchange, passage, error) ?? response;
+      }
+    });
   }
 
   /** The response's phases: counting toward rate limits, and header rules. */

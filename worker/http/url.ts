@@ -2,7 +2,9 @@
 
 /** Anything but plain characters, or a segment that is empty or starts with a dot. Most paths have none. */
 const PATH_NEEDS_WORK = /[^\w\-.~/:@!$&'()*+,;=[\]]|\/[/.]/;
-const QUERY_NEEDS_WORK = /[^\w\-.~/:@!$&'()*+,;=[\]?]/;
+/** A foreign character, or an escape that is not in upper case or stands for an unreserved character. */
+const QUERY_NEEDS_WORK =
+  /[^\w\-.~/:@!$&'()*+,;=[\]?%]|%(?![0189A-F][\dA-F]|2[\dABCF]|3[A-F]|[46]0|5[B-E]|7[BCDF])/;
 const ESCAPE_OR_FOREIGN = /%(?:[0-9a-fA-F]{2})?|[^\w\-.~/:@!$&'()*+,;=[\]?%]+/g;
 const UNRESERVED = /[\w\-.~]/;
 const ENCODED_SLASH = /%2F|%5C/g;

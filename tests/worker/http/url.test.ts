@@ -112,3 +112,11 @@ test.each([
   "a,b",
   "a".repeat(300),
 ])("%j is no authority", (text) => expect(parseAuthority(text, "http")).toBeUndefined());
+
+test("each escape in a query is decoded if it is unreserved, and put in upper case if not", () => {
+  for (let byte = 0; byte < 256; byte++) {
+    const [character, hex] = [String.fromCharCode(byte), byte.toString(16).padStart(2, "0")];
+    const expected = /[\w.~-]/.test(character) ? character : `%${hex.toUpperCase()}`;
+    for (const spelling of [hex, hex.toUpperCase()]) expect(normaliseQuery(`%${spelling}`)).toBe(expected);
+  }
+});

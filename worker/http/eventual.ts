@@ -1,0 +1,10 @@
+/** A value that is often ready at once. Promises are costly in a Worker, so a cache hit makes none of its own. */
+export type Eventual<Value> = Value | Promise<Value>;
+
+/** Like `then`, but it does not wait for a value that is ready. */
+export function after<Value, Result>(
+  value: Eventual<Value>,
+  next: (value: Value) => Eventual<Result>,
+): Eventual<Result> {
+  return value instanceof Promise ? value.then(next) : next(value);
+}
