@@ -11,6 +11,7 @@ import { createArrivals } from "./http/arrival.ts";
 import type { Background, Env } from "./http/env.ts";
 import type { Eventual } from "./http/eventual.ts";
 import { type Exchange, newExchange } from "./http/exchange.ts";
+import { hasRequestHeader } from "./http/header-list.ts";
 import { isLeftSending, linger } from "./http/linger.ts";
 import { degraded } from "./http/log.ts";
 import { isOwnPath } from "./http/own-path.ts";
@@ -42,7 +43,7 @@ export function createEdge(input: MerlonConfig, module: WebAssembly.Module): Edg
     const exchange = newExchange(arrival, request.body, defaultRoute, env, ctx);
 
     const own = isOwnPath(arrival.facts.path);
-    if (!own && env.MERLON_ADMIN_TOKEN && request.headers.has("authorization"))
+    if (!own && env.MERLON_ADMIN_TOKEN && hasRequestHeader(arrival.facts.headers, "authorization"))
       await dropAdminToken(exchange);
     const answer = own ? serveOwn(request, exchange, mode) : serveSite(exchange, mode);
     const response = answer instanceof Promise ? await answer : answer;

@@ -2,6 +2,7 @@
 
 import { concatenate } from "../http/bytes.ts";
 import type { RequestFacts } from "../http/facts.ts";
+import { requestHeader } from "../http/header-list.ts";
 import type { Rendition } from "./entry.ts";
 import { memoised } from "./memo.ts";
 import { contentTypeOf } from "./policy/content-types.ts";
@@ -44,7 +45,7 @@ const parseAccepted = memoised((text): Accepted => {
 
 export function acceptedBy({ cf, headers }: RequestFacts): Accepted {
   // Cloudflare and wrangler overwrite the header, and keep the client's own here.
-  return parseAccepted(cf?.clientAcceptEncoding ?? headers.get("accept-encoding") ?? "");
+  return parseAccepted(cf?.clientAcceptEncoding ?? requestHeader(headers, "accept-encoding") ?? "");
 }
 
 export const decoded = (body: Bytes, coding: Coding): ReadableStream<Uint8Array> =>

@@ -1,6 +1,7 @@
 import type { Exchange, Route } from "../http/exchange.ts";
 import type { RequestFacts } from "../http/facts.ts";
 import type { HeaderEdit } from "../http/header-edits.ts";
+import { hasRequestHeader, requestHeader } from "../http/header-list.ts";
 import { normalisePath } from "../http/url.ts";
 import {
   anonymousCookies,
@@ -34,11 +35,15 @@ export function bypassReason(
 ): BypassReason | undefined {
   if (method !== "GET" && method !== "HEAD") return "method";
   if (settings.cache === false) return "rule";
-  if (settings.bypass_cookies && hasCookieStartingWith(headers.get("cookie"), settings.bypass_cookies))
+  if (
+    settings.bypass_cookies &&
+    hasCookieStartingWith(requestHeader(headers, "cookie"), settings.bypass_cookies)
+  )
     return "session";
-  if (headers.get("upgrade")?.toLowerCase() === "websocket") return "upgrade";
+  if (requestHeader(headers, "upgrade")?.toLowerCase() === "websocket") return "upgrade";
   // Only the origin may judge these (RFC 9111 section 4.3.2).
-  if (headers.has("if-match") || headers.has("if-unmodified-since")) return "precondition";
+  if (hasRequestHeader(headers, "if-match") || hasRequestHeader(headers, "if-unmodified-since"))
+    return "precondition";
   return undefined;
 }
 

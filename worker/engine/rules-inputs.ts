@@ -1,7 +1,7 @@
 // Where each of the engine's inputs comes from. Fields that are not here, such as the query's arguments,
 // the engine works out from these.
 import type { RequestFacts } from "../http/facts.ts";
-import { headerList, requestHeaderList } from "../http/header-list.ts";
+import { headerList, requestHeader, requestHeaderList } from "../http/header-list.ts";
 import { scoreClass } from "./scorer.ts";
 
 /** A part of the facts that can change while a request is handled. */
@@ -23,7 +23,7 @@ interface Unlisted {
   botManagement?: { ja3Hash?: string; ja4?: string };
 }
 
-const header = (name: string) => (facts: RequestFacts) => facts.headers.get(name) ?? "";
+const header = (name: string) => (facts: RequestFacts) => requestHeader(facts.headers, name) ?? "";
 const target = (path: string, query: string) => (query === "" ? path : `${path}?${query}`);
 const site = (facts: RequestFacts) => `${facts.scheme}://${facts.authority}`;
 
@@ -144,7 +144,7 @@ const CHANGING: Record<Part, Record<string, Reader>> = {
 export function inputNamed(name: string): Input {
   if (name.startsWith("header:")) {
     const key = name.slice("header:".length);
-    return { read: (facts) => facts.headers.get(key), part: undefined };
+    return { read: (facts) => requestHeader(facts.headers, key), part: undefined };
   }
   const part = (Object.keys(CHANGING) as Part[]).find((each) => name in CHANGING[each]);
   const read = (part ? CHANGING[part] : FIXED)[name];

@@ -18,3 +18,13 @@ export function requestHeaderList(headers: Headers): readonly string[] {
   }
   return lastList;
 }
+
+/** One of a request's headers, by its lower-case name. The list, where it is at hand, is quicker to ask than the runtime. */
+export function requestHeader(headers: Headers, name: string): string | null {
+  // Set-Cookie alone is listed line by line.
+  if (headers !== lastListed || name === "set-cookie") return headers.get(name);
+  for (let at = 0; at < lastList.length; at += 2) if (lastList[at] === name) return lastList[at + 1] ?? "";
+  return null;
+}
+
+export const hasRequestHeader = (headers: Headers, name: string) => requestHeader(headers, name) !== null;

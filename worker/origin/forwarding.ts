@@ -2,7 +2,7 @@
 import type { Exchange } from "../http/exchange.ts";
 import type { RequestFacts } from "../http/facts.ts";
 import { applyHeaderEdits } from "../http/header-edits.ts";
-import { requestHeaderList } from "../http/header-list.ts";
+import { requestHeader, requestHeaderList } from "../http/header-list.ts";
 import { isFieldName, tokensOf } from "../http/lists.ts";
 import type { UrlBackend } from "./backend.ts";
 
@@ -81,8 +81,8 @@ export function forwardedHeader(exchange: Exchange, name: string): string | null
   const { facts, requestHeaderEdits } = exchange;
   const isEdited = requestHeaderEdits.some((edit) => edit.name.toLowerCase() === name);
   if (isEdited || DROPPED_FROM_READS.test(name)) return forwardedHeaders(exchange).get(name);
-  const value = facts.headers.get(name);
-  return value === null || tokensOf(facts.headers.get("connection")).includes(name) ? null : value;
+  const value = requestHeader(facts.headers, name);
+  return value === null || tokensOf(requestHeader(facts.headers, "connection")).includes(name) ? null : value;
 }
 
 function dropNamedByConnection(headers: Headers): void {

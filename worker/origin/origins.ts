@@ -1,6 +1,7 @@
 import { defaultPool, type OriginsConfig } from "../config/origins.ts";
 import type { Exchange } from "../http/exchange.ts";
 import { quickHash } from "../http/hash.ts";
+import { requestHeader } from "../http/header-list.ts";
 import { declaredLength } from "../http/length.ts";
 import { messageOf } from "../http/log.ts";
 import { errorPage } from "../http/pages.ts";
@@ -75,7 +76,7 @@ export function createOrigins(config: OriginsConfig): Origins {
   }
 
   function isLoop(exchange: Exchange): boolean {
-    return exchange.facts.headers.get("cdn-loop")?.includes(destinationOf(exchange).mark) ?? false;
+    return requestHeader(exchange.facts.headers, "cdn-loop")?.includes(destinationOf(exchange).mark) ?? false;
   }
 
   async function attempt(
@@ -110,7 +111,8 @@ export function createOrigins(config: OriginsConfig): Origins {
     const headers = forwardedHeaders(exchange);
     headers.append("cdn-loop", mark);
     if (options.acceptEncoding) headers.set("accept-encoding", options.acceptEncoding);
-    if (facts.headers.get("upgrade")?.toLowerCase() === "websocket") headers.set("upgrade", "websocket");
+    if (requestHeader(facts.headers, "upgrade")?.toLowerCase() === "websocket")
+      headers.set("upgrade", "websocket");
 
     const timeoutMs = (options.timeout ?? pool.config.timeout) * 1000;
     const started = Date.now();

@@ -1,4 +1,5 @@
 // Conditional and range requests: RFC 9110 sections 13 and 14.
+import { hasRequestHeader } from "../../http/header-list.ts";
 import { parseHttpDate } from "./dates.ts";
 
 const opaque = (tag: string) => tag.replace(/^W\//, "");
@@ -8,7 +9,7 @@ export const sameEntity = (a: string, b: string) => opaque(a) === opaque(b);
 export const weakened = (tag: string) => `W/${opaque(tag)}`;
 
 export const isConditional = (request: Headers) =>
-  request.has("if-none-match") || request.has("if-modified-since");
+  hasRequestHeader(request, "if-none-match") || hasRequestHeader(request, "if-modified-since");
 
 /** Whether the client already has this response, so that a 304 will do. */
 export function isNotModified(request: Headers, status: number, response: Headers): boolean {

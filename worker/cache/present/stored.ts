@@ -1,5 +1,7 @@
 // Turns a stored copy into the response for one client: its coding, its validators and its range.
+
 import type { Exchange } from "../../http/exchange.ts";
+import { hasRequestHeader } from "../../http/header-list.ts";
 import { type Accepted, acceptedBy, decoded, isCoding } from "../codings.ts";
 import type { Entry } from "../entry.ts";
 import type { Plan } from "../plan.ts";
@@ -44,7 +46,8 @@ export function presentStored(
 ): Response {
   const { facts, report } = exchange;
   const age = ageOf(entry.head.terms, now);
-  const wantsRange = facts.headers.has("range") && facts.method === "GET" && entry.head.status === 200;
+  const wantsRange =
+    hasRequestHeader(facts.headers, "range") && facts.method === "GET" && entry.head.status === 200;
   // A range of a compressed body is of no use to most clients.
   const accepted = wantsRange && entry.head.renditions.length > 1 ? PLAIN : acceptedBy(facts);
   const view =

@@ -1,0 +1,19 @@
+import { expect, test } from "vitest";
+import { requestHeader, requestHeaderList } from "../../../worker/http/header-list.ts";
+
+test("a request's header reads the same from the list as from the runtime, whichever request was listed last", () => {
+  const names = ["Cookie", "Set-Cookie", "Accept"];
+  const headers = new Headers([
+    ...names.flatMap((name) => [
+      [name, "a"],
+      [name, "b"],
+    ]),
+    ["Empty", ""],
+  ]);
+  for (const listed of [headers, new Headers({ cookie: "another visitor's", range: "bytes=0-" })]) {
+    requestHeaderList(listed);
+    for (const name of ["cookie", "set-cookie", "accept", "empty", "range"]) {
+      expect(requestHeader(headers, name), name).toBe(headers.get(name));
+    }
+  }
+});
