@@ -29,11 +29,12 @@ export async function run({ quick }: BenchOptions): Promise<Section> {
     method: `
 **Recording.** One workerd process runs two edges with the default firewall, one of them with analytics off. Each serves
 ${URLS} cached 1 KB files in interleaved rounds of ${figure(REQUESTS_PER_ROUND)} requests. The figure is the process's CPU time, and each
-round ends with a flush, which is more often than in service, so the store's work is included. The overhead is the median over pairs of rounds.
+round ends with a flush, which is more often than in service, so the store's work is included. The overhead is the median over pairs of rounds, and varies by several points from run to run.
 ${canReadCpu ? "" : "It was left out of this run, since CPU time is read from Linux's /proc."}
 
 **Queries.** Seeded views over 30 days, with 1,000 pages, 60 countries and 500 networks, are stored through the shards'
-own interface. Each query is timed over HTTP, as the best of interleaved rounds, and checked against the true figures.`,
+own interface. Each query is timed over HTTP, as the best of interleaved rounds, and checked against the true figures.
+The smaller store can be the slower, since a quiet day is kept as single views and a busy one as ready totals.`,
     tables: [...recording, await measureQueries(quick ? [100_000, 300_000] : [100_000, 1_000_000])],
   };
 }

@@ -89,7 +89,8 @@ export async function run({ quick }: BenchOptions): Promise<Section> {
   return {
     title: TITLE,
     method: `wrk with ${CONNECTIONS} connections and a browser's headers, for a 1 KB HTML page. Merlon is \`merlon serve\` with everything on: 100
-custom rules, the managed rules, the attack score, analytics, beacon injection and compression (of the stored copy; an uncached page this small is sent as it is). The bare Worker passes requests through,
+custom rules, the managed rules, the attack score, analytics, beacon injection and compression (of the stored copy; an uncached page
+this small is sent as it is). The bare Worker passes requests through,
 or uses the Cache API. Each server has one thread, and shares the machine with wrk and the origin, so latency is mostly queueing. Each
 figure is the median of interleaved two-second rounds. ${
       nginx

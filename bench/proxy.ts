@@ -75,7 +75,10 @@ median of interleaved one-second rounds; wrk and the origin share the machine.`,
         },
         large,
       ],
-      ratios: [{ label: "a naive Cache API Worker with no firewall, on a hit", times: hit / naive }],
+      ratios: [
+        { label: "A naive Cache API Worker with no firewall, on a hit", times: hit / naive },
+        { label: "A bare pass-through Worker, uncached", times: uncached / bare },
+      ],
     };
   } finally {
     origin.stop();
