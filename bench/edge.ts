@@ -71,7 +71,7 @@ export async function run({ quick }: BenchOptions): Promise<Section> {
       { url: `${contender[kind]}/${kind}${TARGET}`, headers: HEADERS },
     ]);
   const results = await compareLoads(Object.fromEntries([...loadsOf("uncached"), ...loadsOf("cached")]), {
-    rounds: quick ? 1 : 3,
+    rounds: quick ? 1 : 9,
     seconds: 2,
   });
   if (origin.counts.cached !== fills)

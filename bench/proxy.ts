@@ -31,7 +31,7 @@ async function throughput(origin, merlon: string, quick: boolean) {
       Object.values(loads).map(({ url }) => url),
       merlon,
     );
-    const rates = await compareLoads(loads, { rounds: quick ? 3 : 5, seconds: 1 });
+    const rates = await compareLoads(loads, { rounds: quick ? 3 : 21, seconds: 1 });
     if (origin.counts.cached !== 2)
       throw new Error(`the two caches asked the origin ${origin.counts.cached} times`);
     return Object.fromEntries(Object.entries(rates).map(([name, { perSecond }]) => [name, perSecond]));
