@@ -23,7 +23,7 @@ const QUERIES = [
 
 export async function run({ quick }: BenchOptions): Promise<Section> {
   const canReadCpu = process.platform === "linux";
-  const recording = canReadCpu ? [await measureRecording(quick ? 6 : 14)] : [];
+  const recording = canReadCpu ? [await measureRecording(quick ? 6 : 100)] : [];
   return {
     title: "Analytics",
     method: `
