@@ -1,11 +1,12 @@
 import type { Exchange } from "../http/exchange.ts";
 import { declaredLength } from "../http/length.ts";
+import { readerOf } from "../http/reader.ts";
 import { codingOf, decoded, isCoding, mayTransform } from "./codings.ts";
 import type { PageEditor, PagePreparer } from "./page-preparer.ts";
 import { contentTypeOf } from "./policy/content-types.ts";
 import { markAltered } from "./present/outgoing.ts";
 import type { Answer } from "./resolution.ts";
-import { readerOf } from "./streams.ts";
+import { PIECE_BYTES } from "./streams.ts";
 import { isEditable } from "./upstream.ts";
 
 export const isPage = ({ headers }: Response) => contentTypeOf(headers).essence === "text/html";
@@ -45,7 +46,7 @@ function edited(
   length: number | undefined,
   editor: PageEditor,
 ): ReadableStream<Uint8Array> {
-  const source = readerOf(body, length);
+  const source = readerOf(body, Math.min(length ?? PIECE_BYTES, PIECE_BYTES));
   return new ReadableStream({
     async pull(controller) {
       for (let chunk = await source.read(); chunk; chunk = await source.read()) {

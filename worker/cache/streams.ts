@@ -3,7 +3,7 @@ import type { ByteRange } from "./policy/conditionals.ts";
 
 export type Bytes = Uint8Array | ReadableStream<Uint8Array>;
 
-const PIECE_BYTES = 64 * 1024;
+export const PIECE_BYTES = 64 * 1024;
 /** A Response copies the bytes it is given, so larger bodies are handed over piece by piece. */
 const MAX_COPIED_BYTES = 256 * 1024;
 
@@ -54,33 +54,6 @@ export function sliced(body: Bytes, { start, end }: ByteRange): Bytes {
     },
     cancel: (reason) => reader.cancel(reason),
   });
-}
-
-/**
- * Reads in large pieces, each of which is valid only until the next. Every piece costs CPU time, and the
- * runtime's own streams give 4 KB at a time unless they are handed a buffer.
- */
-export function readerOf(
-  stream: ReadableStream<Uint8Array>,
-  length = PIECE_BYTES,
-): { read(): Promise<Uint8Array | undefined>; cancel(reason?: unknown): Promise<void> } {
-  try {
-    const reader = stream.getReader({ mode: "byob" });
-    let buffer = new ArrayBuffer(Math.min(length, PIECE_BYTES));
-    return {
-      async read() {
-        const { done, value } = await reader.read(new Uint8Array(buffer));
-        if (done) return undefined;
-        buffer = value.buffer;
-        return value;
-      },
-      cancel: (reason) => reader.cancel(reason),
-    };
-  } catch {
-    // A stream that a script made takes no buffer.
-    const reader = stream.getReader();
-    return { read: async () => (await reader.read()).value, cancel: (reason) => reader.cancel(reason) };
-  }
 }
 
 /** All of a stream, or undefined if it holds more than `limit` bytes. */

@@ -1,5 +1,7 @@
 // The bytes of a speed test: made, counted and echoed, in flat memory.
+
 import { randomBytes } from "../http/bytes.ts";
+import { readerOf } from "../http/reader.ts";
 import type { UploadReceipt } from "./speed-wire.ts";
 
 const BLOCK_BYTES = 65_536;
@@ -41,7 +43,9 @@ export async function countBody(
   const arrivals: [number, number][] = [];
   let bytes = 0;
   let slotEnd = 0;
-  for await (const length of chunkLengths(body)) {
+  const source = readerOf(body, READ_BYTES);
+  for (let chunk = await source.read(); chunk; chunk = await source.read()) {
+    const { length } = chunk;
     bytes += length;
     if (bytes > maxBytes || !isWanted()) break;
     const now = Date.now();
@@ -50,23 +54,6 @@ export async function countBody(
     arrivals.push([now, length + (joinsLast ? (arrivals.pop()?.[1] ?? 0) : 0)]);
   }
   return { bytes, arrivals };
-}
-
-/** Reading into one large buffer is several times cheaper, but a body that rules have looked into does not allow it. */
-async function* chunkLengths(body: ReadableStream<Uint8Array>): AsyncGenerator<number> {
-  let reader: ReadableStreamBYOBReader;
-  try {
-    reader = body.getReader({ mode: "byob" });
-  } catch {
-    for await (const chunk of body.values({ preventCancel: true })) yield chunk.length;
-    return;
-  }
-  for (let buffer: ArrayBufferLike = new ArrayBuffer(READ_BYTES); ; ) {
-    const { done, value }: ReadableStreamReadResult<Uint8Array> = await reader.read(new Uint8Array(buffer));
-    if (done) return;
-    yield value.length;
-    buffer = value.buffer;
-  }
 }
 
 /** A WebSocket that answers each short message with itself, for as long as one test could need it. */
