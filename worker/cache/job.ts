@@ -1,4 +1,5 @@
 import type { CacheConfig } from "../config/cache.ts";
+import type { Eventual } from "../http/eventual.ts";
 import type { Renditions } from "./codings.ts";
 import type { Copies, Copy } from "./copies.ts";
 import type { Entry } from "./entry.ts";
@@ -23,7 +24,7 @@ export interface TierParts {
 export interface Adapter {
   /** Fields of Merlon's own that choose among the copies of this response. */
   fieldsFor(lookup: Lookup, response: Response): readonly string[];
-  adapt(lookup: Lookup, answer: Answer, storable: boolean): Answer | Promise<Answer>;
+  adapt(lookup: Lookup, answer: Answer, storable: boolean): Eventual<Answer>;
   render(lookup: Lookup, answer: Answer, body: Uint8Array): Promise<Renditions>;
 }
 

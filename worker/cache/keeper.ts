@@ -1,3 +1,4 @@
+import type { Eventual } from "../http/eventual.ts";
 import { degraded } from "../http/log.ts";
 import type { Renditions } from "./codings.ts";
 import { fitsMemory } from "./copies.ts";
@@ -17,7 +18,7 @@ export interface Incoming {
   head: EntryHead;
   source: ReadableStream<Uint8Array>;
   length: number | undefined;
-  render(body: Uint8Array): Renditions | Promise<Renditions>;
+  render(body: Uint8Array): Eventual<Renditions>;
 }
 
 const pathOf = ({ exchange: { facts } }: Lookup) => facts.authority + facts.path;

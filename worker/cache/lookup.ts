@@ -1,7 +1,7 @@
 import type { Exchange, Route } from "../http/exchange.ts";
 import type { RequestFacts } from "../http/facts.ts";
 import type { HeaderEdit } from "../http/header-edits.ts";
-import { hasRequestHeader, requestHeader } from "../http/header-list.ts";
+import { asksForWebSocket, hasRequestHeader, requestHeader } from "../http/header-list.ts";
 import { normalisePath } from "../http/url.ts";
 import {
   anonymousCookies,
@@ -40,7 +40,7 @@ export function bypassReason(
     hasCookieStartingWith(requestHeader(headers, "cookie"), settings.bypass_cookies)
   )
     return "session";
-  if (requestHeader(headers, "upgrade")?.toLowerCase() === "websocket") return "upgrade";
+  if (asksForWebSocket(headers)) return "upgrade";
   // Only the origin may judge these (RFC 9111 section 4.3.2).
   if (hasRequestHeader(headers, "if-match") || hasRequestHeader(headers, "if-unmodified-since"))
     return "precondition";

@@ -1,5 +1,7 @@
 // `__down` and `__up`, as Cloudflare's client speaks them, and `__ping`.
+
 import type { Exchange } from "../http/exchange.ts";
+import { asksForWebSocket } from "../http/header-list.ts";
 import { newRoutes, type Routes } from "./routes.ts";
 import { countBody, echoSocket, noiseStream } from "./speed-bytes.ts";
 import { type Allowance, refuse, tooSoon } from "./speed-limits.ts";
@@ -74,7 +76,7 @@ async function upload(exchange: Exchange, allowance: Allowance): Promise<Respons
 }
 
 async function ping(exchange: Exchange, sockets: Allowance): Promise<Response> {
-  if (exchange.facts.headers.get("upgrade")?.toLowerCase() !== "websocket") {
+  if (!asksForWebSocket(exchange.facts.headers)) {
     return refuse(426, "This address takes a WebSocket.", { upgrade: "websocket" });
   }
   const wait = await sockets(exchange, 1);

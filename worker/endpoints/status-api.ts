@@ -1,5 +1,6 @@
 import { applyOverrides } from "../config/overrides.ts";
 import type { Config } from "../config/schema.ts";
+import type { Eventual } from "../http/eventual.ts";
 import type { Exchange } from "../http/exchange.ts";
 import { degraded, degradedParts, type Part } from "../http/log.ts";
 import { newRoutes, type Routes } from "./routes.ts";
@@ -48,7 +49,7 @@ function settingsInForce(config: Config, { env }: Exchange) {
 }
 
 /** The status matters most while something is broken, so a part that fails is listed in it and does not fail it. */
-async function unlessBroken<T>(part: Part, read: () => T | Promise<T>): Promise<T | null> {
+async function unlessBroken<T>(part: Part, read: () => Eventual<T>): Promise<T | null> {
   try {
     return await read();
   } catch (error) {

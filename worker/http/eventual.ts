@@ -1,4 +1,4 @@
-/** A value that is often ready at once. Promises are costly in a Worker, so a cache hit makes none of its own. */
+/** A value that is often ready at once. Promises are costly in a Worker, so a cache hit waits on none. */
 export type Eventual<Value> = Value | Promise<Value>;
 
 /** Like `then`, but it does not wait for a value that is ready. */

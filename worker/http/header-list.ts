@@ -28,3 +28,6 @@ export function requestHeader(headers: Headers, name: string): string | null {
 }
 
 export const hasRequestHeader = (headers: Headers, name: string) => requestHeader(headers, name) !== null;
+
+export const asksForWebSocket = (headers: Headers) =>
+  requestHeader(headers, "upgrade")?.toLowerCase() === "websocket";

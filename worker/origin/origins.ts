@@ -1,7 +1,7 @@
 import { defaultPool, type OriginsConfig } from "../config/origins.ts";
 import type { Exchange } from "../http/exchange.ts";
 import { quickHash } from "../http/hash.ts";
-import { requestHeader } from "../http/header-list.ts";
+import { asksForWebSocket, requestHeader } from "../http/header-list.ts";
 import { declaredLength } from "../http/length.ts";
 import { messageOf } from "../http/log.ts";
 import { errorPage } from "../http/pages.ts";
@@ -111,8 +111,7 @@ export function createOrigins(config: OriginsConfig): Origins {
     const headers = forwardedHeaders(exchange);
     headers.append("cdn-loop", mark);
     if (options.acceptEncoding) headers.set("accept-encoding", options.acceptEncoding);
-    if (requestHeader(facts.headers, "upgrade")?.toLowerCase() === "websocket")
-      headers.set("upgrade", "websocket");
+    if (asksForWebSocket(facts.headers)) headers.set("upgrade", "websocket");
 
     const timeoutMs = (options.timeout ?? pool.config.timeout) * 1000;
     const started = Date.now();

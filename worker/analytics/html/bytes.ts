@@ -3,7 +3,8 @@
 export const code = (character: string) => character.charCodeAt(0);
 
 const LOWER_CASE_BIT = 0x20;
-const [SLASH, CLOSE] = [code("/"), code(">")];
+export const SLASH = code("/");
+export const CLOSE = code(">");
 
 export const isSpace = (byte: number) =>
   byte <= 0x20 && (byte === 0x20 || byte === 0x0a || byte === 0x09 || byte === 0x0d || byte === 0x0c);

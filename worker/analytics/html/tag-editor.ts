@@ -1,7 +1,7 @@
 // A streaming HTML tokeniser that reports a few tags and can edit around them. It follows section 13.2.5 of the
 // HTML standard. HTMLRewriter would cut a page short at markup that it finds ambiguous, such as a `<style>` in a `<select>`.
 import { concatenate, utf8 } from "../../http/bytes.ts";
-import { byteAt, code, endsName, find, isLetter, spells, spellsTag } from "./bytes.ts";
+import { byteAt, CLOSE, code, endsName, find, isLetter, SLASH, spells, spellsTag } from "./bytes.ts";
 import { FOREIGN, LONGEST_NAME, RAW_TEXT, reportedName } from "./names.ts";
 import { Tag } from "./tag.ts";
 import { CLOSED, IN_NAME, SELF_CLOSED, TAG_STATES } from "./tag-states.ts";
@@ -19,8 +19,7 @@ export interface TagHandler {
 /** A reported tag is held back until it ends. One longer than this is passed on, and not reported. */
 const MAX_HELD_BYTES = 64 * 1024;
 
-const [OPEN, CLOSE, SLASH] = [code("<"), code(">"), code("/")];
-const [DASH, BANG, QUESTION] = [code("-"), code("!"), code("?")];
+const [OPEN, DASH, BANG, QUESTION] = [code("<"), code("-"), code("!"), code("?")];
 const NO_BYTES: Uint8Array = new Uint8Array();
 
 type State = "text" | "tag" | "raw-text" | "comment" | "bogus-comment";

@@ -1,4 +1,5 @@
 import { withDeadline } from "../../http/deadline.ts";
+import type { Eventual } from "../../http/eventual.ts";
 import type { Exchange } from "../../http/exchange.ts";
 import { quickHash } from "../../http/hash.ts";
 import { degraded } from "../../http/log.ts";
@@ -128,7 +129,7 @@ export class UpperClient {
     );
   }
 
-  #pathFor(exchange: Exchange): Path | Promise<Path> {
+  #pathFor(exchange: Exchange): Eventual<Path> {
     return this.#placements?.pathFor(exchange, this.#clock()) ?? nearestRegions(locate(exchange.facts.cf));
   }
 }
