@@ -1,7 +1,7 @@
 import { addressSet, canonicalAddress } from "./address.ts";
 import type { Env } from "./env.ts";
 import type { RequestFacts } from "./facts.ts";
-import { requestHeader, requestHeaderList } from "./header-list.ts";
+import { listOnArrival, requestHeader } from "./header-list.ts";
 import { type Authority, normalisePath, normaliseQuery, parseAuthority } from "./url.ts";
 
 export interface Arrival {
@@ -49,7 +49,7 @@ export function createArrivals(
     const pathStart = url.indexOf("/", hostStart);
     const inUrl = url.slice(hostStart, pathStart < 0 ? url.length : pathStart);
     // Nearly every request is listed in the end, and listing it now speeds up each later look.
-    requestHeaderList(headers);
+    listOnArrival(headers);
     const inHeader = requestHeader(headers, "host") ?? inUrl;
     const where = authorityOf(inUrl, scheme);
     if (!where || (inHeader !== inUrl && isMisjoined(inHeader, inUrl))) return BAD_HOST;

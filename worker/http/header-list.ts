@@ -10,13 +10,16 @@ export function headerList(headers: Headers): string[] {
 let lastListed: Headers | undefined;
 let lastList: readonly string[] = [];
 
-/** The same for a request's headers, which never change. Listing is costly, and the rules and the proxy both need it. */
+/** The same for a request's headers, which never change while it is served. Listing is costly, and the rules and the proxy both need it. */
 export function requestHeaderList(headers: Headers): readonly string[] {
-  if (headers !== lastListed) {
-    lastList = headerList(headers);
-    lastListed = headers;
-  }
+  if (headers !== lastListed) listOnArrival(headers);
   return lastList;
+}
+
+/** Lists them anew, since an application may send one Headers through again after editing it. */
+export function listOnArrival(headers: Headers): void {
+  lastList = headerList(headers);
+  lastListed = headers;
 }
 
 /** One of a request's headers, by its lower-case name. The list, where it is at hand, is quicker to ask than the runtime. */

@@ -1,4 +1,5 @@
 import { expect, test } from "vitest";
+import { createArrivals } from "../../../worker/http/arrival.ts";
 import { requestHeader, requestHeaderList } from "../../../worker/http/header-list.ts";
 
 test("a request's header reads the same from the list as from the runtime, whichever request was listed last", () => {
@@ -15,5 +16,14 @@ test("a request's header reads the same from the list as from the runtime, which
     for (const name of ["cookie", "set-cookie", "accept", "empty", "range"]) {
       expect(requestHeader(headers, name), name).toBe(headers.get(name));
     }
+  }
+});
+
+test("headers that are edited and arrive again are read as they now are", () => {
+  const arrive = createArrivals({ trusted_proxies: [], merge_slashes: true });
+  const request = new Request("https://shop.example/");
+  for (const cookie of ["first", "second"]) {
+    request.headers.set("cookie", cookie);
+    expect(requestHeader(arrive(request, {}).facts.headers, "cookie")).toBe(cookie);
   }
 });
