@@ -1,5 +1,5 @@
 // Times one fetch from each endpoint that the owner compares. The beacon loads this for a sample of views.
-import type { ComparedEndpoint, Probe } from "../worker/endpoints/speed-wire.ts";
+import type { ComparedEndpoint, Probe } from "../worker/speedtest/wire.ts";
 
 /** Bound by the Worker as it serves this script. */
 declare const SETTINGS: { endpoints: ComparedEndpoint[] };

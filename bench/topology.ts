@@ -1,4 +1,4 @@
-import { degradedParts } from "../worker/http/log.ts";
+import { degradedParts } from "../worker/util/log.ts";
 import { seeded } from "./random.ts";
 import type { BenchOptions, Section } from "./report.ts";
 import { citiesNamed, DATA_CENTRES } from "./topology/cities.ts";

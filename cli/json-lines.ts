@@ -1,4 +1,4 @@
-import { messageOf } from "../worker/http/log.ts";
+import { messageOf } from "../worker/util/log.ts";
 import { readLines, writeLine } from "./text.ts";
 
 /**

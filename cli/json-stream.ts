@@ -1,5 +1,5 @@
 import { JSONParser, TokenType } from "@streamparser/json";
-import { messageOf } from "../worker/http/log.ts";
+import { messageOf } from "../worker/util/log.ts";
 
 const MAX_VALUE_LENGTH = 128 * 2 ** 20;
 const MAX_DEPTH = 1000;

@@ -2,7 +2,7 @@ import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { parseArgs } from "node:util";
 import { suggest } from "../worker/config/suggest.ts";
-import { messageOf } from "../worker/http/log.ts";
+import { messageOf } from "../worker/util/log.ts";
 import { type Command, UserError } from "./command.ts";
 import { COMMANDS } from "./commands.ts";
 import { PACKAGE_ROOT } from "./package.ts";

@@ -1,5 +1,5 @@
 // The client's side of `__down` and `__up`.
-import type { UploadReceipt } from "../worker/endpoints/speed-wire.ts";
+import type { UploadReceipt } from "../worker/speedtest/wire.ts";
 import { sum } from "./statistics.ts";
 
 const SPEED_PATH = "/_merlon/speed/";

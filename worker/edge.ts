@@ -5,18 +5,18 @@ import type { MerlonConfig } from "./config/schema.ts";
 import { dropAdminToken } from "./endpoints/admin.ts";
 import { notFound } from "./endpoints/endpoints.ts";
 import { logEvents } from "./firewall/log-events.ts";
-import { compilePolicy } from "./firewall/policy.ts";
-import { warnAboutDeployment } from "./firewall/review.ts";
-import { createArrivals } from "./http/arrival.ts";
-import type { Background, Env } from "./http/env.ts";
-import type { Eventual } from "./http/eventual.ts";
-import { type Exchange, newExchange } from "./http/exchange.ts";
 import { hasRequestHeader } from "./http/header-list.ts";
-import { isLeftSending, linger } from "./http/linger.ts";
-import { degraded } from "./http/log.ts";
-import { isOwnPath } from "./http/own-path.ts";
 import { errorPage } from "./http/pages.ts";
 import { assemble } from "./parts.ts";
+import { createArrivals } from "./pipeline/arrival.ts";
+import { type Exchange, newExchange } from "./pipeline/exchange.ts";
+import { isLeftSending, linger } from "./pipeline/linger.ts";
+import { isOwnPath } from "./pipeline/own-path.ts";
+import { warnAboutDeployment } from "./policy/review.ts";
+import { compilePolicy } from "./policy/snapshot.ts";
+import type { Background, Env } from "./runtime.ts";
+import type { Eventual } from "./util/eventual.ts";
+import { degraded } from "./util/log.ts";
 
 export interface Edge {
   fetch(request: Request, env: Env, ctx: Background): Promise<Response>;

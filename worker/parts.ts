@@ -11,12 +11,12 @@ import { createEndpoints, type Endpoints } from "./endpoints/endpoints.ts";
 import { challengeRoutes, healthRoutes } from "./endpoints/essentials.ts";
 import { purgeRoutes } from "./endpoints/purge.ts";
 import { rulesRoutes } from "./endpoints/rules-api.ts";
-import { speedRoutes } from "./endpoints/speed.ts";
 import { statusRoutes } from "./endpoints/status-api.ts";
 import { createFirewall } from "./firewall/firewall.ts";
-import type { Policy } from "./firewall/policy.ts";
 import { createLimiter } from "./firewall/rate-limit/limiter.ts";
 import { createOrigins } from "./origin/origins.ts";
+import type { Policy } from "./policy/snapshot.ts";
+import { speedRoutes } from "./speedtest/routes.ts";
 
 export function assemble(config: Config, policy: Policy, module: WebAssembly.Module) {
   const firewall = createFirewall(config, policy);

@@ -3,7 +3,7 @@ import { env } from "cloudflare:workers";
 import engine from "../wasm/pkg/engine.wasm";
 import type { MerlonConfig } from "./config/schema.ts";
 import { createEdge } from "./edge.ts";
-import type { Env } from "./http/env.ts";
+import type { Env } from "./runtime.ts";
 
 export * from "./objects.ts";
 

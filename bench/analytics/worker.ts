@@ -6,7 +6,7 @@ import { shardAt } from "../../worker/analytics/shards.ts";
 import { DAY, floorTo } from "../../worker/analytics/time.ts";
 import { parseConfig } from "../../worker/config/parse.ts";
 import { createEdge } from "../../worker/edge.ts";
-import type { Env } from "../../worker/http/env.ts";
+import type { Env } from "../../worker/runtime.ts";
 import { type Random, seeded } from "../random.ts";
 
 export * from "../../worker/objects.ts";

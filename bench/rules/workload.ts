@@ -1,6 +1,6 @@
 import { execFileSync } from "node:child_process";
 import { join } from "node:path";
-import type { RequestFacts } from "../../worker/http/facts.ts";
+import type { RequestFacts } from "../../worker/pipeline/facts.ts";
 
 export interface Workload {
   rules: { id: string; action: string; expression: string }[];

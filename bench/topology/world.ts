@@ -7,8 +7,8 @@ import { CENTRES, kilometres, type Point, REGIONS } from "../../worker/cache/upp
 import { Shield } from "../../worker/cache/upper/shield.ts";
 import { deploymentOf } from "../../worker/cache/upper/wire.ts";
 import { cacheSchema } from "../../worker/config/cache.ts";
-import { createArrivals } from "../../worker/http/arrival.ts";
-import { newExchange } from "../../worker/http/exchange.ts";
+import { createArrivals } from "../../worker/pipeline/arrival.ts";
+import { newExchange } from "../../worker/pipeline/exchange.ts";
 
 /** Routes are about half as long again as the great circle, and light in fibre does 200 km a millisecond. */
 const roundTripMs = (a: Point, b: Point) => 2 + (2 * 1.5 * kilometres(a, b)) / 200;

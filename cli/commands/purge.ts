@@ -1,4 +1,4 @@
-import { messageOf } from "../../worker/http/log.ts";
+import { messageOf } from "../../worker/util/log.ts";
 import { defineCommand, UserError } from "../command.ts";
 
 /** A purge answers after one lease, which is 25 s at most. */

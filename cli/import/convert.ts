@@ -1,4 +1,4 @@
-import type { Runtime } from "../../worker/firewall/review.ts";
+import type { Runtime } from "../../worker/policy/review.ts";
 import { UserError } from "../command.ts";
 import { readListFile } from "../config/list-file.ts";
 import { asText } from "../loose-json.ts";

@@ -1,5 +1,5 @@
 // Finds the rulesets in what Cloudflare's API answered, however it was saved.
-import { messageOf } from "../../worker/http/log.ts";
+import { messageOf } from "../../worker/util/log.ts";
 import { UserError } from "../command.ts";
 import { streamValues } from "../json-stream.ts";
 import { asArray, asObject, asText, isObject, type JsonObject } from "../loose-json.ts";

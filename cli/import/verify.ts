@@ -1,8 +1,8 @@
 // Compiles the imported rules as `merlon check` will, and disables each one that would not pass.
 import { parseConfig } from "../../worker/config/parse.ts";
 import { ConfigError, type ConfigProblem } from "../../worker/config/problems.ts";
-import { compilePolicy } from "../../worker/firewall/policy.ts";
-import { type Runtime, reviewDeployment } from "../../worker/firewall/review.ts";
+import { type Runtime, reviewDeployment } from "../../worker/policy/review.ts";
+import { compilePolicy } from "../../worker/policy/snapshot.ts";
 import { UserError } from "../command.ts";
 import { asObject, asText, type JsonObject } from "../loose-json.ts";
 import { loadEngineModule } from "../package.ts";

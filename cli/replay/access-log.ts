@@ -1,6 +1,7 @@
 // The common and combined formats of nginx and Apache, with or without the virtual host in front.
-import { canonicalAddress } from "../../worker/http/address.ts";
+
 import { wholeUrl } from "../../worker/trace/request.ts";
+import { canonicalAddress } from "../../worker/util/address.ts";
 import {
   BAD_HEADER,
   BAD_TIME,

@@ -1,6 +1,7 @@
 // One entry of a HAR file, as a browser's developer tools save it.
-import { utf8 } from "../../worker/http/bytes.ts";
+
 import { DEFAULT_IP, wholeUrl } from "../../worker/trace/request.ts";
+import { utf8 } from "../../worker/util/bytes.ts";
 import { asArray, asNumber, asObject, asText, type JsonObject } from "../loose-json.ts";
 import {
   BAD_HEADER,

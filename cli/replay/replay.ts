@@ -1,6 +1,6 @@
 // Reads logs from end to end, and keeps the account of what could and could not be read.
 import { accessSync, constants, createReadStream, statSync } from "node:fs";
-import { messageOf } from "../../worker/http/log.ts";
+import { messageOf } from "../../worker/util/log.ts";
 import { unreadable } from "../text.ts";
 import type { Detail, LoggedRequest } from "./entry.ts";
 import { kept } from "./groups.ts";

@@ -4,7 +4,7 @@ import { mkdirSync, realpathSync, rmSync } from "node:fs";
 import { connect, createServer, type Server } from "node:net";
 import { tmpdir } from "node:os";
 import { join, resolve } from "node:path";
-import { messageOf } from "../../worker/http/log.ts";
+import { messageOf } from "../../worker/util/log.ts";
 import { UserError } from "../command.ts";
 
 export interface DataFolder {

@@ -1,7 +1,7 @@
 // workerd keeps each cache entry as a file, and sets no limit on them.
 import { readdir, rm, stat } from "node:fs/promises";
 import { join } from "node:path";
-import { messageOf } from "../../worker/http/log.ts";
+import { messageOf } from "../../worker/util/log.ts";
 
 /** Trimming goes this far below the limit, so that it is not needed again at once. */
 const TRIM_TO = 0.8;

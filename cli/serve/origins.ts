@@ -1,6 +1,6 @@
 import type { OriginsConfig } from "../../worker/config/origins.ts";
-import type { Route } from "../../worker/http/exchange.ts";
 import { overridden, type UrlBackend } from "../../worker/origin/backend.ts";
+import type { Route } from "../../worker/pipeline/exchange.ts";
 import { type Additions, quoted } from "./capnp.ts";
 
 export interface OriginUses {

@@ -5,7 +5,7 @@ import { join } from "node:path";
 import { applyOverrides } from "../../worker/config/overrides.ts";
 import { PHASES, rulesOf } from "../../worker/config/rules.ts";
 import type { Config } from "../../worker/config/schema.ts";
-import { messageOf } from "../../worker/http/log.ts";
+import { messageOf } from "../../worker/util/log.ts";
 import { UserError } from "../command.ts";
 import type { LoadedConfig } from "../config/load.ts";
 import { ENGINE_PATH, PACKAGE_ROOT } from "../package.ts";

@@ -1,6 +1,6 @@
 import { PHASES } from "../../worker/config/rules.ts";
 import type { HeaderEdit } from "../../worker/http/header-edits.ts";
-import type { ScoreFinding } from "../../worker/http/report.ts";
+import type { ScoreFinding } from "../../worker/pipeline/report.ts";
 import type { Decision, Trace, TracedPhase, TracedRoute } from "../../worker/trace/wire.ts";
 import { printable } from "../printable.ts";
 

@@ -1,5 +1,5 @@
 // Writes merlon.toml from text that strangers chose. Whatever that text holds, it stays one string, in plain ASCII.
-import { quickHash } from "../../worker/http/hash.ts";
+import { quickHash } from "../../worker/util/hash.ts";
 
 /** What to paste into merlon.toml, and what to know first. */
 export interface Advice {

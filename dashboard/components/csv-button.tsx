@@ -1,4 +1,4 @@
-import { toCsv } from "../../worker/http/csv.ts";
+import { toCsv } from "../../worker/util/csv.ts";
 import type { Column } from "./columns.tsx";
 import { Icon } from "./icon.tsx";
 

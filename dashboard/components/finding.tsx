@@ -1,4 +1,4 @@
-import type { ScoreFinding } from "../../worker/http/report.ts";
+import type { ScoreFinding } from "../../worker/pipeline/report.ts";
 import { visible } from "../text/names.ts";
 
 /** A scored value, with the span that caused its score marked. */

@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { parseArgs } from "node:util";
-import { messageOf } from "../../worker/http/log.ts";
+import { messageOf } from "../../worker/util/log.ts";
 import { browse, testSpeed } from "../demo/browsing.ts";
 import { pick } from "../demo/chance.ts";
 import { everyAttack, send, someCalls } from "../demo/requests.ts";

@@ -5,7 +5,7 @@ import { type AddressInfo, createServer } from "node:net";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { parseArgs } from "node:util";
-import { messageOf } from "../../worker/http/log.ts";
+import { messageOf } from "../../worker/util/log.ts";
 import { buildAll } from "../build/all.ts";
 import { exitWith, foreground, ROOT, SetupError, say } from "../toolchain/shell.mjs";
 

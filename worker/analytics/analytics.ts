@@ -1,7 +1,7 @@
 import type { AnalyticsConfig } from "../config/analytics.ts";
-import type { Env } from "../http/env.ts";
-import type { Exchange } from "../http/exchange.ts";
-import { degraded } from "../http/log.ts";
+import type { Exchange } from "../pipeline/exchange.ts";
+import type { Env } from "../runtime.ts";
+import { degraded } from "../util/log.ts";
 import type { View } from "./batch.ts";
 import { mirror } from "./recording/analytics-engine.ts";
 import { clip, countryOf, networkOf } from "./recording/labels.ts";

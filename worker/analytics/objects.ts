@@ -1,5 +1,5 @@
 import { DurableObject } from "cloudflare:workers";
-import type { Env } from "../http/env.ts";
+import type { Env } from "../runtime.ts";
 import { type Ledger, SHARDS } from "./budget.ts";
 import { answerOf } from "./query/answer.ts";
 import { type EventSearch, findEvents } from "./query/find-events.ts";

@@ -1,5 +1,5 @@
 // What the endpoints hand to analytics. Each method returns at once and never throws.
-import type { Exchange } from "../http/exchange.ts";
+import type { Exchange } from "../pipeline/exchange.ts";
 
 /** Bandwidth is in bit/s and the rest in ms. What was not measured is absent. */
 export interface SpeedTestRecord {

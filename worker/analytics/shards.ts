@@ -1,4 +1,4 @@
-import type { Env } from "../http/env.ts";
+import type { Env } from "../runtime.ts";
 import type { AnalyticsStore } from "./objects.ts";
 
 export type ShardStub = Pick<

@@ -1,6 +1,6 @@
 // The query API's requests and answers. Every route is a GET under /_merlon/api, and times are Unix milliseconds.
 // A request that cannot be answered gets 400 or 503 with `ApiError`.
-import type { FirewallEvent } from "../http/report.ts";
+import type { FirewallEvent } from "../pipeline/report.ts";
 import type { DATASETS, VITALS } from "./datasets.ts";
 
 export type Dataset = keyof typeof DATASETS;

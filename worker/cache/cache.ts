@@ -1,8 +1,8 @@
 import type { CacheConfig, CacheSettings } from "../config/cache.ts";
 import type { PurgeRequest } from "../config/purge-request.ts";
-import type { Env } from "../http/env.ts";
-import type { Eventual } from "../http/eventual.ts";
-import type { Exchange } from "../http/exchange.ts";
+import type { Exchange } from "../pipeline/exchange.ts";
+import type { Env } from "../runtime.ts";
+import type { Eventual } from "../util/eventual.ts";
 import { createAdapter } from "./adapter.ts";
 import { acceptedBy } from "./codings.ts";
 import { Copies } from "./copies.ts";

@@ -1,8 +1,8 @@
 // Content codings: what a client accepts, and the renditions that are made once for a stored copy.
 
-import { concatenate } from "../http/bytes.ts";
-import type { RequestFacts } from "../http/facts.ts";
 import { requestHeader } from "../http/header-list.ts";
+import type { RequestFacts } from "../pipeline/facts.ts";
+import { concatenate } from "../util/bytes.ts";
 import type { Rendition } from "./entry.ts";
 import { memoised } from "./memo.ts";
 import { contentTypeOf } from "./policy/content-types.ts";

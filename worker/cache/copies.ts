@@ -1,5 +1,5 @@
-import type { Exchange } from "../http/exchange.ts";
-import { degraded } from "../http/log.ts";
+import type { Exchange } from "../pipeline/exchange.ts";
+import { degraded } from "../util/log.ts";
 import { bodyLength, type Entry, MAX_RESIDENT_BYTES } from "./entry.ts";
 import { type Lookup, urlOf } from "./lookup.ts";
 import { favouriteLanguage, selectorOf } from "./policy/vary.ts";

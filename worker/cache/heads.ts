@@ -1,5 +1,5 @@
 // The stored form of a response's headers, and what a 304 does to it.
-import { tokensOf } from "../http/lists.ts";
+import { tokensOf } from "../http/tokens.ts";
 import { type EntryHead, FORMAT } from "./entry.ts";
 import { dropsParameters } from "./key-parts.ts";
 import { type Lookup, urlOf, visitedUrl } from "./lookup.ts";

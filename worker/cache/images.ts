@@ -1,8 +1,8 @@
 import type { CacheConfig } from "../config/cache.ts";
-import type { Exchange } from "../http/exchange.ts";
 import { declaredLength } from "../http/length.ts";
-import { degraded } from "../http/log.ts";
 import { errorPage } from "../http/pages.ts";
+import type { Exchange } from "../pipeline/exchange.ts";
+import { degraded } from "../util/log.ts";
 import { codingOf, mayTransform } from "./codings.ts";
 import type { Lookup } from "./lookup.ts";
 import { contentTypeOf } from "./policy/content-types.ts";

@@ -1,5 +1,5 @@
-import type { Exchange } from "../http/exchange.ts";
 import { normalisePath } from "../http/url.ts";
+import type { Exchange } from "../pipeline/exchange.ts";
 
 const SAFE_METHODS = new Set(["GET", "HEAD", "OPTIONS", "TRACE"]);
 

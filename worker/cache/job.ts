@@ -1,5 +1,5 @@
 import type { CacheConfig } from "../config/cache.ts";
-import type { Eventual } from "../http/eventual.ts";
+import type { Eventual } from "../util/eventual.ts";
 import type { Renditions } from "./codings.ts";
 import type { Copies, Copy } from "./copies.ts";
 import type { Entry } from "./entry.ts";

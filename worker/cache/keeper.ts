@@ -1,5 +1,5 @@
-import type { Eventual } from "../http/eventual.ts";
-import { degraded } from "../http/log.ts";
+import type { Eventual } from "../util/eventual.ts";
+import { degraded } from "../util/log.ts";
 import type { Renditions } from "./codings.ts";
 import { fitsMemory } from "./copies.ts";
 import type { Entry, EntryHead } from "./entry.ts";

@@ -1,7 +1,7 @@
 // How a rule's `cache_key` reshapes a request. What the key drops, the origin must not get either.
 import type { CacheSettings } from "../config/cache.ts";
-import type { RequestFacts } from "../http/facts.ts";
 import type { HeaderEdit } from "../http/header-edits.ts";
+import type { RequestFacts } from "../pipeline/facts.ts";
 import { weighted } from "./policy/vary.ts";
 
 type KeySettings = NonNullable<CacheSettings["cache_key"]>;

@@ -1,8 +1,8 @@
-import type { Exchange, Route } from "../http/exchange.ts";
-import type { RequestFacts } from "../http/facts.ts";
 import type { HeaderEdit } from "../http/header-edits.ts";
 import { asksForWebSocket, hasRequestHeader, requestHeader } from "../http/header-list.ts";
 import { normalisePath } from "../http/url.ts";
+import type { Exchange, Route } from "../pipeline/exchange.ts";
+import type { RequestFacts } from "../pipeline/facts.ts";
 import {
   anonymousCookies,
   customValues,

@@ -1,4 +1,4 @@
-import type { Exchange } from "../http/exchange.ts";
+import type { Exchange } from "../pipeline/exchange.ts";
 
 /** What the cache needs of the proxy behind it. */
 export interface Origin {

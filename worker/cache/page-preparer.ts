@@ -1,4 +1,4 @@
-import type { Exchange } from "../http/exchange.ts";
+import type { Exchange } from "../pipeline/exchange.ts";
 
 /** Changes HTML pages on their way from the origin, before they are stored, so that a hit pays nothing. */
 export interface PagePreparer {

@@ -1,6 +1,6 @@
-import type { Exchange } from "../http/exchange.ts";
 import { declaredLength } from "../http/length.ts";
-import { readerOf } from "../http/reader.ts";
+import type { Exchange } from "../pipeline/exchange.ts";
+import { readerOf } from "../util/reader.ts";
 import { codingOf, decoded, isCoding, mayTransform } from "./codings.ts";
 import type { PageEditor, PagePreparer } from "./page-preparer.ts";
 import { contentTypeOf } from "./policy/content-types.ts";

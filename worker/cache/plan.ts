@@ -1,5 +1,5 @@
 import type { CacheSettings } from "../config/cache.ts";
-import { quickHash } from "../http/hash.ts";
+import { quickHash } from "../util/hash.ts";
 
 /** What the matching cache rules add up to. */
 export interface Plan {

@@ -1,4 +1,4 @@
-import { quickHash } from "../http/hash.ts";
+import { quickHash } from "../util/hash.ts";
 
 const MAX_NOTES = 8192;
 

@@ -1,4 +1,4 @@
-import type { CacheReport } from "../http/report.ts";
+import type { CacheReport } from "../pipeline/report.ts";
 import type { Entry } from "./entry.ts";
 import type { CacheReason } from "./reasons.ts";
 

@@ -1,4 +1,4 @@
-import { concatenate } from "../http/bytes.ts";
+import { concatenate } from "../util/bytes.ts";
 import type { ByteRange } from "./policy/conditionals.ts";
 
 export type Bytes = Uint8Array | ReadableStream<Uint8Array>;

@@ -1,5 +1,5 @@
 import { errorPage } from "../http/pages.ts";
-import { newReport } from "../http/report.ts";
+import { newReport } from "../pipeline/report.ts";
 import type { Copy } from "./copies.ts";
 import type { Entry } from "./entry.ts";
 import { Filler } from "./fill.ts";

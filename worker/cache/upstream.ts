@@ -1,5 +1,5 @@
-import type { Exchange } from "../http/exchange.ts";
 import type { HeaderEdit } from "../http/header-edits.ts";
+import type { Exchange } from "../pipeline/exchange.ts";
 import { ALL_CODINGS, acceptedBy } from "./codings.ts";
 import type { EntryHead } from "./entry.ts";
 import { headerOf } from "./heads.ts";

@@ -1,7 +1,8 @@
 // Variables that override the file, so that they can be set where there is no checkout.
-import type { Env } from "../http/env.ts";
-import type { Route } from "../http/exchange.ts";
-import { log } from "../http/log.ts";
+
+import type { Route } from "../pipeline/exchange.ts";
+import type { Env } from "../runtime.ts";
+import { log } from "../util/log.ts";
 import { originFault } from "./parse.ts";
 import type { Config } from "./schema.ts";
 

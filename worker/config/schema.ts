@@ -1,5 +1,5 @@
 import * as v from "valibot";
-import { isAddressOrBlock } from "../http/address.ts";
+import { isAddressOrBlock } from "../util/address.ts";
 import { analyticsSchema } from "./analytics.ts";
 import { beaconSchema } from "./beacon.ts";
 import { cacheSchema } from "./cache.ts";

@@ -1,6 +1,6 @@
 import type { Config } from "../config/schema.ts";
-import { sameSecret } from "../http/bytes.ts";
-import type { Exchange } from "../http/exchange.ts";
+import type { Exchange } from "../pipeline/exchange.ts";
+import { sameSecret } from "../util/bytes.ts";
 
 /** The dashboard and the API exist only with a token, and only on the admin host if one is named. */
 export function isAdminOpen({ admin }: Config, { env, facts }: Exchange): boolean {

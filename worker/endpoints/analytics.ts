@@ -5,7 +5,7 @@ import { answerAsOpenMetrics } from "../analytics/query/openmetrics.ts";
 import { QueryError } from "../analytics/query/plan.ts";
 import { Queries } from "../analytics/query/queries.ts";
 import type { AnalyticsConfig } from "../config/analytics.ts";
-import { degraded, messageOf } from "../http/log.ts";
+import { degraded, messageOf } from "../util/log.ts";
 import { type Context, newRoutes, type Routes } from "./routes.ts";
 
 const OPENMETRICS = "application/openmetrics-text; version=1.0.0; charset=utf-8";

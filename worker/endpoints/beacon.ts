@@ -4,7 +4,7 @@ import { readView } from "../analytics/views/read-view.ts";
 import type { BeaconSettings } from "../analytics/views/wire.ts";
 import type { BeaconConfig } from "../config/beacon.ts";
 import type { SpeedtestConfig } from "../config/speedtest.ts";
-import type { Exchange } from "../http/exchange.ts";
+import type { Exchange } from "../pipeline/exchange.ts";
 import { serveFile } from "./files.ts";
 import { createReportGate, REJECTIONS, type Rejection, siteOf, userAgentOf } from "./reports.ts";
 import { newRoutes, type Routes } from "./routes.ts";

@@ -1,10 +1,10 @@
 import { Hono } from "hono";
 import { HTTPException } from "hono/http-exception";
 import type { Config } from "../config/schema.ts";
-import type { Exchange } from "../http/exchange.ts";
-import { log, messageOf } from "../http/log.ts";
-import { OWN_PREFIX } from "../http/own-path.ts";
 import { errorPage } from "../http/pages.ts";
+import type { Exchange } from "../pipeline/exchange.ts";
+import { OWN_PREFIX } from "../pipeline/own-path.ts";
+import { log, messageOf } from "../util/log.ts";
 import { hasAdminToken, isAdminOpen } from "./admin.ts";
 import type { Context, Routes } from "./routes.ts";
 

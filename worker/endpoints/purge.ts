@@ -3,7 +3,7 @@ import * as v from "valibot";
 import type { Cache } from "../cache/cache.ts";
 import { explainIssues } from "../config/explain.ts";
 import { purgeRequestSchema } from "../config/purge-request.ts";
-import { log, messageOf } from "../http/log.ts";
+import { log, messageOf } from "../util/log.ts";
 import { newRoutes, type Routes } from "./routes.ts";
 
 const MAX_BODY_BYTES = 512 * 1024;

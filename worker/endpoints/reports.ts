@@ -1,9 +1,9 @@
 // Who may post a browser's measurements, and how much.
 import { isbot } from "isbot";
 import type { BeaconConfig } from "../config/beacon.ts";
-import { clientNetwork } from "../http/address.ts";
-import type { Exchange } from "../http/exchange.ts";
-import type { RequestFacts } from "../http/facts.ts";
+import type { Exchange } from "../pipeline/exchange.ts";
+import type { RequestFacts } from "../pipeline/facts.ts";
+import { clientNetwork } from "../util/address.ts";
 
 const MAX_COUNTED_CLIENTS = 10_000;
 const MAX_USER_AGENT_LENGTH = 512;

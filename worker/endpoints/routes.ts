@@ -1,6 +1,6 @@
 import { Hono } from "hono";
-import type { Env } from "../http/env.ts";
-import type { Exchange } from "../http/exchange.ts";
+import type { Exchange } from "../pipeline/exchange.ts";
+import type { Env } from "../runtime.ts";
 
 /** Handlers read the normalised URL and the client's address from `c.var.exchange`, never from `c.req`. */
 export interface Context {

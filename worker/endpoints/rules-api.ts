@@ -4,7 +4,7 @@ import * as v from "valibot";
 import { explainIssues } from "../config/explain.ts";
 import { describeProblem } from "../config/problems.ts";
 import { text } from "../config/values.ts";
-import type { Exchange } from "../http/exchange.ts";
+import type { Exchange } from "../pipeline/exchange.ts";
 import { listLists, listRules } from "../trace/catalogue.ts";
 import { createDrafts } from "../trace/drafts.ts";
 import { TITLED_PHASES } from "../trace/phases.ts";

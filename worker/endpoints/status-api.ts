@@ -1,8 +1,8 @@
 import { applyOverrides } from "../config/overrides.ts";
 import type { Config } from "../config/schema.ts";
-import type { Eventual } from "../http/eventual.ts";
-import type { Exchange } from "../http/exchange.ts";
-import { degraded, degradedParts, type Part } from "../http/log.ts";
+import type { Exchange } from "../pipeline/exchange.ts";
+import type { Eventual } from "../util/eventual.ts";
+import { degraded, degradedParts, type Part } from "../util/log.ts";
 import { newRoutes, type Routes } from "./routes.ts";
 import type { ScoreCache, ServerHealth, Status } from "./status-wire.ts";
 

@@ -1,7 +1,8 @@
 // Where each of the engine's inputs comes from. Fields that are not here, such as the query's arguments,
 // the engine works out from these.
-import type { RequestFacts } from "../http/facts.ts";
+
 import { headerList, requestHeader, requestHeaderList } from "../http/header-list.ts";
+import type { RequestFacts } from "../pipeline/facts.ts";
 import { scoreClass } from "./scorer.ts";
 
 /** A part of the facts that can change while a request is handled. */

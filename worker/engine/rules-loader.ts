@@ -1,6 +1,6 @@
 // Copies a request into the engine. wasm/rules/src/request/wire.rs describes the format.
 import type { Bindings, Wasm } from "../../wasm/pkg/engine.js";
-import type { RequestFacts } from "../http/facts.ts";
+import type { RequestFacts } from "../pipeline/facts.ts";
 import { type Input, inputNamed, type Part, type Reading } from "./rules-inputs.ts";
 import { RuleMemoryError } from "./rules-program.ts";
 

@@ -1,5 +1,5 @@
 import type { Bindings, Wasm } from "../../wasm/pkg/engine.js";
-import type { RequestFacts } from "../http/facts.ts";
+import type { RequestFacts } from "../pipeline/facts.ts";
 import type { Part } from "./rules-inputs.ts";
 import { RequestLoader } from "./rules-loader.ts";
 import { compileProgram, NO_MATCHES, RuleMemoryError, type RuleProgram, runGroup } from "./rules-program.ts";

@@ -1,7 +1,7 @@
 import type { Bindings, Wasm } from "../../wasm/pkg/engine.js";
-import type { AttackScore, RequestFacts } from "../http/facts.ts";
 import { requestHeader } from "../http/header-list.ts";
-import type { ScoreFinding } from "../http/report.ts";
+import type { AttackScore, RequestFacts } from "../pipeline/facts.ts";
+import type { ScoreFinding } from "../pipeline/report.ts";
 
 export type ScoreClass = "attack" | "likely_attack" | "likely_clean" | "clean";
 

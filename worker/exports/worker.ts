@@ -4,7 +4,7 @@ import type { MerlonConfig } from "../config/schema.ts";
 import { createEdge as createEdgeOn, type Edge } from "../edge.ts";
 
 export { ConfigError } from "../config/problems.ts";
-export type { Env } from "../http/env.ts";
+export type { Env } from "../runtime.ts";
 export type { Edge, MerlonConfig };
 
 /**

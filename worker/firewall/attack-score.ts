@@ -1,7 +1,7 @@
 import type { WafConfig } from "../config/waf.ts";
 import type { ScorePolicy, Scorer } from "../engine/scorer.ts";
-import type { RequestFacts } from "../http/facts.ts";
-import type { FirewallEvent, ScoreFinding } from "../http/report.ts";
+import type { RequestFacts } from "../pipeline/facts.ts";
+import type { FirewallEvent, ScoreFinding } from "../pipeline/report.ts";
 
 const NO_EVENTS: readonly FirewallEvent[] = Object.freeze([]);
 

@@ -1,7 +1,7 @@
 import type { WafConfig } from "../config/waf.ts";
-import type { InspectedBody } from "../http/facts.ts";
 import { declaredLength } from "../http/length.ts";
 import { resumedBody } from "../http/resumed-body.ts";
+import type { InspectedBody } from "../pipeline/facts.ts";
 import { BodyBudget, type Lease } from "./body-budget.ts";
 import { decodeBody, PREFIX_BYTES } from "./body-decoding.ts";
 

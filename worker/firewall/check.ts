@@ -1,5 +1,5 @@
 import { PHASES, type Rule } from "../config/rules.ts";
-import type { FirewallEvent, MatchedRule, ScoreFinding } from "../http/report.ts";
+import type { FirewallEvent, MatchedRule, ScoreFinding } from "../pipeline/report.ts";
 import type { LimitCheck } from "./rate-limit/rules.ts";
 
 export const SCORE_RULE = "attack-score";

@@ -1,7 +1,7 @@
 import type { Config } from "../config/schema.ts";
-import type { Exchange } from "../http/exchange.ts";
 import { errorPage, ownResponse, type PageDetails } from "../http/pages.ts";
-import { noteMatch } from "../http/report.ts";
+import type { Exchange } from "../pipeline/exchange.ts";
+import { noteMatch } from "../pipeline/report.ts";
 import type { Challenge } from "./challenge/challenge.ts";
 import type { Check, Guard } from "./check.ts";
 import type { Limiter } from "./rate-limit/limiter.ts";

@@ -1,14 +1,14 @@
 import type { Config } from "../config/schema.ts";
-import { after, type Eventual } from "../http/eventual.ts";
-import { type Exchange, NONE } from "../http/exchange.ts";
 import { applyHeaderEdits } from "../http/header-edits.ts";
-import { degraded } from "../http/log.ts";
 import { errorPage } from "../http/pages.ts";
+import { type Exchange, NONE } from "../pipeline/exchange.ts";
+import type { Policy } from "../policy/snapshot.ts";
+import { after, type Eventual } from "../util/eventual.ts";
+import { degraded } from "../util/log.ts";
 import { createBodyInspector } from "./body.ts";
 import { type Challenge, createChallenge } from "./challenge/challenge.ts";
 import type { Check } from "./check.ts";
 import { createEnforcer } from "./enforce.ts";
-import type { Policy } from "./policy.ts";
 import { createLimiter } from "./rate-limit/limiter.ts";
 
 export interface Passage {

@@ -3,13 +3,13 @@ import { PHASES, type Phase, type Rule, rulesOf } from "../config/rules.ts";
 import type { Config } from "../config/schema.ts";
 import { suggest } from "../config/suggest.ts";
 import type { Rules } from "../engine/rules.ts";
-import { NONE } from "../http/exchange.ts";
-import type { RequestFacts } from "../http/facts.ts";
-import type { FirewallEvent } from "../http/report.ts";
 import { lenientPaths } from "../http/url.ts";
+import { NONE } from "../pipeline/exchange.ts";
+import type { RequestFacts } from "../pipeline/facts.ts";
+import { type Program, sourceOf } from "../pipeline/program.ts";
+import type { FirewallEvent } from "../pipeline/report.ts";
 import { type Check, checkOf, type Guard, guardOf, SCORE_RULE } from "./check.ts";
 import { MANAGED_RULES } from "./managed-rules.ts";
-import { type Program, sourceOf } from "./program.ts";
 import { compileLimits } from "./rate-limit/rules.ts";
 
 /** What is to be done about a request, in order. It ends at the first block. */

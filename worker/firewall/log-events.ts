@@ -1,5 +1,5 @@
-import type { Exchange } from "../http/exchange.ts";
-import { log } from "../http/log.ts";
+import type { Exchange } from "../pipeline/exchange.ts";
+import { log } from "../util/log.ts";
 
 const MAX_LOGGED_PATH = 512;
 

@@ -1,5 +1,5 @@
 // A request id says when, and by which rule, even if the log line was sampled away or has expired.
-import { randomBytes, toHex } from "../http/bytes.ts";
+import { randomBytes, toHex } from "../util/bytes.ts";
 
 const REQUEST_ID = /^([0-9a-z]{8,9})-([0-9a-f]{8})-[0-9a-f]{8}$/;
 

@@ -1,5 +1,5 @@
-import { utf8 } from "./bytes.ts";
-import type { RequestFacts } from "./facts.ts";
+import type { RequestFacts } from "../pipeline/facts.ts";
+import { utf8 } from "../util/bytes.ts";
 
 const TITLES: Record<number, string> = {
   400: "Bad request",

@@ -1,4 +1,4 @@
-import type { Route } from "../http/exchange.ts";
+import type { Route } from "../pipeline/exchange.ts";
 
 /** A server named by a URL. */
 export interface UrlBackend {

@@ -1,9 +1,10 @@
 // What changes in the headers as a request and its response cross the proxy.
-import type { Exchange } from "../http/exchange.ts";
-import type { RequestFacts } from "../http/facts.ts";
+
 import { applyHeaderEdits } from "../http/header-edits.ts";
 import { requestHeader, requestHeaderList } from "../http/header-list.ts";
-import { isFieldName, tokensOf } from "../http/lists.ts";
+import { isFieldName, tokensOf } from "../http/tokens.ts";
+import type { Exchange } from "../pipeline/exchange.ts";
+import type { RequestFacts } from "../pipeline/facts.ts";
 import type { UrlBackend } from "./backend.ts";
 
 const HOP_BY_HOP = [

@@ -1,11 +1,11 @@
 import { defaultPool, type OriginsConfig } from "../config/origins.ts";
-import type { Exchange } from "../http/exchange.ts";
-import { quickHash } from "../http/hash.ts";
 import { asksForWebSocket, requestHeader } from "../http/header-list.ts";
 import { declaredLength } from "../http/length.ts";
-import { messageOf } from "../http/log.ts";
 import { errorPage } from "../http/pages.ts";
-import type { OriginReport } from "../http/report.ts";
+import type { Exchange } from "../pipeline/exchange.ts";
+import type { OriginReport } from "../pipeline/report.ts";
+import { quickHash } from "../util/hash.ts";
+import { messageOf } from "../util/log.ts";
 import { type Backend, overridden } from "./backend.ts";
 import {
   forwardedHeader,

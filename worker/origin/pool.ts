@@ -1,5 +1,5 @@
 import type { PoolConfig } from "../config/origins.ts";
-import { log } from "../http/log.ts";
+import { log } from "../util/log.ts";
 import { type Backend, bindingBackend, urlBackend, ZONE } from "./backend.ts";
 
 export interface Member {

@@ -1,4 +1,4 @@
-import type { Exchange } from "../http/exchange.ts";
+import type { Exchange } from "../pipeline/exchange.ts";
 import type { Backend } from "./backend.ts";
 
 /** Sends one request to one server. It throws when the server cannot be reached. */

@@ -1,4 +1,4 @@
-import type { Background } from "../http/env.ts";
+import type { Background } from "../runtime.ts";
 
 export const TIMED_OUT = Symbol("timed out");
 const SLOW = Symbol("slow");

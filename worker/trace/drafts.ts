@@ -9,9 +9,9 @@ import {
   Rules,
 } from "../engine/rules.ts";
 import { createAttackScore } from "../firewall/attack-score.ts";
-import { readsResponse } from "../firewall/program.ts";
-import type { RequestFacts } from "../http/facts.ts";
 import { lenientPaths } from "../http/url.ts";
+import type { RequestFacts } from "../pipeline/facts.ts";
+import { readsResponse } from "../pipeline/program.ts";
 import type { ExpressionProblem, RulesAnswer, TraceAnswer } from "./wire.ts";
 
 /** Wasm memory never shrinks, so an instance that has grown past this is let go. */

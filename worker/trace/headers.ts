@@ -1,4 +1,4 @@
-import { utf8 } from "../http/bytes.ts";
+import { utf8 } from "../util/bytes.ts";
 
 const BEYOND_LATIN_1 = /[\u0100-\uffff]/;
 const decoder = new TextDecoder();

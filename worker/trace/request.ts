@@ -1,8 +1,8 @@
 // A request as someone types it, checked and filled in as curl would.
 import * as v from "valibot";
 import { headerName, listOf, text, wholeNumber } from "../config/values.ts";
-import { canonicalAddress } from "../http/address.ts";
-import { utf8 } from "../http/bytes.ts";
+import { canonicalAddress } from "../util/address.ts";
+import { utf8 } from "../util/bytes.ts";
 import { placeOf } from "./geography.ts";
 import { headersOf } from "./headers.ts";
 import type { OfflineRequest } from "./runner.ts";

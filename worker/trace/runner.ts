@@ -1,12 +1,12 @@
 // Sends a request through the Worker's own pipeline, up to the point where it would leave.
 import type { Config } from "../config/schema.ts";
 import { createFirewall } from "../firewall/firewall.ts";
-import type { Policy } from "../firewall/policy.ts";
-import { createArrivals, type RequestHead } from "../http/arrival.ts";
-import type { Env } from "../http/env.ts";
-import { type Exchange, NONE, newExchange } from "../http/exchange.ts";
 import type { HeaderEdit } from "../http/header-edits.ts";
-import { isOwnPath } from "../http/own-path.ts";
+import { createArrivals, type RequestHead } from "../pipeline/arrival.ts";
+import { type Exchange, NONE, newExchange } from "../pipeline/exchange.ts";
+import { isOwnPath } from "../pipeline/own-path.ts";
+import type { Policy } from "../policy/snapshot.ts";
+import type { Env } from "../runtime.ts";
 import type { Decision, Outcome, TracedRoute } from "./wire.ts";
 
 export interface Pipeline {

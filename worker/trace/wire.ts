@@ -1,7 +1,7 @@
 // What `merlon trace --json` prints, and the rules API under /_merlon/api.
 // A request that the API cannot take gets 400 or 413 with `{ error }`.
 import type { HeaderEdit } from "../http/header-edits.ts";
-import type { FirewallEvent } from "../http/report.ts";
+import type { FirewallEvent } from "../pipeline/report.ts";
 
 /** A request as someone types it. */
 export interface TypedRequest {

@@ -1,5 +1,5 @@
 import { parse } from "csv-parse/sync";
-import { messageOf } from "../../../worker/http/log.ts";
+import { messageOf } from "../../../worker/util/log.ts";
 import { UserError } from "../../command.ts";
 import { readTextFile } from "../../text.ts";
 

@@ -1,5 +1,5 @@
 import type { Answer } from "../../../worker/analytics/wire.ts";
-import type { CacheOutcome } from "../../../worker/http/report.ts";
+import type { CacheOutcome } from "../../../worker/pipeline/report.ts";
 import { sum } from "../../charts/series.ts";
 import { type Column, exportOnly, numberColumn, valueColumn } from "../../components/columns.tsx";
 import { NoTraffic } from "../../components/next-step.tsx";

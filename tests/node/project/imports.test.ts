@@ -3,15 +3,19 @@ import { dirname, join } from "node:path";
 import { expect, test } from "vitest";
 import { ROOT } from "../../support/cli.ts";
 
-const FEATURES = ["firewall", "cache", "origin", "analytics"];
+const FEATURES = ["firewall", "routing", "cache", "origin", "analytics"];
 /** Lowest first. Code may import only its own part, or one in a lower layer. */
 const LAYERS = [
-  ["http", "storage"],
+  ["util"],
+  ["runtime.ts", "http", "storage"],
   ["engine"],
   ["config"],
+  ["pipeline"],
   FEATURES,
+  ["policy"],
   ["trace"],
   ["endpoints"],
+  ["speedtest"],
   ["parts.ts", "objects.ts"],
   ["edge.ts"],
   ["exports"],

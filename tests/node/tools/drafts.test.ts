@@ -1,7 +1,7 @@
 import { afterEach, expect, it, vi } from "vitest";
 import { loadEngineModule } from "../../../cli/package.ts";
 import { parseConfig } from "../../../worker/config/parse.ts";
-import { createArrivals } from "../../../worker/http/arrival.ts";
+import { createArrivals } from "../../../worker/pipeline/arrival.ts";
 import { createDrafts } from "../../../worker/trace/drafts.ts";
 import { offlineRequest } from "../../../worker/trace/request.ts";
 

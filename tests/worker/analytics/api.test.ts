@@ -3,7 +3,7 @@ import * as v from "valibot";
 import { expect, test } from "vitest";
 import { createAnalytics } from "../../../worker/analytics/analytics.ts";
 import { analyticsSchema } from "../../../worker/config/analytics.ts";
-import { toCsv } from "../../../worker/http/csv.ts";
+import { toCsv } from "../../../worker/util/csv.ts";
 import { counts, recordingEdge, viewReport } from "./support.ts";
 
 async function siteWithViews() {

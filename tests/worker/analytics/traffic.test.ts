@@ -1,7 +1,7 @@
 import { runDurableObjectAlarm } from "cloudflare:test";
 import { env } from "cloudflare:workers";
 import { expect, test } from "vitest";
-import { degraded } from "../../../worker/http/log.ts";
+import { degraded } from "../../../worker/util/log.ts";
 import { reply } from "../../support/edge.ts";
 import { until } from "../../support/wait.ts";
 import { counts, recordingEdge, viewReport } from "./support.ts";

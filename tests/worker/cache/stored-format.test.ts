@@ -8,7 +8,7 @@ import { cacheApiStore } from "../../../worker/cache/store/cache-api.ts";
 import { Shelf } from "../../../worker/cache/store/shelf.ts";
 import { SqliteStore } from "../../../worker/cache/upper/sqlite-store.ts";
 import { Topology } from "../../../worker/cache/upper/topology-object.ts";
-import { sha256, toHex } from "../../../worker/http/bytes.ts";
+import { sha256, toHex } from "../../../worker/util/bytes.ts";
 
 const HEAD =
   '{"format":1,"urls":["shop.example/a?"],"partialQuery":false,"tags":["news"],"stamp":100,"requestTime":1000,"responseTime":1010,' +

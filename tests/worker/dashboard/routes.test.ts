@@ -1,5 +1,5 @@
 import { describe, expect, test } from "vitest";
-import { degraded } from "../../../worker/http/log.ts";
+import { degraded } from "../../../worker/util/log.ts";
 import { edgeWith, ORIGIN } from "../../support/edge.ts";
 
 const TOKEN = "a-token-for-tests-only";

@@ -1,7 +1,7 @@
 import { describe, expect, test } from "vitest";
 import { parseConfig } from "../../../worker/config/parse.ts";
-import { compilePolicy } from "../../../worker/firewall/policy.ts";
 import { assemble } from "../../../worker/parts.ts";
+import { compilePolicy } from "../../../worker/policy/snapshot.ts";
 import { edgeWith, engine } from "../../support/edge.ts";
 import { captureLogs } from "../../support/logs.ts";
 import { rule } from "../../support/rules.ts";

@@ -1,5 +1,5 @@
 import { expect, onTestFinished, test, vi } from "vitest";
-import { sha256 } from "../../../worker/http/bytes.ts";
+import { sha256 } from "../../../worker/util/bytes.ts";
 import { edgeWith } from "../../support/edge.ts";
 import { rule, under } from "../../support/rules.ts";
 

@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
-import { createArrivals } from "../../../worker/http/arrival.ts";
 import { requestHeader, requestHeaderList } from "../../../worker/http/header-list.ts";
+import { createArrivals } from "../../../worker/pipeline/arrival.ts";
 
 test("a request's header reads the same from the list as from the runtime, whichever request was listed last", () => {
   const names = ["Cookie", "Set-Cookie", "Accept"];

@@ -1,6 +1,6 @@
 // A streaming HTML tokeniser that reports a few tags and can edit around them. It follows section 13.2.5 of the
 // HTML standard. HTMLRewriter would cut a page short at markup that it finds ambiguous, such as a `<style>` in a `<select>`.
-import { concatenate, utf8 } from "../../http/bytes.ts";
+import { concatenate, utf8 } from "../../util/bytes.ts";
 import { byteAt, CLOSE, code, endsName, find, isLetter, SLASH, spells, spellsTag } from "./bytes.ts";
 import { FOREIGN, LONGEST_NAME, RAW_TEXT, reportedName } from "./names.ts";
 import { Tag } from "./tag.ts";

@@ -1,4 +1,4 @@
-import { toCsv } from "../../http/csv.ts";
+import { toCsv } from "../../util/csv.ts";
 import { DATASETS, type Shape } from "../datasets.ts";
 import type { Answer, Distribution, Row, StoredEvent } from "../wire.ts";
 import type { Plan } from "./plan.ts";

@@ -1,7 +1,7 @@
 // The query API, from URL parameters to answers.
 import type { AnalyticsConfig } from "../../config/analytics.ts";
-import { withDeadline } from "../../http/deadline.ts";
-import type { Env } from "../../http/env.ts";
+import type { Env } from "../../runtime.ts";
+import { withDeadline } from "../../util/deadline.ts";
 import { KEEP_ALL, type Rates, ratesFor, SHARDS } from "../budget.ts";
 import { DATASETS } from "../datasets.ts";
 import { type ShardStub, shardAt } from "../shards.ts";

@@ -1,4 +1,4 @@
-import { degraded } from "../../http/log.ts";
+import { degraded } from "../../util/log.ts";
 import type { Point } from "../points.ts";
 import type { Dataset } from "../wire.ts";
 

@@ -1,8 +1,8 @@
 import type { AnalyticsConfig } from "../../config/analytics.ts";
-import { randomBytes, toHex } from "../../http/bytes.ts";
-import { withDeadline } from "../../http/deadline.ts";
-import type { Env } from "../../http/env.ts";
-import { degraded } from "../../http/log.ts";
+import type { Env } from "../../runtime.ts";
+import { randomBytes, toHex } from "../../util/bytes.ts";
+import { withDeadline } from "../../util/deadline.ts";
+import { degraded } from "../../util/log.ts";
 import type { Batch } from "../batch.ts";
 import { KEEP_ALL, type Ledger } from "../budget.ts";
 import { shardAt } from "../shards.ts";

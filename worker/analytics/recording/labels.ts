@@ -1,4 +1,4 @@
-import type { RequestFacts } from "../../http/facts.ts";
+import type { RequestFacts } from "../../pipeline/facts.ts";
 
 export const MAX_PATH_LENGTH = 512;
 

@@ -1,4 +1,4 @@
-import { degraded } from "../../http/log.ts";
+import { degraded } from "../../util/log.ts";
 import { type Budget, blindRates, type Ledger, newLedger, type Rates, ratesFor } from "../budget.ts";
 import { DAY } from "../time.ts";
 

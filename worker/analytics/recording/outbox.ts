@@ -1,7 +1,7 @@
 import type { AnalyticsConfig } from "../../config/analytics.ts";
-import type { Env } from "../../http/env.ts";
-import type { Exchange } from "../../http/exchange.ts";
-import { degradedParts, type Part } from "../../http/log.ts";
+import type { Exchange } from "../../pipeline/exchange.ts";
+import type { Env } from "../../runtime.ts";
+import { degradedParts, type Part } from "../../util/log.ts";
 import { RecordBuffer } from "./buffer.ts";
 import { Courier, pause } from "./courier.ts";
 import { observation } from "./traffic.ts";

@@ -1,7 +1,8 @@
 // What one request adds to the store.
-import type { Exchange } from "../../http/exchange.ts";
+
 import { declaredLength } from "../../http/length.ts";
-import type { FirewallEvent, Report, ScoreFinding } from "../../http/report.ts";
+import type { Exchange } from "../../pipeline/exchange.ts";
+import type { FirewallEvent, Report, ScoreFinding } from "../../pipeline/report.ts";
 import type { Point } from "../points.ts";
 import { floorTo, MINUTE } from "../time.ts";
 import { withoutCredential } from "../views/anonymise.ts";

@@ -1,4 +1,4 @@
-import { utf8 } from "../../http/bytes.ts";
+import { utf8 } from "../../util/bytes.ts";
 import { DATASETS } from "../datasets.ts";
 import { INTERVALS, MINUTE } from "../time.ts";
 import type { Dataset, Interval } from "../wire.ts";

@@ -2,7 +2,7 @@
 import Bowser from "bowser";
 import * as v from "valibot";
 import { type BeaconConfig, MAX_RELEASE_LENGTH } from "../../config/beacon.ts";
-import type { RequestFacts } from "../../http/facts.ts";
+import type { RequestFacts } from "../../pipeline/facts.ts";
 import type { View } from "../batch.ts";
 import { THRESHOLDS, TIMINGS, VITALS } from "../datasets.ts";
 import { clip, countryOf, networkOf } from "../recording/labels.ts";

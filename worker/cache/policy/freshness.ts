@@ -1,5 +1,5 @@
 // Whether a stored copy may answer now: RFC 9111 sections 4.2 and 5.2.1, and RFC 5861.
-import { tokensOf } from "../../http/lists.ts";
+import { tokensOf } from "../../http/tokens.ts";
 import { cacheControlOf, type Directives, deltaSeconds, parseCacheControl, secondsOf } from "./directives.ts";
 import type { Terms } from "./storability.ts";
 

@@ -1,6 +1,6 @@
 // Whether a response may be stored, and for how long: RFC 9111 sections 3 and 4.2, then the owner's rules.
 import type { CacheConfig, CacheSettings } from "../../config/cache.ts";
-import { tokensOf } from "../../http/lists.ts";
+import { tokensOf } from "../../http/tokens.ts";
 import type { Refusal } from "../reasons.ts";
 import { type ContentType, contentTypeOf, contradictsExtension, hasAssetExtension } from "./content-types.ts";
 import { parseHttpDate } from "./dates.ts";

@@ -1,4 +1,4 @@
-import { isFieldName, tokensOf } from "../../http/lists.ts";
+import { isFieldName, tokensOf } from "../../http/tokens.ts";
 
 /** The copies of one URL that are kept. Beyond it the oldest goes. */
 export const MAX_VARIANTS = 32;

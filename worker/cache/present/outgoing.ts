@@ -1,6 +1,6 @@
 // Edits to a response's headers that hits and misses share.
 import type { CacheSettings } from "../../config/cache.ts";
-import { tokensOf } from "../../http/lists.ts";
+import { tokensOf } from "../../http/tokens.ts";
 import { weakened } from "../policy/conditionals.ts";
 import { CLOUDFLARE_CACHE_CONTROL, cacheControlOf } from "../policy/directives.ts";
 

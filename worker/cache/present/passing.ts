@@ -1,7 +1,7 @@
 // Finishes a response that is streaming in from the origin or the upper tier.
 import type { CacheConfig } from "../../config/cache.ts";
-import type { Exchange } from "../../http/exchange.ts";
 import { declaredLength } from "../../http/length.ts";
+import type { Exchange } from "../../pipeline/exchange.ts";
 import {
   acceptedBy,
   codingOf,

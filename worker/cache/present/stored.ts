@@ -1,7 +1,7 @@
 // Turns a stored copy into the response for one client: its coding, its validators and its range.
 
-import type { Exchange } from "../../http/exchange.ts";
 import { hasRequestHeader } from "../../http/header-list.ts";
+import type { Exchange } from "../../pipeline/exchange.ts";
 import { type Accepted, acceptedBy, decoded, isCoding } from "../codings.ts";
 import type { Entry } from "../entry.ts";
 import type { Plan } from "../plan.ts";

@@ -1,7 +1,7 @@
-import { utf8 } from "../../http/bytes.ts";
-import type { Env } from "../../http/env.ts";
-import type { Exchange } from "../../http/exchange.ts";
-import { degraded } from "../../http/log.ts";
+import type { Exchange } from "../../pipeline/exchange.ts";
+import type { Env } from "../../runtime.ts";
+import { utf8 } from "../../util/bytes.ts";
+import { degraded } from "../../util/log.ts";
 import { FORMAT } from "../entry.ts";
 import { Flights } from "../flights.ts";
 import type { Store } from "../store/store.ts";

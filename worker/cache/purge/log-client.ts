@@ -1,5 +1,5 @@
-import { withDeadline } from "../../http/deadline.ts";
-import type { Env } from "../../http/env.ts";
+import type { Env } from "../../runtime.ts";
+import { withDeadline } from "../../util/deadline.ts";
 import { type PurgeKind, PurgeRecords, type PurgeSnapshot } from "./records.ts";
 
 interface PurgeLogStub {

@@ -1,5 +1,5 @@
-import type { RequestFacts } from "../../http/facts.ts";
 import { escapeUnprintable } from "../../http/url.ts";
+import type { RequestFacts } from "../../pipeline/facts.ts";
 import type { EntryHead } from "../entry.ts";
 import { visitedUrl } from "../lookup.ts";
 

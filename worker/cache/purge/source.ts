@@ -1,4 +1,4 @@
-import type { Exchange } from "../../http/exchange.ts";
+import type { Exchange } from "../../pipeline/exchange.ts";
 import type { PurgeRecords } from "./records.ts";
 
 /** How a tier learns of purges. */

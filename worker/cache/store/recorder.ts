@@ -1,4 +1,4 @@
-import { concatenate } from "../../http/bytes.ts";
+import { concatenate } from "../../util/bytes.ts";
 import { newPipe } from "../streams.ts";
 
 /** The start of every body is free, so that large downloads cannot keep small files out of the cache. */

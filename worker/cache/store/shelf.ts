@@ -1,5 +1,5 @@
 // Entries and their variants, laid out on a store. A key holds either its one entry, or an index of its variants.
-import { sha256, toHex } from "../../http/bytes.ts";
+import { sha256, toHex } from "../../util/bytes.ts";
 import { asciiJson, bodyLength, type Entry, type EntryHead, FORMAT, MAX_RESIDENT_BYTES } from "../entry.ts";
 import { keepSeconds } from "../policy/freshness.ts";
 import { MAX_VARIANTS, sameFields } from "../policy/vary.ts";

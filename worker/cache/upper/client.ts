@@ -1,8 +1,8 @@
-import { withDeadline } from "../../http/deadline.ts";
-import type { Eventual } from "../../http/eventual.ts";
-import type { Exchange } from "../../http/exchange.ts";
-import { quickHash } from "../../http/hash.ts";
-import { degraded } from "../../http/log.ts";
+import type { Exchange } from "../../pipeline/exchange.ts";
+import { withDeadline } from "../../util/deadline.ts";
+import type { Eventual } from "../../util/eventual.ts";
+import { quickHash } from "../../util/hash.ts";
+import { degraded } from "../../util/log.ts";
 import { type Lookup, urlOf } from "../lookup.ts";
 import type { PurgeSource } from "../purge/source.ts";
 import type { Answer } from "../resolution.ts";

@@ -1,6 +1,6 @@
-import type { Background, Env } from "../../http/env.ts";
-import type { Exchange } from "../../http/exchange.ts";
 import { declaredLength } from "../../http/length.ts";
+import type { Exchange } from "../../pipeline/exchange.ts";
+import type { Background, Env } from "../../runtime.ts";
 import { Copies } from "../copies.ts";
 import { bodyLength } from "../entry.ts";
 import type { Lookup } from "../lookup.ts";

@@ -1,5 +1,5 @@
 import { DurableObject } from "cloudflare:workers";
-import type { Env } from "../../http/env.ts";
+import type { Env } from "../../runtime.ts";
 import { Shield } from "./shield.ts";
 import { SqliteStore } from "./sqlite-store.ts";
 import { deploymentOf, type PackedExchange, type Question, SHARDS, unpackExchange } from "./wire.ts";

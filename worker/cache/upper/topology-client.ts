@@ -1,7 +1,7 @@
-import { withDeadline } from "../../http/deadline.ts";
-import type { Env } from "../../http/env.ts";
-import type { Exchange, Route } from "../../http/exchange.ts";
-import { degraded } from "../../http/log.ts";
+import type { Exchange, Route } from "../../pipeline/exchange.ts";
+import type { Env } from "../../runtime.ts";
+import { withDeadline } from "../../util/deadline.ts";
+import { degraded } from "../../util/log.ts";
 import { type Placement, pathFor } from "./placement.ts";
 import { locate, type Path } from "./regions.ts";
 import { type Probe, probeFor } from "./wire.ts";

@@ -1,7 +1,7 @@
 import { DurableObject } from "cloudflare:workers";
-import { withDeadline } from "../../http/deadline.ts";
-import type { Env } from "../../http/env.ts";
+import type { Env } from "../../runtime.ts";
 import { migrate } from "../../storage/migrate.ts";
+import { withDeadline } from "../../util/deadline.ts";
 import { discard } from "../streams.ts";
 import { type Placement, place } from "./placement.ts";
 import { REGIONS, type Region } from "./regions.ts";

@@ -1,7 +1,7 @@
 // What passes between the edge and the objects of the upper tier.
 import type { CacheConfig } from "../../config/cache.ts";
-import type { Background, Env } from "../../http/env.ts";
-import { type Exchange, newExchange } from "../../http/exchange.ts";
+import { type Exchange, newExchange } from "../../pipeline/exchange.ts";
+import type { Background, Env } from "../../runtime.ts";
 import { asciiJson } from "../entry.ts";
 import type { Origin } from "../origin.ts";
 import type { Plan } from "../plan.ts";

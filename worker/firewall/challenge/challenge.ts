@@ -1,7 +1,7 @@
 import type { Config } from "../../config/schema.ts";
-import { sha256 } from "../../http/bytes.ts";
-import type { Exchange } from "../../http/exchange.ts";
 import { errorPage, type PageDetails } from "../../http/pages.ts";
+import type { Exchange } from "../../pipeline/exchange.ts";
+import { sha256 } from "../../util/bytes.ts";
 import { challengePage } from "./page.ts";
 import { Tokens } from "./tokens.ts";
 

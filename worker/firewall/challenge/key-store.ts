@@ -1,7 +1,7 @@
 import { DurableObject } from "cloudflare:workers";
-import { randomBytes, toHex } from "../../http/bytes.ts";
-import type { Env } from "../../http/env.ts";
+import type { Env } from "../../runtime.ts";
 import { migrate } from "../../storage/migrate.ts";
+import { randomBytes, toHex } from "../../util/bytes.ts";
 
 const MIGRATIONS = ["CREATE TABLE keys (name TEXT PRIMARY KEY, secret TEXT NOT NULL) WITHOUT ROWID"];
 

@@ -1,9 +1,9 @@
-import { clientNetwork } from "../../http/address.ts";
-import { randomBytes, sameSecret, toHex, utf8 } from "../../http/bytes.ts";
-import { withDeadline } from "../../http/deadline.ts";
-import type { Env } from "../../http/env.ts";
-import type { Exchange } from "../../http/exchange.ts";
-import { degraded } from "../../http/log.ts";
+import type { Exchange } from "../../pipeline/exchange.ts";
+import type { Env } from "../../runtime.ts";
+import { clientNetwork } from "../../util/address.ts";
+import { randomBytes, sameSecret, toHex, utf8 } from "../../util/bytes.ts";
+import { withDeadline } from "../../util/deadline.ts";
+import { degraded } from "../../util/log.ts";
 import type { KeyStore } from "./key-store.ts";
 
 const KEY_DEADLINE_MS = 3000;

@@ -1,7 +1,7 @@
-import { sha256, toHex } from "../../http/bytes.ts";
-import { withDeadline } from "../../http/deadline.ts";
-import type { Exchange } from "../../http/exchange.ts";
-import { degraded } from "../../http/log.ts";
+import type { Exchange } from "../../pipeline/exchange.ts";
+import { sha256, toHex } from "../../util/bytes.ts";
+import { withDeadline } from "../../util/deadline.ts";
+import { degraded } from "../../util/log.ts";
 import { LocalCounters } from "./local-counters.ts";
 import type { RateLimiter } from "./object.ts";
 import type { LimitCheck } from "./rules.ts";

@@ -1,5 +1,5 @@
 import { DurableObject } from "cloudflare:workers";
-import type { Env } from "../../http/env.ts";
+import type { Env } from "../../runtime.ts";
 import { migrate } from "../../storage/migrate.ts";
 import { applyHit, type Counter, expiryOf, type Hit, newCounter, type Quota, totalOf } from "./window.ts";
 

@@ -2,10 +2,17 @@ import type { RateLimitConfig } from "../../config/actions.ts";
 import { PHASES, rulesOf } from "../../config/rules.ts";
 import type { Config } from "../../config/schema.ts";
 import type { Rules } from "../../engine/rules.ts";
-import { clientNetwork } from "../../http/address.ts";
-import { type Exchange, NONE } from "../../http/exchange.ts";
+import { type Exchange, NONE } from "../../pipeline/exchange.ts";
+import {
+  type Evaluate,
+  type Program,
+  readsResponse,
+  type Source,
+  sourceOf,
+  type Value,
+} from "../../pipeline/program.ts";
+import { clientNetwork } from "../../util/address.ts";
 import { type Check, checkOf, guardOf } from "../check.ts";
-import { type Evaluate, type Program, readsResponse, type Source, sourceOf, type Value } from "../program.ts";
 import type { Hit, Quota } from "./window.ts";
 
 export interface LimitCheck {

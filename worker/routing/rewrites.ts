@@ -2,11 +2,11 @@ import type { FixedOrComputed } from "../config/actions.ts";
 import { PHASES, rulesOf } from "../config/rules.ts";
 import type { Config } from "../config/schema.ts";
 import type { Rules } from "../engine/rules.ts";
-import { type Exchange, NONE } from "../http/exchange.ts";
 import type { HeaderEdit } from "../http/header-edits.ts";
-import { noteMatch } from "../http/report.ts";
 import { escapeUnprintable, normalisePath, normaliseQuery } from "../http/url.ts";
-import { type Evaluate, type Program, sourceOf } from "./program.ts";
+import { type Exchange, NONE } from "../pipeline/exchange.ts";
+import { type Evaluate, type Program, sourceOf } from "../pipeline/program.ts";
+import { noteMatch } from "../pipeline/report.ts";
 
 /** Rewrites the exchange's path and query. Every rule sees the URL as it was, and the last match wins. */
 export function compileUrlRewrites(

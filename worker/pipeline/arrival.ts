@@ -1,8 +1,8 @@
-import { addressSet, canonicalAddress } from "./address.ts";
-import type { Env } from "./env.ts";
+import { listOnArrival, requestHeader } from "../http/header-list.ts";
+import { type Authority, normalisePath, normaliseQuery, parseAuthority } from "../http/url.ts";
+import type { Env } from "../runtime.ts";
+import { addressSet, canonicalAddress } from "../util/address.ts";
 import type { RequestFacts } from "./facts.ts";
-import { listOnArrival, requestHeader } from "./header-list.ts";
-import { type Authority, normalisePath, normaliseQuery, parseAuthority } from "./url.ts";
 
 export interface Arrival {
   facts: RequestFacts;

@@ -2,10 +2,10 @@
 import { type MissingFields, missingFields, missingInValue } from "../config/missing-fields.ts";
 import { ConfigError, type ConfigProblem, describeProblem } from "../config/problems.ts";
 import type { Config } from "../config/schema.ts";
-import { log } from "../http/log.ts";
 import { escapeUnprintable } from "../http/url.ts";
-import type { Policy } from "./policy.ts";
-import type { Source } from "./program.ts";
+import type { Source } from "../pipeline/program.ts";
+import { log } from "../util/log.ts";
+import type { Policy } from "./snapshot.ts";
 
 export type Runtime = "cloudflare" | "serve";
 

@@ -2,8 +2,8 @@ import type { FixedOrComputed } from "../config/actions.ts";
 import { ConfigError, type ConfigPath, type ConfigProblem } from "../config/problems.ts";
 import { createEngine, type Engine } from "../engine/engine.ts";
 import { type Lists, ProgramError, type Rules, underline } from "../engine/rules.ts";
-import { NONE } from "../http/exchange.ts";
-import type { RequestFacts } from "../http/facts.ts";
+import { NONE } from "./exchange.ts";
+import type { RequestFacts } from "./facts.ts";
 
 /** When an expression runs, which settles what it may read. */
 export type Moment = "before-score" | "request" | "response";

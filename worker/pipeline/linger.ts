@@ -1,4 +1,4 @@
-import { withDeadline } from "./deadline.ts";
+import { withDeadline } from "../util/deadline.ts";
 import type { Exchange } from "./exchange.ts";
 
 const LINGER_MS = 3000;

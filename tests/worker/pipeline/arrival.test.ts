@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
-import { clientNetwork } from "../../../worker/http/address.ts";
-import { createArrivals } from "../../../worker/http/arrival.ts";
+import { createArrivals } from "../../../worker/pipeline/arrival.ts";
+import { clientNetwork } from "../../../worker/util/address.ts";
 
 function arrive({ headers = {}, peer, trusted = [], env = {}, url = "http://shop.example/" }) {
   const request = { url, method: "GET", headers: new Headers(headers), cf: peer && { clientIp: peer } };

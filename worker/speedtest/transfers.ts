@@ -1,10 +1,10 @@
 // `__down` and `__up`, as Cloudflare's client speaks them, and `__ping`.
 
-import type { Exchange } from "../http/exchange.ts";
+import { newRoutes, type Routes } from "../endpoints/routes.ts";
 import { asksForWebSocket } from "../http/header-list.ts";
-import { newRoutes, type Routes } from "./routes.ts";
-import { countBody, echoSocket, noiseStream } from "./speed-bytes.ts";
-import { type Allowance, refuse, tooSoon } from "./speed-limits.ts";
+import type { Exchange } from "../pipeline/exchange.ts";
+import { countBody, echoSocket, noiseStream } from "./bytes.ts";
+import { type Allowance, refuse, tooSoon } from "./limits.ts";
 
 /** The largest that Cloudflare's client asks for. */
 const MAX_DOWNLOAD_BYTES = 250_000_000;

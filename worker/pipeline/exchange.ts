@@ -1,7 +1,7 @@
+import type { HeaderEdit } from "../http/header-edits.ts";
+import type { Background, Env } from "../runtime.ts";
 import type { Arrival } from "./arrival.ts";
-import type { Background, Env } from "./env.ts";
 import type { RequestFacts } from "./facts.ts";
-import type { HeaderEdit } from "./header-edits.ts";
 import { newReport, type Report } from "./report.ts";
 
 /** One request on its way through the edge, with what the rules decided about it. */

@@ -2,9 +2,9 @@
 import * as v from "valibot";
 import type { NetworkRecorder } from "../analytics/records.ts";
 import type { Config } from "../config/schema.ts";
-import type { Exchange } from "../http/exchange.ts";
-import { createReportGate, REJECTIONS, readAtMost } from "./reports.ts";
-import { type Allowance, refuse, tooSoon } from "./speed-limits.ts";
+import { createReportGate, REJECTIONS, readAtMost } from "../endpoints/reports.ts";
+import type { Exchange } from "../pipeline/exchange.ts";
+import { type Allowance, refuse, tooSoon } from "./limits.ts";
 
 const MAX_REPORT_BYTES = 2048;
 

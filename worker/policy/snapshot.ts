@@ -1,16 +1,16 @@
 import { PHASES, rulesOf } from "../config/rules.ts";
 import type { Config } from "../config/schema.ts";
 import type { Engine, Instance } from "../engine/engine.ts";
-import { type Exchange, NONE } from "../http/exchange.ts";
+import { createAttackScore } from "../firewall/attack-score.ts";
+import type { Check } from "../firewall/check.ts";
+import { compileGuards } from "../firewall/guards.ts";
 import type { HeaderEdit } from "../http/header-edits.ts";
-import { noteMatch } from "../http/report.ts";
-import { createAttackScore } from "./attack-score.ts";
-import type { Check } from "./check.ts";
-import { compileGuards } from "./guards.ts";
-import { Program, readsScore, type Source, sourceOf } from "./program.ts";
-import { compileBulkRedirects, compileRedirects } from "./redirects.ts";
-import { compileHeaderRewrites, compileUrlRewrites } from "./rewrites.ts";
-import { compileRoutes } from "./routes.ts";
+import { type Exchange, NONE } from "../pipeline/exchange.ts";
+import { Program, readsScore, type Source, sourceOf } from "../pipeline/program.ts";
+import { noteMatch } from "../pipeline/report.ts";
+import { compileBulkRedirects, compileRedirects } from "../routing/redirects.ts";
+import { compileHeaderRewrites, compileUrlRewrites } from "../routing/rewrites.ts";
+import { compileRoutes } from "../routing/routes.ts";
 
 /** A config's expressions, compiled. Each step is synchronous, and throws only if the engine traps. */
 export interface Policy {

@@ -1,13 +1,13 @@
 import { files } from "../../generated/speedtest.ts";
 import type { NetworkRecorder } from "../analytics/records.ts";
 import type { Config } from "../config/schema.ts";
+import { serveFile } from "../endpoints/files.ts";
+import { newRoutes, type Routes } from "../endpoints/routes.ts";
+import { withSettings } from "../endpoints/settings.ts";
 import type { Limiter } from "../firewall/rate-limit/limiter.ts";
-import { serveFile } from "./files.ts";
-import { newRoutes, type Routes } from "./routes.ts";
-import { withSettings } from "./settings.ts";
-import { perMinute } from "./speed-limits.ts";
-import { probeCollector, resultCollector } from "./speed-reports.ts";
-import { transferRoutes } from "./speed-transfers.ts";
+import { perMinute } from "./limits.ts";
+import { probeCollector, resultCollector } from "./reports.ts";
+import { transferRoutes } from "./transfers.ts";
 
 const SOCKETS_PER_MINUTE = 30;
 const RESULTS_PER_MINUTE = 6;

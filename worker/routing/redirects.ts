@@ -3,10 +3,10 @@ import { PHASES, rulesOf } from "../config/rules.ts";
 import type { Config } from "../config/schema.ts";
 import { suggest } from "../config/suggest.ts";
 import type { Rules } from "../engine/rules.ts";
-import type { Exchange } from "../http/exchange.ts";
-import { noteMatch } from "../http/report.ts";
 import { escapeUnprintable } from "../http/url.ts";
-import { type Program, sourceOf } from "./program.ts";
+import type { Exchange } from "../pipeline/exchange.ts";
+import { type Program, sourceOf } from "../pipeline/program.ts";
+import { noteMatch } from "../pipeline/report.ts";
 import { indexRedirects } from "./redirect-list.ts";
 
 /** The first redirect that applies, if any. */

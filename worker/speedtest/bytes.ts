@@ -1,8 +1,8 @@
 // The bytes of a speed test: made, counted and echoed, in flat memory.
 
-import { randomBytes } from "../http/bytes.ts";
-import { readerOf } from "../http/reader.ts";
-import type { UploadReceipt } from "./speed-wire.ts";
+import { randomBytes } from "../util/bytes.ts";
+import { readerOf } from "../util/reader.ts";
+import type { UploadReceipt } from "./wire.ts";
 
 const BLOCK_BYTES = 65_536;
 /** The noise repeats after 8 MiB, which is past the window of gzip, and of Brotli and Zstandard as HTTP uses them. */

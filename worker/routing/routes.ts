@@ -1,9 +1,9 @@
 import { PHASES, rulesOf } from "../config/rules.ts";
 import type { Config } from "../config/schema.ts";
 import type { Rules } from "../engine/rules.ts";
-import type { Exchange, Route } from "../http/exchange.ts";
-import { noteMatch } from "../http/report.ts";
-import { type Program, sourceOf } from "./program.ts";
+import type { Exchange, Route } from "../pipeline/exchange.ts";
+import { type Program, sourceOf } from "../pipeline/program.ts";
+import { noteMatch } from "../pipeline/report.ts";
 
 /** The first of `[[routes]]` that matches picks the origin. `route` rules then override parts of it; the last one wins. */
 export function compileRoutes(config: Config, program: Program): (rules: Rules, exchange: Exchange) => void {

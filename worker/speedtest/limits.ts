@@ -1,6 +1,6 @@
 import type { Limiter } from "../firewall/rate-limit/limiter.ts";
-import { clientNetwork } from "../http/address.ts";
-import type { Exchange } from "../http/exchange.ts";
+import type { Exchange } from "../pipeline/exchange.ts";
+import { clientNetwork } from "../util/address.ts";
 
 const MINUTE_MS = 60_000;
 
