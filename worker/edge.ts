@@ -5,7 +5,6 @@ import type { MerlonConfig } from "./config/schema.ts";
 import { dropAdminToken } from "./endpoints/admin.ts";
 import { notFound } from "./endpoints/endpoints.ts";
 import { logEvents } from "./firewall/log-events.ts";
-import { hasRequestHeader } from "./http/header-list.ts";
 import { errorPage } from "./http/pages.ts";
 import { assemble } from "./parts.ts";
 import { createArrivals } from "./pipeline/arrival.ts";
@@ -43,7 +42,7 @@ export function createEdge(input: MerlonConfig, module: WebAssembly.Module): Edg
     const exchange = newExchange(arrival, request.body, defaultRoute, env, ctx);
 
     const own = isOwnPath(arrival.facts.path);
-    if (!own && env.MERLON_ADMIN_TOKEN && hasRequestHeader(arrival.facts.headers, "authorization"))
+    if (!own && env.MERLON_ADMIN_TOKEN && arrival.facts.headers.has("authorization"))
       await dropAdminToken(exchange);
     const answer = own ? serveOwn(request, exchange, mode) : serveSite(exchange, mode);
     const response = answer instanceof Promise ? await answer : answer;
@@ -66,12 +65,14 @@ export function createEdge(input: MerlonConfig, module: WebAssembly.Module): Edg
     if (mode !== "bypass")
       return firewall.filter(exchange, { enforcing: mode === "enforce", own: false, next: proxy });
     firewall.routeOnly(exchange);
-    return proxy(exchange, false);
+    return proxy(exchange);
   }
 
-  function proxy(exchange: Exchange, mayCache: boolean): Eventual<Response> {
+  function proxy(exchange: Exchange): Eventual<Response> {
     if (exchange.route.origin === "none") return notFound(exchange);
-    return mayCache ? cache.serve(exchange) : origins.fetch(exchange);
+    return exchange.cachePlan
+      ? cache.serve(exchange, exchange.cachePlan)
+      : origins.fetch(exchange).then(({ response }) => response);
   }
 
   function drain(env: Env): Promise<void> {

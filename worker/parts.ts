@@ -2,7 +2,6 @@
 import { createAnalytics } from "./analytics/analytics.ts";
 import { beaconInjection } from "./analytics/injection.ts";
 import { createCache } from "./cache/cache.ts";
-import { PHASES, rulesOf } from "./config/rules.ts";
 import type { Config } from "./config/schema.ts";
 import { analyticsRoutes } from "./endpoints/analytics.ts";
 import { beaconRoutes } from "./endpoints/beacon.ts";
@@ -24,8 +23,7 @@ export function assemble(config: Config, policy: Policy, module: WebAssembly.Mod
   const origins = createOrigins(config.origins);
   const cache = createCache({
     config: config.cache,
-    rules: rulesOf(config.rules, PHASES.cache, "set_cache_settings").map((rule) => rule.action_parameters),
-    revision: cacheRevision(config),
+    plansInUse: () => policy.cachePlans.inUse(),
     origin: origins,
     prepare: config.beacon.enabled ? beaconInjection : undefined,
   });
@@ -50,16 +48,4 @@ export function assemble(config: Config, policy: Policy, module: WebAssembly.Mod
     ],
   });
   return { firewall, origins, cache, endpoints, analytics };
-}
-
-/** The rules that decide what is stored, with their lists. Mending one that leaked private pages then drops those pages. */
-function cacheRevision({ rules, lists }: Config): string {
-  const deciding = [
-    ...rulesOf(rules, PHASES.cache, "set_cache_settings"),
-    ...rulesOf(rules, PHASES.requestHeaders, "rewrite"),
-  ];
-  const text = JSON.stringify(
-    deciding.map(({ expression, action_parameters }) => [expression, action_parameters]),
-  );
-  return text + JSON.stringify(Object.entries(lists.values).filter(([name]) => text.includes(`$${name}`)));
 }

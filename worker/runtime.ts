@@ -17,3 +17,55 @@ export interface Env {
 export interface Background {
   waitUntil(work: Promise<unknown>): void;
 }
+
+/** What a host can do. Code asks for a capability, never for the host's name. */
+export interface Runtime {
+  /** For people to read. */
+  readonly name: "cloudflare" | "serve" | "dev";
+  /** One isolate sees every request, so it knows of every purge and every write. */
+  readonly singleIsolate: boolean;
+  /** Durable Object requests and writes count toward a daily quota. */
+  readonly metered: boolean;
+  /** The Worker stands in a zone, which has an origin of its own, and a cache that `fetch` goes through. */
+  readonly hasZone: boolean;
+  /** CF-Connecting-IP is set by the network, and so is out of the client's hands. */
+  readonly setsConnectingIp: boolean;
+  /** `request.cf` says where the client is. */
+  readonly hasGeography: boolean;
+  /** Responses are compressed on their way out. */
+  readonly compresses: boolean;
+  /** A request body that the Worker leaves unread is read to its end for it. */
+  readonly drainsUploads: boolean;
+}
+
+const cloudflare: Runtime = {
+  name: "cloudflare",
+  singleIsolate: false,
+  metered: true,
+  hasZone: true,
+  setsConnectingIp: true,
+  hasGeography: true,
+  compresses: true,
+  drainsUploads: true,
+};
+
+const serve: Runtime = {
+  name: "serve",
+  singleIsolate: true,
+  metered: false,
+  hasZone: false,
+  setsConnectingIp: false,
+  hasGeography: false,
+  compresses: false,
+  drainsUploads: false,
+};
+
+/** `wrangler dev`, which compresses, and fills `request.cf` with placeholders. */
+const dev: Runtime = { ...serve, name: "dev", compresses: true };
+
+export const RUNTIMES = { cloudflare, serve, dev };
+
+export function runtimeOf({ MERLON_RUNTIME: name }: Env): Runtime {
+  if (!name) return cloudflare;
+  return name === "serve" ? serve : dev;
+}

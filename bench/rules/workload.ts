@@ -1,5 +1,6 @@
 import { execFileSync } from "node:child_process";
 import { join } from "node:path";
+import { RequestHeaders } from "../../worker/http/request-headers.ts";
 import type { RequestFacts } from "../../worker/pipeline/facts.ts";
 
 export interface Workload {
@@ -36,10 +37,12 @@ export function toFacts(fields: Record<string, unknown>): RequestFacts {
     query,
     rawPath: path,
     rawQuery: query,
-    headers: new Headers({
-      ...Object.fromEntries(headers),
-      "user-agent": fields["http.user_agent"],
-    }),
+    headers: new RequestHeaders(
+      new Headers({
+        ...Object.fromEntries(headers),
+        "user-agent": fields["http.user_agent"],
+      }),
+    ),
     clientIp: fields["ip.src"],
     cf: {
       country: fields["ip.src.country"],

@@ -40,6 +40,8 @@ export interface WorldSettings {
   capacity: number;
 }
 
+const PLAN = { id: "model", settings: {}, timed: false };
+
 export function createWorld({ tiered, originSites, dataCentres, ttl, capacity }: WorldSettings) {
   const world = { now: Date.UTC(2030, 0), originRequests: 0, upperRequests: 0, placement: undefined, visit };
   const clock = () => world.now;
@@ -48,9 +50,10 @@ export function createWorld({ tiered, originSites, dataCentres, ttl, capacity }:
   const origin = {
     async fetch({ facts }) {
       world.originRequests++;
-      return new Response(facts.path, {
+      const response = new Response(facts.path, {
         headers: { "cache-control": `max-age=${ttl}`, "content-type": "image/png" },
       });
+      return { response };
     },
     header: ({ facts }, name) => facts.headers.get(name),
     isLoop: () => false,
@@ -79,7 +82,7 @@ export function createWorld({ tiered, originSites, dataCentres, ttl, capacity }:
   };
   const config = v.parse(cacheSchema, { tiered });
   const caches = dataCentres.map(() =>
-    createCache({ config, rules: [], origin, store: boundedStore(capacity), clock }),
+    createCache({ config, plansInUse: () => [PLAN], origin, store: boundedStore(capacity), clock }),
   );
   const arrive = createArrivals({ trusted_proxies: [], merge_slashes: true });
 
@@ -93,7 +96,7 @@ export function createWorld({ tiered, originSites, dataCentres, ttl, capacity }:
       cf: { latitude, longitude },
     };
     const exchange = newExchange(arrive(request, env), null, { origin: "app", retry: true }, env, ctx);
-    const text = await (await caches[dataCentre].serve(exchange)).text();
+    const text = await (await caches[dataCentre].serve(exchange, PLAN)).text();
     if (text !== path) throw new Error(`${path} was answered with ${text}`);
     while (background.length > 0) await background.pop();
   }

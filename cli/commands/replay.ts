@@ -66,7 +66,7 @@ Example:
     }
     const old = loadPipeline(against);
     const { run: runOld } = clockedRunner(old);
-    const tally = tallyChanges(old, parts, maxSamples);
+    const tally = tallyChanges(maxSamples);
     const account = await replayLogs(options, async (request, place) =>
       tally.add({ place, request, run: await run(request) }, await runOld(request)),
     );

@@ -1,11 +1,10 @@
 // How two configs differ in what they do to a request. Which rule does it is no difference.
 import type { Run } from "../../worker/trace/runner.ts";
-import type { TraceParts } from "../../worker/trace/trace.ts";
 import { describeDecision, describeEdit, describeRoute } from "../trace/render.ts";
 import { Groups, type Replayed } from "./groups.ts";
 import type { ChangeResults, Side } from "./wire.ts";
 
-type Aspect = (run: Run, parts: TraceParts) => string;
+type Aspect = (run: Run) => string;
 
 const listed = (items: string[]) => items.join(", ") || "none";
 
@@ -17,13 +16,15 @@ const ASPECTS: Record<string, Aspect> = {
   path: ({ route }) => route?.path ?? "",
   "request headers": ({ exchange }) => listed(exchange?.requestHeaderEdits.map(describeEdit) ?? []),
   "response headers": ({ responseHeaderEdits }) => listed(responseHeaderEdits.map(describeEdit)),
-  "cache settings": ({ exchange }, { cache }) =>
-    exchange?.cacheRules.length ? JSON.stringify(cache.explain(exchange).settings) : "none",
+  "cache settings": ({ exchange }) => {
+    const settings = exchange?.cachePlan?.settings ?? {};
+    return Object.keys(settings).length > 0 ? JSON.stringify(settings) : "none";
+  },
   logging: ({ exchange, route }) =>
     route && exchange?.report.events?.some(({ action }) => action === "log") ? "logged" : "not logged",
 };
 
-export function tallyChanges(old: TraceParts, current: TraceParts, maxSamples: number) {
+export function tallyChanges(maxSamples: number) {
   const groups = new Groups<{ what: string; before: Side; after: Side }>(maxSamples);
   const aspects = Object.entries(ASPECTS);
   const sideOf = ({ decision: { outcome, rule } }: Run): Side => ({ outcome, rule });
@@ -32,7 +33,7 @@ export function tallyChanges(old: TraceParts, current: TraceParts, maxSamples: n
   return {
     add(replayed: Replayed, oldRun: Run): void {
       for (const [what, aspect] of aspects) {
-        const [before, after] = [aspect(oldRun, old), aspect(replayed.run, current)];
+        const [before, after] = [aspect(oldRun), aspect(replayed.run)];
         if (before === after) continue;
         const finding = [replayed.run, oldRun]
           .map((run) => run.exchange?.report.events?.at(-1))

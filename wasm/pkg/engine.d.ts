@@ -78,7 +78,7 @@ declare namespace wasm_bindgen {
         fields(): string[];
         found(): number;
         /**
-         * What [`Self::load`] expects, line by line.
+         * The source of each line that [`Self::load`] expects.
          */
         inputs(): string[];
         /**
@@ -133,6 +133,11 @@ declare namespace wasm_bindgen {
      * Each field's name and type in turn, older spellings included.
      */
     export function ruleFields(): string[];
+
+    /**
+     * The canonical names of the fields whose source is of this kind, such as `network`.
+     */
+    export function ruleFieldsFrom(kind: string): string[];
 
     /**
      * How each function is called.

@@ -278,7 +278,7 @@ let wasm_bindgen = (function(exports) {
             return ret >>> 0;
         }
         /**
-         * What [`Self::load`] expects, line by line.
+         * The source of each line that [`Self::load`] expects.
          * @returns {string[]}
          */
         inputs() {
@@ -471,6 +471,21 @@ let wasm_bindgen = (function(exports) {
         return v1;
     }
     exports.ruleFields = ruleFields;
+
+    /**
+     * The canonical names of the fields whose source is of this kind, such as `network`.
+     * @param {string} kind
+     * @returns {string[]}
+     */
+    function ruleFieldsFrom(kind) {
+        const ptr0 = passStringToWasm0(kind, wasm.__wbindgen_malloc, wasm.__wbindgen_realloc);
+        const len0 = WASM_VECTOR_LEN;
+        const ret = wasm.ruleFieldsFrom(ptr0, len0);
+        var v2 = getArrayJsValueFromWasm0(ret[0], ret[1]);
+        wasm.__wbindgen_free(ret[0], ret[1] * 4, 4);
+        return v2;
+    }
+    exports.ruleFieldsFrom = ruleFieldsFrom;
 
     /**
      * How each function is called.

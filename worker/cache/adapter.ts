@@ -1,5 +1,6 @@
 import type { CacheConfig } from "../config/cache.ts";
-import { asItCame, codingOf, encoded, inEveryCoding, MAX_COMPRESSED_BYTES, mayCompress } from "./codings.ts";
+import { codingOf } from "../http/codings.ts";
+import { asItCame, encoded, inEveryCoding, MAX_COMPRESSED_BYTES, mayCompress } from "./codings.ts";
 import { IMAGE_FIELD, PAGE_FIELD } from "./heads.ts";
 import type { Images } from "./images.ts";
 import type { Adapter } from "./job.ts";

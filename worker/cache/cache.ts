@@ -1,6 +1,6 @@
-import type { CacheConfig, CacheSettings } from "../config/cache.ts";
+import type { CacheConfig } from "../config/cache.ts";
 import type { PurgeRequest } from "../config/purge-request.ts";
-import type { Exchange } from "../pipeline/exchange.ts";
+import type { CachePlan, Exchange } from "../pipeline/exchange.ts";
 import type { Env } from "../runtime.ts";
 import type { Eventual } from "../util/eventual.ts";
 import { createAdapter } from "./adapter.ts";
@@ -13,7 +13,6 @@ import { bypassReason, keyed, type Lookup } from "./lookup.ts";
 import type { Origin } from "./origin.ts";
 import type { PagePreparer } from "./page-preparer.ts";
 import { preparePage } from "./pages.ts";
-import { type Plan, Plans } from "./plan.ts";
 import { NO_DIRECTIVES } from "./policy/directives.ts";
 import { clientDirectives } from "./policy/freshness.ts";
 import { presentPassing } from "./present/passing.ts";
@@ -31,10 +30,8 @@ import { askOrigin, originUpstream } from "./upstream.ts";
 
 export interface CacheOptions {
   config: CacheConfig;
-  /** The settings of the `set_cache_settings` rules, in order. */
-  rules: readonly CacheSettings[];
-  /** Text that changes whenever those rules' expressions do. Copies stored under another are never served. */
-  revision?: string;
+  /** The plans that requests to this isolate have had. */
+  plansInUse(): CachePlan[];
   origin: Origin;
   prepare?: PagePreparer | undefined;
   /** Default: the Cache API. */
@@ -49,16 +46,14 @@ export interface Explanation {
   /** Why not. */
   reason: BypassReason | undefined;
   key: string | undefined;
-  /** What the matching rules add up to. */
-  settings: CacheSettings;
 }
 
 export interface Cache {
   /** Sets Cache-Status and `exchange.report.cache`. The headers can be edited, unless the status is above 599. */
-  serve(exchange: Exchange): Eventual<Response>;
+  serve(exchange: Exchange, plan: CachePlan): Eventual<Response>;
   /** Resolves, to the purge's id, once no tier can serve the old copies. */
   purge(request: PurgeRequest, env: Env): Promise<string>;
-  explain(exchange: Exchange): Explanation;
+  explain(exchange: Exchange, plan: CachePlan): Explanation;
   /** Where the upper tier is, as seen from this request's place. */
   status(exchange: Exchange): Promise<UpperTierStatus>;
 }
@@ -67,22 +62,9 @@ export interface Cache {
 const MAX_INVALIDATED_PLANS = 4;
 
 export function createCache(options: CacheOptions): Cache {
-  const {
-    config,
-    rules,
-    revision,
-    origin,
-    prepare,
-    store = cacheApiStore,
-    clock = () => Date.now(),
-  } = options;
+  const { config, plansInUse, origin, prepare, store = cacheApiStore, clock = () => Date.now() } = options;
   const images =
     config.images.formats.length + config.images.widths.length > 0 ? new Images(config.images) : undefined;
-  const plans = new Plans(
-    rules,
-    JSON.stringify([revision, config.images, config.default_ttl]),
-    prepare !== undefined,
-  );
   const purges = new PurgeLease(config.purge_lease, store);
   const memoryBytes = config.memory_mb * 2 ** 20;
   const copies = new Copies({ store, memoryBytes, trustMs: config.purge_lease * 1000, field });
@@ -92,8 +74,7 @@ export function createCache(options: CacheOptions): Cache {
   const adapter = createAdapter(config, prepare, images);
   const tier = new Tier({ config, copies, purges, upstream, adapter, clock });
 
-  function serve(exchange: Exchange): Eventual<Response> {
-    const plan = plans.for(exchange.cacheRules);
+  function serve(exchange: Exchange, plan: CachePlan): Eventual<Response> {
     const lookup = lookupOf(exchange, plan);
     if (typeof lookup === "string") return bypass(exchange, plan, lookup);
     const now = clock();
@@ -110,7 +91,7 @@ export function createCache(options: CacheOptions): Cache {
       );
   }
 
-  function lookupOf(original: Exchange, plan: Plan): Lookup | BypassReason {
+  function lookupOf(original: Exchange, plan: CachePlan): Lookup | BypassReason {
     const reason = bypassReason(original, plan);
     if (reason) return reason;
     const client = config.client_refresh ? clientDirectives(original.facts.headers) : NO_DIRECTIVES;
@@ -127,7 +108,7 @@ export function createCache(options: CacheOptions): Cache {
     return origin.header(lookup.exchange, name);
   }
 
-  async function bypass(exchange: Exchange, plan: Plan, reason: BypassReason): Promise<Response> {
+  async function bypass(exchange: Exchange, plan: CachePlan, reason: BypassReason): Promise<Response> {
     const original = await askOrigin(origin, exchange, plan, acceptedBy(exchange.facts).header, 0, clock);
     for (const changed of changedBy(exchange, original.response)) invalidate(changed, plan);
     const answer = prepare ? preparePage(prepare, exchange, original) : original;
@@ -141,8 +122,8 @@ export function createCache(options: CacheOptions): Cache {
   }
 
   /** A GET for the URL may match other rules than the POST did. */
-  function invalidate(exchange: Exchange, own: Plan): void {
-    const storing = [...new Set([own, ...plans.inUse()])].filter(({ settings }) => settings.cache !== false);
+  function invalidate(exchange: Exchange, own: CachePlan): void {
+    const storing = [...new Set([own, ...plansInUse()])].filter(({ settings }) => settings.cache !== false);
     const targets = storing.slice(0, MAX_INVALIDATED_PLANS).map((plan) => keyed(exchange, plan, origin));
     for (const target of targets) {
       exchange.ctx.waitUntil(copies.invalidate(target, clock()));
@@ -154,14 +135,13 @@ export function createCache(options: CacheOptions): Cache {
     serve,
     purge: async (request, env) => String(await purges.purge(env, purgesOf(request), request.soft === true)),
     status: async (exchange) => ({ setting: config.tiered, origins: (await upper?.status(exchange)) ?? [] }),
-    explain(exchange) {
-      const plan = plans.for(exchange.cacheRules);
+    explain(exchange, plan) {
       const lookup = lookupOf(exchange, plan);
       const found =
         typeof lookup === "string"
           ? { reason: lookup, key: undefined }
           : { reason: undefined, key: lookup.key };
-      return { eligible: found.key !== undefined, ...found, settings: plan.settings };
+      return { eligible: found.key !== undefined, ...found };
     },
   };
 }

@@ -1,6 +1,6 @@
 // Content codings: what a client accepts, and the renditions that are made once for a stored copy.
 
-import { requestHeader } from "../http/header-list.ts";
+import { type Coding, isCoding, STREAM_FORMATS } from "../http/codings.ts";
 import type { RequestFacts } from "../pipeline/facts.ts";
 import { concatenate } from "../util/bytes.ts";
 import type { Rendition } from "./entry.ts";
@@ -10,23 +10,12 @@ import { cacheControlOf } from "./policy/directives.ts";
 import { weighted } from "./policy/vary.ts";
 import { type Bytes, readUpTo, streamOf } from "./streams.ts";
 
-export type Coding = "br" | "gzip";
-
-/** The codings that the runtime can undo, and so can serve to every client. */
 const CODINGS: readonly Coding[] = ["br", "gzip"];
 export const ALL_CODINGS = CODINGS.join(", ");
-const FORMATS = { br: "brotli", gzip: "gzip" } as const;
 
 export const MIN_COMPRESSED_BYTES = 256;
 /** Compressing more than this would not fit the free plan's CPU time. */
 export const MAX_COMPRESSED_BYTES = 64 * 1024;
-
-export const isCoding = (coding: string): coding is Coding => coding === "br" || coding === "gzip";
-
-export function codingOf(headers: Headers): string {
-  const coding = headers.get("content-encoding")?.toLowerCase() ?? "";
-  return coding === "identity" ? "" : coding === "x-gzip" ? "gzip" : coding;
-}
 
 export interface Accepted {
   /** Most wanted first. */
@@ -45,14 +34,14 @@ const parseAccepted = memoised((text): Accepted => {
 
 export function acceptedBy({ cf, headers }: RequestFacts): Accepted {
   // Cloudflare and wrangler overwrite the header, and keep the client's own here.
-  return parseAccepted(cf?.clientAcceptEncoding ?? requestHeader(headers, "accept-encoding") ?? "");
+  return parseAccepted(cf?.clientAcceptEncoding ?? headers.get("accept-encoding") ?? "");
 }
 
 export const decoded = (body: Bytes, coding: Coding): ReadableStream<Uint8Array> =>
-  streamOf(body).pipeThrough(new DecompressionStream(FORMATS[coding]));
+  streamOf(body).pipeThrough(new DecompressionStream(STREAM_FORMATS[coding]));
 
 export const encoded = (body: Bytes, coding: Coding): ReadableStream<Uint8Array> =>
-  streamOf(body).pipeThrough(new CompressionStream(FORMATS[coding]));
+  streamOf(body).pipeThrough(new CompressionStream(STREAM_FORMATS[coding]));
 
 /** Whether Merlon may change a response's bytes. */
 export function mayTransform(headers: Headers, respectStrongEtags = false): boolean {

@@ -1,9 +1,9 @@
 import type { Exchange } from "../pipeline/exchange.ts";
+import { runtimeOf } from "../runtime.ts";
 import { degraded } from "../util/log.ts";
 import { bodyLength, type Entry, MAX_RESIDENT_BYTES } from "./entry.ts";
 import { type Lookup, urlOf } from "./lookup.ts";
 import { favouriteLanguage, selectorOf } from "./policy/vary.ts";
-import { isOnlyIsolate } from "./purge/lease.ts";
 import type { PurgeRecords, PurgeVerdict } from "./purge/records.ts";
 import { Recent } from "./recent.ts";
 import { Memory, type Resident, type Slot } from "./store/memory.ts";
@@ -68,7 +68,7 @@ export class Copies {
     const trusted =
       now - resident.confirmedAt < this.#options.trustMs ||
       this.#storeKeeps === false ||
-      isOnlyIsolate(lookup.exchange.env);
+      runtimeOf(lookup.exchange.env).singleIsolate;
     return trusted ? resident.entry : undefined;
   }
 

@@ -1,5 +1,6 @@
+import { codingOf } from "../http/codings.ts";
 import { declaredLength } from "../http/length.ts";
-import { asItCame, codingOf } from "./codings.ts";
+import { asItCame } from "./codings.ts";
 import type { Copy } from "./copies.ts";
 import { bodyLength, type Entry } from "./entry.ts";
 import type { Flights } from "./flights.ts";

@@ -1,9 +1,10 @@
 import type { CacheConfig } from "../config/cache.ts";
+import { codingOf } from "../http/codings.ts";
 import { declaredLength } from "../http/length.ts";
 import { errorPage } from "../http/pages.ts";
 import type { Exchange } from "../pipeline/exchange.ts";
 import { degraded } from "../util/log.ts";
-import { codingOf, mayTransform } from "./codings.ts";
+import { mayTransform } from "./codings.ts";
 import type { Lookup } from "./lookup.ts";
 import { contentTypeOf } from "./policy/content-types.ts";
 import { weighted } from "./policy/vary.ts";

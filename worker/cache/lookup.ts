@@ -1,7 +1,7 @@
 import type { HeaderEdit } from "../http/header-edits.ts";
-import { asksForWebSocket, hasRequestHeader, requestHeader } from "../http/header-list.ts";
+import { asksForWebSocket } from "../http/request-headers.ts";
 import { normalisePath } from "../http/url.ts";
-import type { Exchange, Route } from "../pipeline/exchange.ts";
+import type { CachePlan, Exchange, Route } from "../pipeline/exchange.ts";
 import type { RequestFacts } from "../pipeline/facts.ts";
 import {
   anonymousCookies,
@@ -11,7 +11,6 @@ import {
   visitorClass,
 } from "./key-parts.ts";
 import type { Origin } from "./origin.ts";
-import type { Plan } from "./plan.ts";
 import type { Directives } from "./policy/directives.ts";
 import type { BypassReason } from "./reasons.ts";
 
@@ -19,7 +18,7 @@ import type { BypassReason } from "./reasons.ts";
 export interface Lookup {
   /** As the origin will get it: without what the key leaves out. */
   exchange: Exchange;
-  plan: Plan;
+  plan: CachePlan;
   key: string;
   authorised: boolean;
   /** The client's Cache-Control, where `client_refresh` lets it count. */
@@ -30,20 +29,16 @@ export interface Lookup {
 
 /** Why a request must go straight to the origin, if it must. */
 export function bypassReason(
-  { facts: { method, headers } }: Exchange,
-  { settings }: Plan,
+  { facts: { method, headers }, bypassesCache }: Exchange,
+  { settings }: CachePlan,
 ): BypassReason | undefined {
   if (method !== "GET" && method !== "HEAD") return "method";
-  if (settings.cache === false) return "rule";
-  if (
-    settings.bypass_cookies &&
-    hasCookieStartingWith(requestHeader(headers, "cookie"), settings.bypass_cookies)
-  )
+  if (settings.cache === false || bypassesCache) return "rule";
+  if (settings.bypass_cookies && hasCookieStartingWith(headers.get("cookie"), settings.bypass_cookies))
     return "session";
   if (asksForWebSocket(headers)) return "upgrade";
   // Only the origin may judge these (RFC 9111 section 4.3.2).
-  if (hasRequestHeader(headers, "if-match") || hasRequestHeader(headers, "if-unmodified-since"))
-    return "precondition";
+  if (headers.has("if-match") || headers.has("if-unmodified-since")) return "precondition";
   return undefined;
 }
 
@@ -52,7 +47,11 @@ export function withEdits(exchange: Exchange, edits: readonly HeaderEdit[]): Exc
 }
 
 /** The request as the origin will get it, and its key. */
-export function keyed(original: Exchange, plan: Plan, origin: Origin): { exchange: Exchange; key: string } {
+export function keyed(
+  original: Exchange,
+  plan: CachePlan,
+  origin: Origin,
+): { exchange: Exchange; key: string } {
   const { cache_key: settings, bypass_cookies: bypassCookies } = plan.settings;
   let exchange = original;
   let custom = "";

@@ -2,11 +2,11 @@ import type { Exchange } from "../pipeline/exchange.ts";
 
 /** What the cache needs of the proxy behind it. */
 export interface Origin {
-  /** Never throws. When no server answered, `exchange.report.origin.failure` says so. */
+  /** Never throws. `failure` is set when no server answered. */
   fetch(
     exchange: Exchange,
     options?: { acceptEncoding?: string; timeout?: number | undefined },
-  ): Promise<Response>;
+  ): Promise<{ response: Response; failure?: string | undefined }>;
   /** One header of a GET as the origin would get it. `name` is in lower case. */
   header(exchange: Exchange, name: string): string | null;
   /** Whether this proxy has already forwarded the request once. */

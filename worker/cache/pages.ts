@@ -1,7 +1,8 @@
+import { codingOf, isCoding } from "../http/codings.ts";
 import { declaredLength } from "../http/length.ts";
 import type { Exchange } from "../pipeline/exchange.ts";
 import { readerOf } from "../util/reader.ts";
-import { codingOf, decoded, isCoding, mayTransform } from "./codings.ts";
+import { decoded, mayTransform } from "./codings.ts";
 import type { PageEditor, PagePreparer } from "./page-preparer.ts";
 import { contentTypeOf } from "./policy/content-types.ts";
 import { markAltered } from "./present/outgoing.ts";

@@ -1,5 +1,6 @@
 import { errorPage } from "../http/pages.ts";
 import { newReport } from "../pipeline/report.ts";
+import { runtimeOf } from "../runtime.ts";
 import type { Copy } from "./copies.ts";
 import type { Entry } from "./entry.ts";
 import { Filler } from "./fill.ts";
@@ -8,7 +9,6 @@ import type { Job, TierParts } from "./job.ts";
 import { Keeper } from "./keeper.ts";
 import type { Lookup } from "./lookup.ts";
 import { clientRefuses, clientTolerates, staleness } from "./policy/freshness.ts";
-import { isOnlyIsolate } from "./purge/lease.ts";
 import type { PurgeRecords } from "./purge/records.ts";
 import type { Decision, Resolution } from "./resolution.ts";
 import { discard } from "./streams.ts";
@@ -81,7 +81,8 @@ export class Tier {
 
     const resident = copies.inMemory(lookup, clock());
     const isNewest =
-      resident && (isOnlyIsolate(lookup.exchange.env) || this.#isFresh(lookup, resident, purges, clock()));
+      resident &&
+      (runtimeOf(lookup.exchange.env).singleIsolate || this.#isFresh(lookup, resident, purges, clock()));
     const found = isNewest
       ? ({ entry: resident, tier: "memory" } as const)
       : await copies.find(lookup, clock());

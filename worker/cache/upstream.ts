@@ -1,11 +1,10 @@
 import type { HeaderEdit } from "../http/header-edits.ts";
-import type { Exchange } from "../pipeline/exchange.ts";
+import type { CachePlan, Exchange } from "../pipeline/exchange.ts";
 import { ALL_CODINGS, acceptedBy } from "./codings.ts";
 import type { EntryHead } from "./entry.ts";
 import { headerOf } from "./heads.ts";
 import { type Lookup, withEdits } from "./lookup.ts";
 import type { Origin } from "./origin.ts";
-import type { Plan } from "./plan.ts";
 import type { PurgeSource } from "./purge/source.ts";
 import type { Answer } from "./resolution.ts";
 
@@ -39,20 +38,22 @@ export function originUpstream(origin: Origin, purges: PurgeSource, clock: () =>
 export async function askOrigin(
   origin: Origin,
   exchange: Exchange,
-  { settings }: Plan,
+  { settings }: CachePlan,
   acceptEncoding: string,
   stamp: number,
   clock: () => number,
 ): Promise<Answer> {
   const requestTime = clock();
-  const response = await origin.fetch(exchange, { acceptEncoding, timeout: settings.read_timeout });
+  const { response, failure } = await origin.fetch(exchange, {
+    acceptEncoding,
+    timeout: settings.read_timeout,
+  });
   if (isEditable(response)) {
     if (settings.strip_set_cookie) response.headers.delete("set-cookie");
     if (settings.strip_etags) response.headers.delete("etag");
     if (settings.strip_last_modified) response.headers.delete("last-modified");
   }
-  const failed = exchange.report.origin?.failure !== undefined;
-  return { response, requestTime, responseTime: clock(), stamp, failed };
+  return { response, requestTime, responseTime: clock(), stamp, failed: failure !== undefined };
 }
 
 /** The runtime cannot rebuild a response whose status is above 599, so that one keeps the origin's headers. */

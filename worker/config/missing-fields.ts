@@ -1,12 +1,22 @@
 // Rules that read a field which this deployment cannot supply.
 import type { Bindings } from "../../wasm/pkg/engine.js";
 import { type ListKind, withExpression } from "../engine/rules-check.ts";
-import { BOT_MANAGEMENT_FIELDS, NETWORK_FIELDS } from "../engine/rules-inputs.ts";
+import { RUNTIMES } from "../runtime.ts";
 
 export interface Deployment {
   runtime: "cloudflare" | "serve";
-  /** Whether the zone has Cloudflare's paid Bot Management. */
-  botManagement: boolean;
+  /** The fields that it cannot supply. */
+  absent: readonly string[];
+}
+
+/** `botManagement` says whether the zone has Cloudflare's paid Bot Management. */
+export function deploymentOf(
+  wasm: Bindings,
+  runtime: Deployment["runtime"],
+  botManagement: boolean,
+): Deployment {
+  const kinds = !RUNTIMES[runtime].hasGeography ? ["network", "bots"] : botManagement ? [] : ["bots"];
+  return { runtime, absent: kinds.flatMap((kind) => wasm.ruleFieldsFrom(kind)) };
 }
 
 export interface RuleToCheck {
@@ -32,11 +42,6 @@ const OUTCOMES: Record<string, string> = {
   same: "that makes no difference to what it matches",
 };
 
-function unavailable({ runtime, botManagement }: Deployment): string[] {
-  if (runtime === "serve") return [...NETWORK_FIELDS, ...BOT_MANAGEMENT_FIELDS];
-  return botManagement ? [] : BOT_MANAGEMENT_FIELDS;
-}
-
 const whyAbsent = ({ runtime }: Deployment) =>
   runtime === "serve" ? "`merlon serve` cannot supply" : "Cloudflare supplies only with Bot Management";
 
@@ -46,7 +51,7 @@ export function missingInValue(
   soleKey: boolean,
   deployment: Deployment,
 ): MissingFields | undefined {
-  const fields = read.filter((field) => unavailable(deployment).includes(field));
+  const fields = read.filter((field) => deployment.absent.includes(field));
   if (fields.length === 0) return undefined;
   const outcome = soleKey ? "every client will share one counter" : "its value will be missing";
   return {
@@ -62,7 +67,7 @@ export function missingFields(
   rule: RuleToCheck,
   deployment: Deployment,
 ): MissingFields | undefined {
-  const absent = unavailable(deployment);
+  const { absent } = deployment;
   // Most rules name no such field, and need not be parsed again. `ip.src` may be spelt `ip.geoip`.
   if (!absent.some((field) => rule.expression.includes(field.replace("ip.src", "")))) return undefined;
   return withExpression(wasm, rule.expression, { kind: "filter", lists: rule.lists }, (builder) => {

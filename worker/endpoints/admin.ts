@@ -1,4 +1,5 @@
 import type { Config } from "../config/schema.ts";
+import { RequestHeaders } from "../http/request-headers.ts";
 import type { Exchange } from "../pipeline/exchange.ts";
 import { sameSecret } from "../util/bytes.ts";
 
@@ -14,8 +15,9 @@ export async function hasAdminToken(config: Config, exchange: Exchange): Promise
 /** Keeps the token from an origin, when a mistyped URL brings it to the site. */
 export async function dropAdminToken(exchange: Exchange): Promise<void> {
   if (!(await carriesAdminToken(exchange))) return;
-  exchange.facts.headers = new Headers(exchange.facts.headers);
-  exchange.facts.headers.delete("authorization");
+  const headers = new Headers(exchange.facts.headers.raw);
+  headers.delete("authorization");
+  exchange.facts = { ...exchange.facts, headers: new RequestHeaders(headers) };
 }
 
 /** A bearer token only: a cookie would be sent by any page that could make the owner's browser ask. */

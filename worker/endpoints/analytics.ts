@@ -5,6 +5,7 @@ import { answerAsOpenMetrics } from "../analytics/query/openmetrics.ts";
 import { QueryError } from "../analytics/query/plan.ts";
 import { Queries } from "../analytics/query/queries.ts";
 import type { AnalyticsConfig } from "../config/analytics.ts";
+import { runtimeOf } from "../runtime.ts";
 import { degraded, messageOf } from "../util/log.ts";
 import { type Context, newRoutes, type Routes } from "./routes.ts";
 
@@ -18,8 +19,8 @@ export function analyticsRoutes(config: { analytics: AnalyticsConfig }, analytic
       if (!env.ANALYTICS)
         return c.json({ error: "Nothing is recorded, since the Worker has no ANALYTICS binding." }, 503);
       try {
-        // Under `merlon serve` there is one isolate, so an answer then covers every request before it.
-        if (env.MERLON_RUNTIME) await analytics.flush(env);
+        // With one isolate, an answer can cover every request before it.
+        if (runtimeOf(env).singleIsolate) await analytics.flush(env);
         const result = await answer(
           new Queries(config.analytics, env, new URLSearchParams(facts.rawQuery)),
           c.req.param("dataset") ?? "",

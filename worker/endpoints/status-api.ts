@@ -1,6 +1,7 @@
 import { applyOverrides } from "../config/overrides.ts";
 import type { Config } from "../config/schema.ts";
 import type { Exchange } from "../pipeline/exchange.ts";
+import { runtimeOf } from "../runtime.ts";
 import type { Eventual } from "../util/eventual.ts";
 import { degraded, degradedParts, type Part } from "../util/log.ts";
 import { newRoutes, type Routes } from "./routes.ts";
@@ -34,7 +35,7 @@ function settingsInForce(config: Config, { env }: Exchange) {
     mode,
     modeSetBy: env.MERLON_MODE?.trim().toLowerCase() === mode ? "MERLON_MODE" : "file",
     faults,
-    runtime: env.MERLON_RUNTIME ?? "cloudflare",
+    runtime: runtimeOf(env).name,
     adminHost: admin.host ?? null,
     analytics: { enabled: analytics.enabled },
     waf: { action: waf.action, threshold: waf.threshold },

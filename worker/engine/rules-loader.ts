@@ -1,7 +1,7 @@
 // Copies a request into the engine. wasm/rules/src/request/wire.rs describes the format.
 import type { Bindings, Wasm } from "../../wasm/pkg/engine.js";
 import type { RequestFacts } from "../pipeline/facts.ts";
-import { type Input, inputNamed, type Part, type Reading } from "./rules-inputs.ts";
+import { type Input, inputFrom, type Reading } from "./rules-inputs.ts";
 import { RuleMemoryError } from "./rules-program.ts";
 
 const encoder = new TextEncoder();
@@ -28,45 +28,58 @@ export class RequestLoader {
   readonly #readsBody: boolean;
   /** Whose lines these are. Requests interleave at every await. */
   #facts: RequestFacts | undefined;
+  /** The facts that can change, as they were when those lines were read. */
+  readonly #seen: Partial<Pick<RequestFacts, "path" | "query" | "body" | "score" | "response">> = {};
   /** Whether the engine holds those lines. */
   #loaded = false;
   #view = new Uint8Array(0);
 
   constructor(wasm: Bindings, engine: Wasm.RuleEngine) {
-    const names = engine.inputs();
+    const sources = engine.inputs();
     this.#wasm = wasm;
     this.#engine = engine;
-    this.#inputs = names.map(inputNamed);
-    this.#lines = [...names, ""].map(() => "");
-    this.#readsBody = names.includes("http.request.body.raw");
+    this.#inputs = sources.map(inputFrom);
+    this.#lines = [...sources, ""].map(() => "");
+    this.#readsBody = sources.includes("progress:bodyBytes()");
   }
 
   /** Makes the engine hold this request, unless it already does. */
   load(facts: RequestFacts): void {
-    if (facts !== this.#facts) {
-      this.#facts = undefined;
-      this.#read(facts);
-      this.#facts = facts;
-    }
+    if (facts !== this.#facts) this.#read(facts, true);
+    else if (this.#hasChanged(facts)) this.#read(facts, false);
     if (this.#loaded || this.#write(facts)) return;
     // There were too many lines. Only a request made up for a trace or a replay can hold a line break.
-    this.#read(facts, undefined, withoutBreaks);
+    this.#read(facts, true, withoutBreaks);
     this.#write(facts);
   }
 
-  changed(facts: RequestFacts, part: Part): void {
-    if (facts === this.#facts) this.#read(facts, part);
+  #hasChanged({ path, query, body, score, response }: RequestFacts): boolean {
+    const seen = this.#seen;
+    return (
+      path !== seen.path ||
+      query !== seen.query ||
+      body !== seen.body ||
+      score !== seen.score ||
+      response !== seen.response
+    );
   }
 
-  #read(facts: RequestFacts, only?: Part, toText?: (value: unknown) => string): void {
+  #read(facts: RequestFacts, all: boolean, toText?: (value: unknown) => string): void {
+    const seen = this.#seen;
+    this.#facts = undefined;
+    if (all || (this.#readsBody && facts.body !== seen.body)) this.#loaded = false;
     let at = 0;
-    for (const { read, part } of this.#inputs) {
-      if (only === undefined || only === part) {
-        this.#lines[at] = toLine(read(facts), toText);
-        this.#loaded = false;
+    for (const { read, fixed } of this.#inputs) {
+      if (all || !fixed) {
+        const line = toLine(read(facts), toText);
+        this.#loaded &&= line === this.#lines[at];
+        this.#lines[at] = line;
       }
       at++;
     }
+    this.#facts = facts;
+    ({ path: seen.path, query: seen.query, body: seen.body, score: seen.score } = facts);
+    seen.response = facts.response;
   }
 
   #write(facts: RequestFacts): boolean {

@@ -1,6 +1,5 @@
 import type { Bindings, Wasm } from "../../wasm/pkg/engine.js";
 import type { RequestFacts } from "../pipeline/facts.ts";
-import type { Part } from "./rules-inputs.ts";
 import { RequestLoader } from "./rules-loader.ts";
 import { compileProgram, NO_MATCHES, RuleMemoryError, type RuleProgram, runGroup } from "./rules-program.ts";
 
@@ -76,11 +75,6 @@ export class Rules {
     const type = this.#valueTypes[index];
     if (type === "Int") return Number(text);
     return type === "Bool" ? text === "true" : text;
-  }
-
-  /** Call this after editing that part of `facts`. */
-  changed(facts: RequestFacts, part: Part): void {
-    this.#loader.changed(facts, part);
   }
 
   /** Gives the program's Wasm memory back. */

@@ -1,5 +1,4 @@
 import type { Bindings, Wasm } from "../../wasm/pkg/engine.js";
-import { requestHeader } from "../http/header-list.ts";
 import type { AttackScore, RequestFacts } from "../pipeline/facts.ts";
 import type { ScoreFinding } from "../pipeline/report.ts";
 
@@ -139,10 +138,10 @@ export class Scorer {
 
 /** One string is one copy. No header, and no normalised path or query, can hold a line break. */
 function joinHead({ path, rawPath, query, headers, body }: RequestFacts): string {
-  const cookie = requestHeader(headers, "cookie") ?? "";
-  const userAgent = requestHeader(headers, "user-agent") ?? "";
-  const referer = requestHeader(headers, "referer") ?? "";
-  const contentType = (body && requestHeader(headers, "content-type")) ?? "";
+  const cookie = headers.get("cookie") ?? "";
+  const userAgent = headers.get("user-agent") ?? "";
+  const referer = headers.get("referer") ?? "";
+  const contentType = (body && headers.get("content-type")) ?? "";
   // Normalising makes a backslash a slash, so no origin sees one, and it is no sign of an attack by itself.
   const asSent = rawPath === path ? "" : rawPath.replaceAll("\\", "/");
   return `${path}\n${query}\n${cookie}\n${userAgent}\n${referer}\n${contentType}\n${asSent}`;

@@ -1,3 +1,5 @@
+import type { HeaderReader } from "../http/request-headers.ts";
+
 /** How much of a body the firewall reads, both as sent and once decoded. */
 export const PREFIX_BYTES = 128 * 1024;
 
@@ -22,7 +24,7 @@ const OPAQUE_CHARSET =
 const UTF16_CHARSET = /charset\s*=\s*"?(?:utf-?16|ucs-?2|unicode)/i;
 
 /** Undoes a body's content coding and UTF-16. `isCut` says that `sent` is only its start. */
-export async function decodeBody(sent: Uint8Array, headers: Headers, isCut: boolean): Promise<Decoded> {
+export async function decodeBody(sent: Uint8Array, headers: HeaderReader, isCut: boolean): Promise<Decoded> {
   const coding = headers.get("content-encoding")?.trim().toLowerCase() || "identity";
   const format = FORMATS.get(coding);
   const inflated =

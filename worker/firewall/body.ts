@@ -1,5 +1,6 @@
 import type { WafConfig } from "../config/waf.ts";
 import { declaredLength } from "../http/length.ts";
+import type { HeaderReader } from "../http/request-headers.ts";
 import { resumedBody } from "../http/resumed-body.ts";
 import type { InspectedBody } from "../pipeline/facts.ts";
 import { BodyBudget, type Lease } from "./body-budget.ts";
@@ -40,7 +41,7 @@ export function createBodyInspector(
   budget = isolateBudget,
 ): (
   body: ReadableStream<Uint8Array>,
-  headers: Headers,
+  headers: HeaderReader,
   mayRefuse?: boolean,
 ) => Promise<Inspection | Refusal> {
   return async (body, headers, mayRefuse = true) => {

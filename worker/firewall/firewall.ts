@@ -104,7 +104,6 @@ export function createFirewall(config: Config, policy: Policy): Firewall {
   function finish(exchange: Exchange, checks: readonly Check[], response: Response, own: boolean): void {
     const { facts, ctx } = exchange;
     facts.response = { status: response.status, headers: response.headers };
-    policy.engine(({ rules }) => rules.changed(facts, "response"));
     for (const { limit } of checks) {
       const cost = limit?.costOfResponse
         ? policy.engine(({ rules }) => limit.costOfResponse?.(rules, exchange))

@@ -1,5 +1,5 @@
-import type { RequestFacts } from "../pipeline/facts.ts";
 import { utf8 } from "../util/bytes.ts";
+import type { HeaderReader } from "./request-headers.ts";
 
 const TITLES: Record<number, string> = {
   400: "Bad request",
@@ -27,7 +27,7 @@ export interface PageDetails {
 
 /** Merlon's own answer to a request: a plain page, or JSON for an API client. It is never cached. */
 export function errorPage(
-  request: Pick<RequestFacts, "headers">,
+  request: { headers: HeaderReader },
   status: number,
   message: string,
   details: PageDetails = {},
@@ -81,7 +81,7 @@ export function ownResponse(
   return new Response(body, { status, headers });
 }
 
-function wantsJson(headers: Headers): boolean {
+function wantsJson(headers: HeaderReader): boolean {
   const accept = headers.get("accept") ?? "";
   if (accept.includes("text/html")) return false;
   return accept.includes("json") || (headers.get("content-type") ?? "").includes("json");

@@ -1,10 +1,10 @@
 // What changes in the headers as a request and its response cross the proxy.
 
 import { applyHeaderEdits } from "../http/header-edits.ts";
-import { requestHeader, requestHeaderList } from "../http/header-list.ts";
 import { isFieldName, tokensOf } from "../http/tokens.ts";
 import type { Exchange } from "../pipeline/exchange.ts";
 import type { RequestFacts } from "../pipeline/facts.ts";
+import { runtimeOf } from "../runtime.ts";
 import type { UrlBackend } from "./backend.ts";
 
 const HOP_BY_HOP = [
@@ -49,9 +49,9 @@ export const isRead = (method: string) => method === "GET" || method === "HEAD";
 
 /** The request's headers as the origin gets them. */
 export function forwardedHeaders({ facts, env, viaTrustedProxy, requestHeaderEdits }: Exchange): Headers {
-  const headers = new Headers(facts.headers);
+  const headers = new Headers(facts.headers.raw);
   const dropped = isRead(facts.method) ? DROPPED_FROM_READS : DROPPED_FROM_WRITES;
-  const list = requestHeaderList(facts.headers);
+  const list = facts.headers.list;
   for (let index = 0; index < list.length; index += 2) {
     const name = list[index] ?? "";
     if (!dropped.test(name)) continue;
@@ -62,7 +62,7 @@ export function forwardedHeaders({ facts, env, viaTrustedProxy, requestHeaderEdi
     const chain = viaTrustedProxy ? facts.headers.get("x-forwarded-for") : null;
     headers.set("x-forwarded-for", chain ? provenHops(chain, facts.clientIp) : facts.clientIp);
     headers.set("x-real-ip", facts.clientIp);
-    if (!env.MERLON_RUNTIME) headers.set("cf-connecting-ip", facts.clientIp);
+    if (runtimeOf(env).setsConnectingIp) headers.set("cf-connecting-ip", facts.clientIp);
   }
   headers.set("x-forwarded-host", facts.authority);
   headers.set("x-forwarded-proto", facts.scheme);
@@ -82,8 +82,8 @@ export function forwardedHeader(exchange: Exchange, name: string): string | null
   const { facts, requestHeaderEdits } = exchange;
   const isEdited = requestHeaderEdits.some((edit) => edit.name.toLowerCase() === name);
   if (isEdited || DROPPED_FROM_READS.test(name)) return forwardedHeaders(exchange).get(name);
-  const value = requestHeader(facts.headers, name);
-  return value === null || tokensOf(requestHeader(facts.headers, "connection")).includes(name) ? null : value;
+  const value = facts.headers.get(name);
+  return value === null || tokensOf(facts.headers.get("connection")).includes(name) ? null : value;
 }
 
 function dropNamedByConnection(headers: Headers): void {

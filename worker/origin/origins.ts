@@ -1,9 +1,10 @@
 import { defaultPool, type OriginsConfig } from "../config/origins.ts";
-import { asksForWebSocket, requestHeader } from "../http/header-list.ts";
 import { declaredLength } from "../http/length.ts";
 import { errorPage } from "../http/pages.ts";
+import { asksForWebSocket } from "../http/request-headers.ts";
 import type { Exchange } from "../pipeline/exchange.ts";
 import type { OriginReport } from "../pipeline/report.ts";
+import { runtimeOf } from "../runtime.ts";
 import { quickHash } from "../util/hash.ts";
 import { messageOf } from "../util/log.ts";
 import { type Backend, overridden } from "./backend.ts";
@@ -26,9 +27,16 @@ export interface FetchOptions {
   timeout?: number | undefined;
 }
 
+export interface OriginResult {
+  /** The origin's own, in its own coding, or else Merlon's page for the failure. */
+  response: Response;
+  /** Set when no server answered. */
+  failure?: OriginReport["failure"];
+}
+
 export interface Origins {
-  /** Never throws: a dead origin is 502, a slow one 504 and a loop 508. The body keeps the origin's coding. */
-  fetch(exchange: Exchange, options?: FetchOptions): Promise<Response>;
+  /** Never throws: a dead origin is 502, a slow one 504 and a loop 508. */
+  fetch(exchange: Exchange, options?: FetchOptions): Promise<OriginResult>;
   /** One header of a GET as the origin would get it. `name` is in lower case. */
   header(exchange: Exchange, name: string): string | null;
   /** Whether this proxy has already forwarded the request once. */
@@ -76,7 +84,7 @@ export function createOrigins(config: OriginsConfig): Origins {
   }
 
   function isLoop(exchange: Exchange): boolean {
-    return requestHeader(exchange.facts.headers, "cdn-loop")?.includes(destinationOf(exchange).mark) ?? false;
+    return exchange.facts.headers.get("cdn-loop")?.includes(destinationOf(exchange).mark) ?? false;
   }
 
   async function attempt(
@@ -104,10 +112,10 @@ export function createOrigins(config: OriginsConfig): Origins {
     }
   }
 
-  async function fetchFromPool(exchange: Exchange, options = NO_OPTIONS): Promise<Response> {
+  async function fetchFromPool(exchange: Exchange, options = NO_OPTIONS): Promise<OriginResult> {
     const { facts } = exchange;
     const { pool, mark } = destinationOf(exchange);
-    if (isLoop(exchange)) return errorPage(facts, 508, "The origin leads back to this proxy.");
+    if (isLoop(exchange)) return { response: errorPage(facts, 508, "The origin leads back to this proxy.") };
     const headers = forwardedHeaders(exchange);
     headers.append("cdn-loop", mark);
     if (options.acceptEncoding) headers.set("accept-encoding", options.acceptEncoding);
@@ -169,21 +177,23 @@ function isReplayable({ facts, route, body }: Exchange): boolean {
 function routed(backend: Backend, { route, facts, env }: Exchange): Backend {
   if ((route.host === undefined && route.port === undefined) || backend.kind === "binding") return backend;
   if (backend.kind === "url") return overridden(backend.label, route);
-  const clientChoosesHost = env.MERLON_RUNTIME && route.host === undefined;
+  const clientChoosesHost = !runtimeOf(env).hasZone && route.host === undefined;
   return clientChoosesHost ? backend : overridden(`${facts.scheme}://${facts.authority}`, route);
 }
 
-function delivered(original: Response, backend: Backend, { facts }: Exchange): Response {
+function delivered(original: Response, backend: Backend, { facts }: Exchange): OriginResult {
   const response = forwardedResponse(original);
   if (backend.kind === "url" && response !== original && response.status !== 200) {
     rewriteLocation(response.headers, backend, facts);
   }
-  return response;
+  return { response };
 }
 
-function failed({ failure }: Failure, { facts }: Exchange, report: OriginReport): Response {
+function failed({ failure }: Failure, { facts }: Exchange, report: OriginReport): OriginResult {
   report.failure = failure;
-  return failure === "timeout"
-    ? errorPage(facts, 504, "The site's server did not answer in time.")
-    : errorPage(facts, 502, "The site's server could not be reached.");
+  const response =
+    failure === "timeout"
+      ? errorPage(facts, 504, "The site's server did not answer in time.")
+      : errorPage(facts, 502, "The site's server could not be reached.");
+  return { response, failure };
 }

@@ -1,4 +1,5 @@
 import type { Exchange } from "../pipeline/exchange.ts";
+import { runtimeOf } from "../runtime.ts";
 import type { Backend } from "./backend.ts";
 
 /** Sends one request to one server. It throws when the server cannot be reached. */
@@ -26,11 +27,12 @@ export function send(
     if (!service) throw new Error(`the Worker has no binding named ${backend.binding}`);
     return service.fetch(site + target, init);
   }
+  const { hasZone } = runtimeOf(env);
   // A purge cannot reach the zone's own cache, so nothing may be left in it.
-  if (!env.MERLON_RUNTIME) init.cache = "no-store";
+  if (hasZone) init.cache = "no-store";
   if (backend.kind === "zone") {
     // Off Cloudflare there is no zone, and the client's Host would choose where Merlon connects.
-    if (env.MERLON_RUNTIME) throw new Error("no `origin` is configured");
+    if (!hasZone) throw new Error("no `origin` is configured");
     return fetch(`${facts.scheme}://${facts.authority}${target}`, init);
   }
   // `merlon serve` binds each server, and a binding takes the Host from the URL.

@@ -1,6 +1,6 @@
-import { listOnArrival, requestHeader } from "../http/header-list.ts";
+import { RequestHeaders } from "../http/request-headers.ts";
 import { type Authority, normalisePath, normaliseQuery, parseAuthority } from "../http/url.ts";
-import type { Env } from "../runtime.ts";
+import { type Env, runtimeOf } from "../runtime.ts";
 import { addressSet, canonicalAddress } from "../util/address.ts";
 import type { RequestFacts } from "./facts.ts";
 
@@ -37,8 +37,9 @@ export function createArrivals(
   const isTrusted = addressSet(options.trusted_proxies);
   const authorityOf = rememberLast(parseAuthority);
 
-  return ({ url, method, headers, cf: properties }, env) => {
+  return ({ url, method, headers: raw, cf: properties }, env) => {
     if (url.length > MAX_URL_LENGTH) return LONG_URL;
+    const headers = new RequestHeaders(raw);
     const cf = properties as (RequestFacts["cf"] & { clientIp?: string }) | undefined;
     const peer = peerAddress(cf?.clientIp, headers, env);
     const viaTrustedProxy = peer !== undefined && isTrusted(peer);
@@ -48,9 +49,7 @@ export function createArrivals(
     const hostStart = secure ? 8 : 7;
     const pathStart = url.indexOf("/", hostStart);
     const inUrl = url.slice(hostStart, pathStart < 0 ? url.length : pathStart);
-    // Nearly every request is listed in the end, and listing it now speeds up each later look.
-    listOnArrival(headers);
-    const inHeader = requestHeader(headers, "host") ?? inUrl;
+    const inHeader = headers.get("host") ?? inUrl;
     const where = authorityOf(inUrl, scheme);
     if (!where || (inHeader !== inUrl && isMisjoined(inHeader, inUrl))) return BAD_HOST;
 
@@ -76,6 +75,7 @@ export function createArrivals(
       body: undefined,
       score: undefined,
       response: undefined,
+      randomSeed: undefined,
     };
     return { facts, viaTrustedProxy };
   };
@@ -87,14 +87,17 @@ function isMisjoined(hostHeader: string, hostInUrl: string): boolean {
 }
 
 /** Plain workerd names the socket's peer. Only on Cloudflare is CF-Connecting-IP out of the client's hands. */
-function peerAddress(socketPeer: string | undefined, headers: Headers, env: Env): string | undefined {
+function peerAddress(socketPeer: string | undefined, headers: RequestHeaders, env: Env): string | undefined {
   if (socketPeer !== undefined) return canonicalAddress(socketPeer);
-  if (env.MERLON_RUNTIME) return "127.0.0.1";
+  if (!runtimeOf(env).setsConnectingIp) return "127.0.0.1";
   return canonicalAddress(headers.get("cf-connecting-ip") ?? "");
 }
 
 /** Each proxy appends its peer, so the last address that is not one of ours is the client. The rest is hearsay. */
-function forwardedClient(headers: Headers, isTrusted: (address: string) => boolean): string | undefined {
+function forwardedClient(
+  headers: RequestHeaders,
+  isTrusted: (address: string) => boolean,
+): string | undefined {
   const hops = headers.get("x-forwarded-for") ?? headers.get("cf-connecting-ip") ?? "";
   let client: string | undefined;
   for (const hop of hops.split(",").slice(-MAX_FORWARDED_HOPS).reverse()) {
@@ -106,7 +109,7 @@ function forwardedClient(headers: Headers, isTrusted: (address: string) => boole
   return client;
 }
 
-function forwardedScheme(headers: Headers): "http" | "https" | undefined {
+function forwardedScheme(headers: RequestHeaders): "http" | "https" | undefined {
   const scheme = headers.get("x-forwarded-proto")?.split(",").at(-1)?.trim().toLowerCase();
   return scheme === "http" || scheme === "https" ? scheme : undefined;
 }

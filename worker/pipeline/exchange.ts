@@ -1,3 +1,4 @@
+import type { CacheSettings } from "../config/cache.ts";
 import type { HeaderEdit } from "../http/header-edits.ts";
 import type { Background, Env } from "../runtime.ts";
 import type { Arrival } from "./arrival.ts";
@@ -19,8 +20,10 @@ export interface Exchange {
   route: Route;
   /** What rules do to the headers sent to the origin, in order. */
   requestHeaderEdits: readonly HeaderEdit[];
-  /** The `set_cache_settings` rules that matched, as ascending positions among those rules. */
-  cacheRules: readonly number[];
+  /** Absent until the cache rules have run, and a request without one goes straight to the origin. */
+  cachePlan: CachePlan | undefined;
+  /** Whether the owner's hook has kept the request out of the cache. */
+  bypassesCache: boolean;
   /** Whether an HTML page should get the beacon. */
   injectBeacon: boolean;
   /** Whether the peer is one of `trusted_proxies`, whose X-Forwarded-For may be extended. */
@@ -38,6 +41,15 @@ export interface Route {
   readonly port?: number;
   /** False where even a GET has effects, so that it is never sent twice. */
   readonly retry: boolean;
+}
+
+/** What the matching cache rules add up to. Requests share one object. */
+export interface CachePlan {
+  /** Part of the key, so that a copy stored under one set of rules never answers under another. */
+  readonly id: string;
+  readonly settings: CacheSettings;
+  /** Whether pages carry the outcome in Server-Timing, where the beacon can read it. */
+  readonly timed: boolean;
 }
 
 export const NONE: readonly never[] = [];
@@ -58,7 +70,8 @@ export function newExchange(
     query: facts.rawQuery,
     route,
     requestHeaderEdits: NONE,
-    cacheRules: NONE,
+    cachePlan: undefined,
+    bypassesCache: false,
     injectBeacon: false,
     viaTrustedProxy,
     report: newReport(),

@@ -1,34 +1,41 @@
-/** What is known about one request. Rules, the scorer, the cache key and the origin's URL all read this. */
+import type { RequestHeaders } from "../http/request-headers.ts";
+
+/**
+ * What is known about one request. Rules, the scorer, the cache key and the origin's URL all read this.
+ * To change a fact, assign it a new value: the engine notices, and copies it in again.
+ */
 export interface RequestFacts {
   /** Upper case. */
-  method: string;
-  scheme: "http" | "https";
+  readonly method: string;
+  readonly scheme: "http" | "https";
   /** The hostname in lower case, without a port. */
-  host: string;
+  readonly host: string;
   /** The host, with its port unless that is the scheme's default. */
-  authority: string;
-  port: number;
+  readonly authority: string;
+  readonly port: number;
   /** Normalised, then rewritten. */
   path: string;
   /** Normalised, then rewritten. It has no leading `?`. */
   query: string;
   /** As the client sent it. */
-  rawPath: string;
-  rawQuery: string;
-  /** The client's own, never edited. */
-  headers: Headers;
+  readonly rawPath: string;
+  readonly rawQuery: string;
+  /** The client's own. */
+  readonly headers: RequestHeaders;
   /** Canonical text; absent when the runtime gave none. */
-  clientIp: string | undefined;
+  readonly clientIp: string | undefined;
   /** Cloudflare's `request.cf`, or as much of it as this deployment has. */
-  cf: Partial<IncomingRequestCfProperties> | undefined;
+  readonly cf: Partial<IncomingRequestCfProperties> | undefined;
   /** Unix milliseconds at arrival. */
-  now: number;
+  readonly now: number;
   /** Absent when there is no body, or nothing inspects it. */
   body: InspectedBody | undefined;
   /** Absent until the request is scored. */
   score: AttackScore | undefined;
   /** Absent until there is a response. */
   response: { status: number; headers: Headers } | undefined;
+  /** Absent until a rule reads `cf.random_seed`. */
+  randomSeed?: string | undefined;
 }
 
 export interface InspectedBody {

@@ -1,5 +1,5 @@
 // Rules that compile, but would not do what they say where this config is to run.
-import { type MissingFields, missingFields, missingInValue } from "../config/missing-fields.ts";
+import { deploymentOf, type MissingFields, missingFields, missingInValue } from "../config/missing-fields.ts";
 import { ConfigError, type ConfigProblem, describeProblem } from "../config/problems.ts";
 import type { Config } from "../config/schema.ts";
 import { escapeUnprintable } from "../http/url.ts";
@@ -16,7 +16,7 @@ export function reviewDeployment(config: Config, policy: Policy, runtime: Runtim
   const lists = Object.fromEntries(
     Object.entries(config.lists.values).map(([name, { kind }]) => [name, kind]),
   );
-  const deployment = { runtime, botManagement: config.platform.bot_management };
+  const deployment = policy.engine(({ wasm }) => deploymentOf(wasm, runtime, config.platform.bot_management));
   const errors: ConfigProblem[] = [];
   const warnings = [...idleSkips(config), ...policy.sources.flatMap(unencodedPath)];
   function note({ path, acknowledged }: Source, missing: MissingFields | undefined): void {

@@ -11,9 +11,11 @@ import { noteMatch } from "../pipeline/report.ts";
 import { compileBulkRedirects, compileRedirects } from "../routing/redirects.ts";
 import { compileHeaderRewrites, compileUrlRewrites } from "../routing/rewrites.ts";
 import { compileRoutes } from "../routing/routes.ts";
+import { CachePlans, cacheRulesOf } from "./cache-plans.ts";
 
 /** A config's expressions, compiled. Each step is synchronous, and throws only if the engine traps. */
 export interface Policy {
+  cachePlans: CachePlans;
   engine: Engine;
   /** Every filter, with the fields that it reads. */
   sources: readonly Source[];
@@ -48,7 +50,8 @@ export function compilePolicy(config: Config, module: WebAssembly.Module): Polic
   const guards = compileGuards(config, program);
   const bulkRedirect = compileBulkRedirects(config, program);
   const requestHeaders = compileHeaderRewrites(config, program, PHASES.requestHeaders);
-  const cacheRules = rulesOf(config.rules, PHASES.cache, "set_cache_settings");
+  const cacheRules = cacheRulesOf(config);
+  const cachePlans = new CachePlans(config);
   const matchingCacheRules = program.positions(cacheRules.map((rule) => sourceOf(rule, "request")));
   const { enabled: beacon, inject } = config.beacon;
   const injections = program.positions(
@@ -65,12 +68,12 @@ export function compilePolicy(config: Config, module: WebAssembly.Module): Polic
 
   function score({ rules, scorer }: Instance, { facts }: Exchange) {
     const events = attackScore(scorer, facts, exceptions(rules, facts));
-    rules.changed(facts, "score");
     return events;
   }
 
   return {
     engine,
+    cachePlans,
     sources: program.groups.flat(),
     values: program.values,
     inspectsBody: scores || fields.some((field) => field.startsWith("http.request.body.")),
@@ -92,8 +95,9 @@ export function compilePolicy(config: Config, module: WebAssembly.Module): Polic
         if (redirection) return redirection;
         exchange.requestHeaderEdits = requestHeaders(rules, exchange);
         exchange.injectBeacon = beacon && (inject === true || injections(rules, exchange.facts).length > 0);
-        exchange.cacheRules = matchingCacheRules(rules, exchange.facts);
-        for (const rule of exchange.cacheRules.map((position) => cacheRules[position])) {
+        const matched = matchingCacheRules(rules, exchange.facts);
+        exchange.cachePlan = cachePlans.for(matched);
+        for (const rule of matched.map((position) => cacheRules[position])) {
           if (rule) noteMatch(exchange.report, rule);
         }
         return undefined;

@@ -39,7 +39,6 @@ export function compileUrlRewrites(
       exchange.query = escapeUnprintable(query).replaceAll("#", "%23");
       facts.query = normaliseQuery(exchange.query);
     }
-    if (path !== undefined || query !== undefined) rules.changed(facts, "uri");
   };
 }
 

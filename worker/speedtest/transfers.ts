@@ -1,7 +1,7 @@
 // `__down` and `__up`, as Cloudflare's client speaks them, and `__ping`.
 
 import { newRoutes, type Routes } from "../endpoints/routes.ts";
-import { asksForWebSocket } from "../http/header-list.ts";
+import { asksForWebSocket } from "../http/request-headers.ts";
 import type { Exchange } from "../pipeline/exchange.ts";
 import { countBody, echoSocket, noiseStream } from "./bytes.ts";
 import { type Allowance, refuse, tooSoon } from "./limits.ts";

@@ -64,7 +64,7 @@ export function createRunner({ config, policy, skipsFirewall }: Pipeline): Runne
     responseHeaderEdits = NONE;
     const arrival = arrive(request, NO_BINDINGS);
     if ("cause" in arrival) return { decision: refusal(arrival.status, arrival.cause), responseHeaderEdits };
-    arrival.facts.now = request.time ?? arrival.facts.now;
+    arrival.facts = { ...arrival.facts, now: request.time ?? arrival.facts.now };
     const background: Promise<unknown>[] = [];
     const exchange = newExchange(arrival, streamOf(request.body), defaultRoute, NO_BINDINGS, {
       waitUntil: (work) => background.push(work),

@@ -37,7 +37,7 @@ export function traceOf(parts: TraceParts, request: OfflineRequest, run: Run): T
     events: exchange?.report.events ?? [],
     score: score && { ...score, class: scoreClass(score.score) },
     route,
-    cache: exchange && route && !run.own && route.origin !== "none" ? cacheOf(parts, exchange) : undefined,
+    cache: exchange && route && route.origin !== "none" ? cacheOf(parts, exchange) : undefined,
     requestHeaders: [...(exchange?.requestHeaderEdits ?? [])],
     responseHeaders: [...run.responseHeaderEdits],
   };
@@ -49,9 +49,8 @@ function arrivedUrl({ config }: TraceParts, { facts }: Exchange): string {
   return `${facts.scheme}://${facts.authority}${withQuery(path, normaliseQuery(facts.rawQuery))}`;
 }
 
-function cacheOf({ cache }: TraceParts, exchange: Exchange): TracedCache {
-  const { eligible, reason, key } = cache.explain(exchange);
-  return { eligible, reason, key };
+function cacheOf({ cache }: TraceParts, exchange: Exchange): TracedCache | undefined {
+  return exchange.cachePlan && cache.explain(exchange, exchange.cachePlan);
 }
 
 function phasesOf({ config }: TraceParts, { decision, exchange, own, filtered }: Run): TracedPhase[] {

@@ -1,6 +1,6 @@
 import * as fc from "fast-check";
 import { describe, expect, test } from "vitest";
-import { missingFields } from "../../../worker/config/missing-fields.ts";
+import { deploymentOf, missingFields } from "../../../worker/config/missing-fields.ts";
 import { checkExpression, underline } from "../../../worker/engine/rules.ts";
 import { wasm } from "./support.ts";
 
@@ -79,8 +79,8 @@ describe("underlining", () => {
 });
 
 describe("a field that the deployment cannot supply", () => {
-  const SERVE = { runtime: "serve", botManagement: false };
-  const FREE = { runtime: "cloudflare", botManagement: false };
+  const SERVE = deploymentOf(wasm, "serve", false);
+  const FREE = deploymentOf(wasm, "cloudflare", false);
   const review = (expression, deployment, blocks = true) =>
     missingFields(wasm, { expression, lists, blocks }, deployment);
 
@@ -111,7 +111,7 @@ describe("a field that the deployment cannot supply", () => {
 
   test.each([
     ['ip.src.country ne "US"', FREE],
-    ["not cf.client.bot", { ...FREE, botManagement: true }],
+    ["not cf.client.bot", deploymentOf(wasm, "cloudflare", true)],
     ['http.host ne "cf.client.bot"', SERVE],
   ])("is not reported for %s where it can", (expression, deployment) => {
     expect(review(expression, deployment)).toBeUndefined();

@@ -52,7 +52,6 @@ describe("matching", () => {
     const get = vi.spyOn(facts.headers, "get");
     expect(rules.match(0, facts)).toEqual([0, 1]);
     facts.path = "/b";
-    rules.changed(facts, "uri");
     expect(rules.match(0, facts)).toEqual([0, 1, 2]);
     expect(get.mock.calls.flat()).toEqual(["user-agent", "x-a"]);
   });
@@ -67,10 +66,10 @@ describe("matching", () => {
     ["body", 'lower(http.request.body.raw) eq "a"', { body: factsWith({ body: "A" }).body }],
     ["score", "cf.waf.score lt 20", { score: { score: 1 } }],
     ["response", "http.response.code eq 401", { response: { status: 401 } }],
-  ])("sees a changed %s", (part, filter, edit) => {
+  ])("sees a changed %s", (_, filter, edit) => {
     const [rules, facts] = [compile({ groups: [[filter]] }), factsWith()];
     expect(rules.match(0, facts)).toEqual([]);
-    rules.changed(Object.assign(facts, edit), part);
+    Object.assign(facts, edit);
     expect(rules.match(0, facts)).toEqual([0]);
   });
 

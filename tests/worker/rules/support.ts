@@ -1,6 +1,7 @@
 import { instantiate } from "../../../wasm/pkg/engine.js";
 import engine from "../../../wasm/pkg/engine.wasm";
 import { Rules } from "../../../worker/engine/rules.ts";
+import { RequestHeaders } from "../../../worker/http/request-headers.ts";
 
 export const newInstance = () => instantiate(engine);
 export const wasm = newInstance();
@@ -20,7 +21,7 @@ export function factsWith({ headers, body, ...rest } = {}) {
     query: "",
     rawPath: "/",
     rawQuery: "",
-    headers: new Headers(headers),
+    headers: new RequestHeaders(new Headers(headers)),
     clientIp: "192.0.2.1",
     now: 0,
     body: prefix ? { prefix, size: prefix.length, truncated: false, inspected: true } : body,

@@ -15,6 +15,13 @@ pub fn rule_fields() -> Vec<String> {
     Field::spellings().flat_map(|(name, field)| [name.to_owned(), field.value_type().to_string()]).collect()
 }
 
+/// The canonical names of the fields whose source is of this kind, such as `network`.
+#[wasm_bindgen(js_name = ruleFieldsFrom)]
+pub fn rule_fields_from(kind: &str) -> Vec<String> {
+    let is_of_kind = |field: &Field| field.source().to_string().split(':').next() == Some(kind);
+    Field::all().filter(is_of_kind).map(|field| field.name().to_owned()).collect()
+}
+
 /// How each function is called.
 #[wasm_bindgen(js_name = ruleFunctions)]
 pub fn rule_functions() -> Vec<String> {
@@ -162,9 +169,9 @@ impl RuleEngine {
         self.expression(None, index).map(|expression| expression.value_type.to_string())
     }
 
-    /// What [`Self::load`] expects, line by line.
+    /// The source of each line that [`Self::load`] expects.
     pub fn inputs(&self) -> Vec<String> {
-        self.program.inputs().names().collect()
+        self.program.inputs().sources().collect()
     }
 
     /// Where to write a request of up to `length` bytes. Zero if that is too long.

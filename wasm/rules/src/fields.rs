@@ -1,6 +1,41 @@
-//! The fields that a rule can read.
+//! The fields that a rule can read. Each is declared here alone, with its type and where its value comes from.
 
 use crate::types::Type;
+
+/// Where the Worker finds a field's value. A key names a property or, with `()`, a function of
+/// `worker/engine/rules-inputs.ts`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Source {
+    /// The engine works it out from other fields.
+    Derived,
+    /// A fact that is settled on arrival.
+    Request(&'static str),
+    /// A fact that a phase may set or change.
+    Progress(&'static str),
+    /// A request header, or the empty string without one.
+    Header(&'static str),
+    /// Part of `request.cf`, which Cloudflare's network supplies on every plan.
+    Network(&'static str),
+    /// Part of `request.cf.botManagement`.
+    Bots(&'static str),
+    /// Part of the attack score.
+    Score(&'static str),
+}
+
+impl std::fmt::Display for Source {
+    fn fmt(&self, out: &mut std::fmt::Formatter) -> std::fmt::Result {
+        let (kind, key) = match *self {
+            Self::Derived => ("derived", ""),
+            Self::Request(key) => ("request", key),
+            Self::Progress(key) => ("progress", key),
+            Self::Header(key) => ("header-text", key),
+            Self::Network(key) => ("network", key),
+            Self::Bots(key) => ("bots", key),
+            Self::Score(key) => ("score", key),
+        };
+        write!(out, "{kind}:{key}")
+    }
+}
 
 const S: Type = Type::STRING;
 const I: Type = Type::INT;
@@ -10,106 +45,107 @@ const AA: Type = A.array();
 const M: Type = A.map();
 
 macro_rules! fields {
-    ($($field:ident $name:literal $type:expr;)*) => {
+    ($($field:ident $name:literal $type:expr, $source:ident $(($key:literal))?;)*) => {
         #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
         pub enum Field { $($field),* }
 
-        const TABLE: &[(Field, &str, Type)] = &[$((Field::$field, $name, $type)),*];
+        const TABLE: &[(Field, &str, Type, Source)] =
+            &[$((Field::$field, $name, $type, Source::$source $(($key))?)),*];
     };
 }
 
 fields! {
-    Host "http.host" S;
-    Method "http.request.method" S;
-    Version "http.request.version" S;
-    FullUri "http.request.full_uri" S;
-    Uri "http.request.uri" S;
-    Path "http.request.uri.path" S;
-    Extension "http.request.uri.path.extension" S;
-    Query "http.request.uri.query" S;
-    Args "http.request.uri.args" M;
-    ArgNames "http.request.uri.args.names" A;
-    ArgValues "http.request.uri.args.values" A;
-    RawFullUri "raw.http.request.full_uri" S;
-    RawUri "raw.http.request.uri" S;
-    RawPath "raw.http.request.uri.path" S;
-    RawExtension "raw.http.request.uri.path.extension" S;
-    RawQuery "raw.http.request.uri.query" S;
-    RawArgs "raw.http.request.uri.args" M;
-    RawArgNames "raw.http.request.uri.args.names" A;
-    RawArgValues "raw.http.request.uri.args.values" A;
-    UserAgent "http.user_agent" S;
-    Referer "http.referer" S;
-    Cookie "http.cookie" S;
-    ForwardedFor "http.x_forwarded_for" S;
-    Headers "http.request.headers" M;
-    HeaderNames "http.request.headers.names" A;
-    HeaderValues "http.request.headers.values" A;
-    HeadersTruncated "http.request.headers.truncated" B;
-    Cookies "http.request.cookies" M;
-    Languages "http.request.accepted_languages" A;
-    Seconds "http.request.timestamp.sec" I;
-    Milliseconds "http.request.timestamp.msec" I;
-    Body "http.request.body.raw" S;
-    BodySize "http.request.body.size" I;
-    BodyTruncated "http.request.body.truncated" B;
-    BodyInspected "http.request.body.inspected" B;
-    BodyMime "http.request.body.mime" S;
-    Form "http.request.body.form" M;
-    FormNames "http.request.body.form.names" A;
-    FormValues "http.request.body.form.values" A;
-    Parts "http.request.body.multipart" M;
-    PartNames "http.request.body.multipart.names" AA;
-    PartValues "http.request.body.multipart.values" A;
-    PartFilenames "http.request.body.multipart.filenames" AA;
-    PartTypes "http.request.body.multipart.content_types" AA;
-    PartDispositions "http.request.body.multipart.content_dispositions" AA;
-    PartEncodings "http.request.body.multipart.content_transfer_encodings" AA;
-    Ssl "ssl" B;
-    Address "ip.src" Type::IP;
-    Asn "ip.src.asnum" I;
-    Country "ip.src.country" S;
-    Continent "ip.src.continent" S;
-    City "ip.src.city" S;
-    Region "ip.src.region" S;
-    RegionCode "ip.src.region_code" S;
-    PostalCode "ip.src.postal_code" S;
-    MetroCode "ip.src.metro_code" S;
-    Latitude "ip.src.lat" S;
-    Longitude "ip.src.lon" S;
-    Timezone "ip.src.timezone.name" S;
-    Subdivision "ip.src.subdivision_1_iso_code" S;
-    InEurope "ip.src.is_in_european_union" B;
-    TlsVersion "cf.tls_version" S;
-    TlsCipher "cf.tls_cipher" S;
-    CertPresented "cf.tls_client_auth.cert_presented" B;
-    CertVerified "cf.tls_client_auth.cert_verified" B;
-    CertRevoked "cf.tls_client_auth.cert_revoked" B;
-    KnownBot "cf.client.bot" B;
-    VerifiedBot "cf.bot_management.verified_bot" B;
-    BotScore "cf.bot_management.score" I;
-    StaticResource "cf.bot_management.static_resource" B;
-    CorporateProxy "cf.bot_management.corporate_proxy" B;
-    Ja3 "cf.bot_management.ja3_hash" S;
-    Ja4 "cf.bot_management.ja4" S;
-    DetectionIds "cf.bot_management.detection_ids" I.array();
-    BotCategory "cf.verified_bot_category" S;
-    ThreatScore "cf.threat_score" I;
-    Port "cf.edge.server_port" I;
-    RayId "cf.ray_id" S;
-    UpstreamZone "cf.worker.upstream_zone" S;
-    RandomSeed "cf.random_seed" S;
-    Score "cf.waf.score" I;
-    SqliScore "cf.waf.score.sqli" I;
-    XssScore "cf.waf.score.xss" I;
-    RceScore "cf.waf.score.rce" I;
-    TraversalScore "cf.waf.score.traversal" I;
-    ScoreClass "cf.waf.score.class" S;
-    Status "http.response.code" I;
-    ResponseHeaders "http.response.headers" M;
-    ResponseHeaderNames "http.response.headers.names" A;
-    ResponseHeaderValues "http.response.headers.values" A;
-    MediaType "http.response.content_type.media_type" S;
+    Host "http.host" S, Request("host");
+    Method "http.request.method" S, Request("method");
+    Version "http.request.version" S, Network("httpProtocol");
+    FullUri "http.request.full_uri" S, Progress("url()");
+    Uri "http.request.uri" S, Progress("target()");
+    Path "http.request.uri.path" S, Progress("path");
+    Extension "http.request.uri.path.extension" S, Derived;
+    Query "http.request.uri.query" S, Progress("query");
+    Args "http.request.uri.args" M, Derived;
+    ArgNames "http.request.uri.args.names" A, Derived;
+    ArgValues "http.request.uri.args.values" A, Derived;
+    RawFullUri "raw.http.request.full_uri" S, Request("rawUrl()");
+    RawUri "raw.http.request.uri" S, Request("rawTarget()");
+    RawPath "raw.http.request.uri.path" S, Request("rawPath");
+    RawExtension "raw.http.request.uri.path.extension" S, Derived;
+    RawQuery "raw.http.request.uri.query" S, Request("rawQuery");
+    RawArgs "raw.http.request.uri.args" M, Derived;
+    RawArgNames "raw.http.request.uri.args.names" A, Derived;
+    RawArgValues "raw.http.request.uri.args.values" A, Derived;
+    UserAgent "http.user_agent" S, Header("user-agent");
+    Referer "http.referer" S, Header("referer");
+    Cookie "http.cookie" S, Header("cookie");
+    ForwardedFor "http.x_forwarded_for" S, Header("x-forwarded-for");
+    Headers "http.request.headers" M, Request("headerList()");
+    HeaderNames "http.request.headers.names" A, Derived;
+    HeaderValues "http.request.headers.values" A, Derived;
+    HeadersTruncated "http.request.headers.truncated" B, Request("no()");
+    Cookies "http.request.cookies" M, Derived;
+    Languages "http.request.accepted_languages" A, Derived;
+    Seconds "http.request.timestamp.sec" I, Request("seconds()");
+    Milliseconds "http.request.timestamp.msec" I, Request("milliseconds()");
+    Body "http.request.body.raw" S, Progress("bodyBytes()");
+    BodySize "http.request.body.size" I, Progress("bodySize()");
+    BodyTruncated "http.request.body.truncated" B, Progress("bodyTruncated()");
+    BodyInspected "http.request.body.inspected" B, Progress("bodyInspected()");
+    BodyMime "http.request.body.mime" S, Derived;
+    Form "http.request.body.form" M, Derived;
+    FormNames "http.request.body.form.names" A, Derived;
+    FormValues "http.request.body.form.values" A, Derived;
+    Parts "http.request.body.multipart" M, Derived;
+    PartNames "http.request.body.multipart.names" AA, Derived;
+    PartValues "http.request.body.multipart.values" A, Derived;
+    PartFilenames "http.request.body.multipart.filenames" AA, Derived;
+    PartTypes "http.request.body.multipart.content_types" AA, Derived;
+    PartDispositions "http.request.body.multipart.content_dispositions" AA, Derived;
+    PartEncodings "http.request.body.multipart.content_transfer_encodings" AA, Derived;
+    Ssl "ssl" B, Request("isSecure()");
+    Address "ip.src" Type::IP, Request("clientIp");
+    Asn "ip.src.asnum" I, Network("asn");
+    Country "ip.src.country" S, Network("country");
+    Continent "ip.src.continent" S, Network("continent");
+    City "ip.src.city" S, Network("city");
+    Region "ip.src.region" S, Network("region");
+    RegionCode "ip.src.region_code" S, Network("regionCode");
+    PostalCode "ip.src.postal_code" S, Network("postalCode");
+    MetroCode "ip.src.metro_code" S, Network("metroCode");
+    Latitude "ip.src.lat" S, Network("latitude");
+    Longitude "ip.src.lon" S, Network("longitude");
+    Timezone "ip.src.timezone.name" S, Network("timezone");
+    Subdivision "ip.src.subdivision_1_iso_code" S, Network("subdivision()");
+    InEurope "ip.src.is_in_european_union" B, Network("isInEurope()");
+    TlsVersion "cf.tls_version" S, Network("tlsVersion");
+    TlsCipher "cf.tls_cipher" S, Network("tlsCipher");
+    CertPresented "cf.tls_client_auth.cert_presented" B, Network("certPresented()");
+    CertVerified "cf.tls_client_auth.cert_verified" B, Network("certVerified()");
+    CertRevoked "cf.tls_client_auth.cert_revoked" B, Network("certRevoked()");
+    KnownBot "cf.client.bot" B, Bots("verifiedBot");
+    VerifiedBot "cf.bot_management.verified_bot" B, Bots("verifiedBot");
+    BotScore "cf.bot_management.score" I, Bots("score");
+    StaticResource "cf.bot_management.static_resource" B, Bots("staticResource");
+    CorporateProxy "cf.bot_management.corporate_proxy" B, Bots("corporateProxy");
+    Ja3 "cf.bot_management.ja3_hash" S, Bots("ja3Hash");
+    Ja4 "cf.bot_management.ja4" S, Bots("ja4");
+    DetectionIds "cf.bot_management.detection_ids" I.array(), Bots("detectionIds()");
+    BotCategory "cf.verified_bot_category" S, Network("verifiedBotCategory");
+    ThreatScore "cf.threat_score" I, Request("zero()");
+    Port "cf.edge.server_port" I, Request("port");
+    RayId "cf.ray_id" S, Header("cf-ray");
+    UpstreamZone "cf.worker.upstream_zone" S, Header("cf-worker");
+    RandomSeed "cf.random_seed" S, Request("seed()");
+    Score "cf.waf.score" I, Score("score");
+    SqliScore "cf.waf.score.sqli" I, Score("sqli");
+    XssScore "cf.waf.score.xss" I, Score("xss");
+    RceScore "cf.waf.score.rce" I, Score("rce");
+    TraversalScore "cf.waf.score.traversal" I, Score("traversal");
+    ScoreClass "cf.waf.score.class" S, Score("scoreClass()");
+    Status "http.response.code" I, Progress("status()");
+    ResponseHeaders "http.response.headers" M, Progress("responseHeaderList()");
+    ResponseHeaderNames "http.response.headers.names" A, Derived;
+    ResponseHeaderValues "http.response.headers.values" A, Derived;
+    MediaType "http.response.content_type.media_type" S, Progress("mediaType()");
 }
 
 /// Older spellings, which are still the commoner ones.
@@ -147,6 +183,11 @@ impl Field {
     #[must_use]
     pub fn value_type(self) -> Type {
         TABLE[self as usize].2
+    }
+
+    #[must_use]
+    pub fn source(self) -> Source {
+        TABLE[self as usize].3
     }
 }
 

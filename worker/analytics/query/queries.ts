@@ -1,6 +1,6 @@
 // The query API, from URL parameters to answers.
 import type { AnalyticsConfig } from "../../config/analytics.ts";
-import type { Env } from "../../runtime.ts";
+import { type Env, runtimeOf } from "../../runtime.ts";
 import { withDeadline } from "../../util/deadline.ts";
 import { KEEP_ALL, type Rates, ratesFor, SHARDS } from "../budget.ts";
 import { DATASETS } from "../datasets.ts";
@@ -121,7 +121,7 @@ export class Queries {
 
   async usage(): Promise<UsageAnswer> {
     const shards = await this.#askAll((shard) => shard.usage());
-    const budgeted = !this.#env.MERLON_RUNTIME;
+    const budgeted = runtimeOf(this.#env).metered;
     const sum = (read: (shard: (typeof shards)[number]) => number) =>
       shards.reduce((total, shard) => total + read(shard), 0);
     const rate = (kind: keyof Rates) =>

@@ -1,5 +1,5 @@
 import type { AnalyticsConfig } from "../../config/analytics.ts";
-import type { Env } from "../../runtime.ts";
+import { type Env, runtimeOf } from "../../runtime.ts";
 import { randomBytes, toHex } from "../../util/bytes.ts";
 import { withDeadline } from "../../util/deadline.ts";
 import { degraded } from "../../util/log.ts";
@@ -43,7 +43,7 @@ export class Courier {
 
   async #sendTo(shard: number, part: Batch, env: Env, host: string): Promise<void> {
     const { daily_requests, daily_row_writes, retention_days: retention } = this.#config;
-    const budget = env.MERLON_RUNTIME ? undefined : { daily_requests, daily_row_writes };
+    const budget = runtimeOf(env).metered ? { daily_requests, daily_row_writes } : undefined;
     const batch = sample(part, budget ? await this.ledgers.ratesFor(shard, host) : KEEP_ALL);
     if (!batch) return;
     if (this.#unanswered.size >= MAX_UNANSWERED)

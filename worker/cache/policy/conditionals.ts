@@ -1,5 +1,5 @@
 // Conditional and range requests: RFC 9110 sections 13 and 14.
-import { hasRequestHeader } from "../../http/header-list.ts";
+import type { HeaderReader } from "../../http/request-headers.ts";
 import { parseHttpDate } from "./dates.ts";
 
 const opaque = (tag: string) => tag.replace(/^W\//, "");
@@ -8,11 +8,11 @@ export const sameEntity = (a: string, b: string) => opaque(a) === opaque(b);
 
 export const weakened = (tag: string) => `W/${opaque(tag)}`;
 
-export const isConditional = (request: Headers) =>
-  hasRequestHeader(request, "if-none-match") || hasRequestHeader(request, "if-modified-since");
+export const isConditional = (request: HeaderReader) =>
+  request.has("if-none-match") || request.has("if-modified-since");
 
 /** Whether the client already has this response, so that a 304 will do. */
-export function isNotModified(request: Headers, status: number, response: Headers): boolean {
+export function isNotModified(request: HeaderReader, status: number, response: Headers): boolean {
   if (status < 200 || status > 299) return false;
   const tags = request.get("if-none-match");
   if (tags !== null) {
@@ -33,7 +33,7 @@ export interface ByteRange {
 
 /** The one range to send. Undefined means the whole body, which also answers a request for several ranges. */
 export function rangeOf(
-  request: Headers,
+  request: HeaderReader,
   response: Headers,
   length: number,
 ): ByteRange | "unsatisfiable" | undefined {

@@ -1,4 +1,5 @@
 import { parseDictionary } from "structured-headers";
+import type { HeaderReader } from "../../http/request-headers.ts";
 import { memoised } from "../memo.ts";
 
 /** Cache-Control, by lower-case name. A directive with no argument has "". */
@@ -40,7 +41,7 @@ const parseTargeted = memoised((text): Directives => {
 export const CLOUDFLARE_CACHE_CONTROL = "cloudflare-cdn-cache-control";
 
 /** The directives addressed to CDNs, if any. They replace Cache-Control and Expires. */
-export function targetedDirectives(headers: Headers): Directives | undefined {
+export function targetedDirectives(headers: HeaderReader): Directives | undefined {
   return targetedBy(headers.get(CLOUDFLARE_CACHE_CONTROL)) ?? targetedBy(headers.get("cdn-cache-control"));
 }
 
@@ -49,7 +50,7 @@ function targetedBy(text: string | null): Directives | undefined {
   return directives.size > 0 ? directives : undefined;
 }
 
-export function cacheControlOf(headers: Headers): Directives {
+export function cacheControlOf(headers: HeaderReader): Directives {
   const text = headers.get("cache-control");
   return text === null ? NO_DIRECTIVES : parseCacheControl(text);
 }

@@ -1,4 +1,5 @@
 // Whether a stored copy may answer now: RFC 9111 sections 4.2 and 5.2.1, and RFC 5861.
+import type { HeaderReader } from "../../http/request-headers.ts";
 import { tokensOf } from "../../http/tokens.ts";
 import { cacheControlOf, type Directives, deltaSeconds, parseCacheControl, secondsOf } from "./directives.ts";
 import type { Terms } from "./storability.ts";
@@ -16,7 +17,7 @@ export function staleness(terms: Terms, now: number, softPurgedAt: number | unde
 }
 
 /** The client's own directives. Pragma counts only without Cache-Control. */
-export function clientDirectives(headers: Headers): Directives {
+export function clientDirectives(headers: HeaderReader): Directives {
   const directives = cacheControlOf(headers);
   const pragma = directives.size === 0 && tokensOf(headers.get("pragma")).includes("no-cache");
   return pragma ? parseCacheControl("no-cache") : directives;

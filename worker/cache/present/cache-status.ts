@@ -1,4 +1,4 @@
-import type { Plan } from "../plan.ts";
+import type { CachePlan } from "../../pipeline/exchange.ts";
 import { contentTypeOf } from "../policy/content-types.ts";
 import type { Decision } from "../resolution.ts";
 
@@ -18,7 +18,7 @@ function member(name: string, decision: Decision, ttl?: number): string {
 }
 
 /** Says in a response's headers how it came about. Each cache adds its member after those nearer the origin. */
-export function addStatus(headers: Headers, plan: Plan, decision: Decision, ttl?: number): void {
+export function addStatus(headers: Headers, plan: CachePlan, decision: Decision, ttl?: number): void {
   headers.append("cache-status", member("Merlon", decision, ttl));
   if (plan.timed && contentTypeOf(headers).essence === "text/html") {
     headers.append("server-timing", `merlon-cache;desc=${decision.outcome}`);

@@ -1,18 +1,19 @@
 // Finishes a response that is streaming in from the origin or the upper tier.
+
 import type { CacheConfig } from "../../config/cache.ts";
+import { codingOf, isCoding } from "../../http/codings.ts";
 import { declaredLength } from "../../http/length.ts";
-import type { Exchange } from "../../pipeline/exchange.ts";
+import type { HeaderReader } from "../../http/request-headers.ts";
+import type { CachePlan, Exchange } from "../../pipeline/exchange.ts";
+import { runtimeOf } from "../../runtime.ts";
 import {
   acceptedBy,
-  codingOf,
   decoded,
   encoded,
-  isCoding,
   MAX_COMPRESSED_BYTES,
   MIN_COMPRESSED_BYTES,
   mayCompress,
 } from "../codings.ts";
-import type { Plan } from "../plan.ts";
 import { isConditional, isNotModified, weakened } from "../policy/conditionals.ts";
 import type { Answer, Resolution } from "../resolution.ts";
 import { discard } from "../streams.ts";
@@ -34,7 +35,7 @@ type Passing = Extract<Resolution, { answer: Answer }>;
 
 export function presentPassing(
   exchange: Exchange,
-  plan: Plan,
+  plan: CachePlan,
   config: CacheConfig,
   passing: Passing,
   now: number,
@@ -78,13 +79,13 @@ export function presentPassing(
 }
 
 /** A client takes a 304's ETag for its copy. If Merlon changed that copy, the origin's strong one would be untrue of it. */
-function holdsAlteredCopy(request: Headers, response: Headers): boolean {
+function holdsAlteredCopy(request: HeaderReader, response: Headers): boolean {
   const etag = response.get("etag");
   return etag !== null && (request.get("if-none-match")?.includes(weakened(etag)) ?? false);
 }
 
 /** The body in a coding that suits the client, with the headers changed to match; undefined if it already does. */
-function recoded({ facts, env }: Exchange, plan: Plan, config: CacheConfig, { answer, born }: Passing) {
+function recoded({ facts, env }: Exchange, plan: CachePlan, config: CacheConfig, { answer, born }: Passing) {
   const { headers, body, status } = answer.response;
   if (!body || status === 206) return undefined;
   const coding = codingOf(headers);
@@ -94,8 +95,7 @@ function recoded({ facts, env }: Exchange, plan: Plan, config: CacheConfig, { an
     markRecoded(headers, "");
     return decoded(body, coding);
   }
-  // Cloudflare and wrangler compress on the way out.
-  if (coding !== "" || env.MERLON_RUNTIME !== "serve" || !config.compress) return undefined;
+  if (coding !== "" || runtimeOf(env).compresses || !config.compress) return undefined;
   // A compressor holds bytes back, so a body that the origin is still writing is left alone.
   const length = declaredLength(headers) ?? 0;
   const least = born === undefined ? MIN_COMPRESSED_IN_PASSING : MIN_COMPRESSED_BYTES;

@@ -1,10 +1,9 @@
 // Turns a stored copy into the response for one client: its coding, its validators and its range.
 
-import { hasRequestHeader } from "../../http/header-list.ts";
-import type { Exchange } from "../../pipeline/exchange.ts";
-import { type Accepted, acceptedBy, decoded, isCoding } from "../codings.ts";
+import { isCoding } from "../../http/codings.ts";
+import type { CachePlan, Exchange } from "../../pipeline/exchange.ts";
+import { type Accepted, acceptedBy, decoded } from "../codings.ts";
 import type { Entry } from "../entry.ts";
-import type { Plan } from "../plan.ts";
 import { isConditional, isNotModified, rangeOf } from "../policy/conditionals.ts";
 import { ageOf } from "../policy/freshness.ts";
 import { hasNoBody } from "../policy/statuses.ts";
@@ -39,15 +38,14 @@ const PLAIN: Accepted = { codings: [], header: "identity" };
 
 export function presentStored(
   exchange: Exchange,
-  plan: Plan,
+  plan: CachePlan,
   entry: Entry,
   decision: Decision,
   now: number,
 ): Response {
   const { facts, report } = exchange;
   const age = ageOf(entry.head.terms, now);
-  const wantsRange =
-    hasRequestHeader(facts.headers, "range") && facts.method === "GET" && entry.head.status === 200;
+  const wantsRange = facts.headers.has("range") && facts.method === "GET" && entry.head.status === 200;
   // A range of a compressed body is of no use to most clients.
   const accepted = wantsRange && entry.head.renditions.length > 1 ? PLAIN : acceptedBy(facts);
   const view =
@@ -101,7 +99,7 @@ function presentRange({ facts, report }: Exchange, { init, body, length }: View)
   return response;
 }
 
-function keptView(entry: Entry, accepted: Accepted, plan: Plan, age: number): View {
+function keptView(entry: Entry, accepted: Accepted, plan: CachePlan, age: number): View {
   const kept = views.get(entry)?.get(accepted.header);
   if (kept?.age === age) return kept;
   const view = viewOf(entry, accepted, plan, MEMORY_HIT, age);
@@ -112,7 +110,7 @@ function keptView(entry: Entry, accepted: Accepted, plan: Plan, age: number): Vi
 function viewOf(
   { head, body }: Entry,
   accepted: Accepted,
-  plan: Plan,
+  plan: CachePlan,
   decision: Decision,
   age: number,
 ): View {

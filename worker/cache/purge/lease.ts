@@ -1,5 +1,5 @@
 import type { Exchange } from "../../pipeline/exchange.ts";
-import type { Env } from "../../runtime.ts";
+import { type Env, runtimeOf } from "../../runtime.ts";
 import { utf8 } from "../../util/bytes.ts";
 import { degraded } from "../../util/log.ts";
 import { FORMAT } from "../entry.ts";
@@ -24,9 +24,6 @@ interface SharedLease {
   readAt: number;
 }
 
-/** `merlon serve` and `wrangler dev` run one isolate, which therefore sees every purge and every write. */
-export const isOnlyIsolate = (env: Env) => env.MERLON_RUNTIME !== undefined;
-
 /** An isolate's copy of the purge log. It is good for one lease, and a purge answers only after one has passed. */
 export class PurgeLease implements PurgeSource {
   known = NO_PURGES;
@@ -43,7 +40,8 @@ export class PurgeLease implements PurgeSource {
 
   current(exchange: Exchange, now: number): PurgeRecords | undefined {
     // Without the binding nothing can be purged, so there is nothing to miss.
-    if ((this.#readAt > 0 && isOnlyIsolate(exchange.env)) || !exchange.env.PURGE_LOG) return this.known;
+    if ((this.#readAt > 0 && runtimeOf(exchange.env).singleIsolate) || !exchange.env.PURGE_LOG)
+      return this.known;
     const age = now - this.#readAt;
     if (age >= this.#leaseMs) return undefined;
     if (age >= this.#leaseMs * RENEW_AT) this.#startRenewal(exchange, now);
@@ -66,7 +64,7 @@ export class PurgeLease implements PurgeSource {
     try {
       const records = await appendToLog(env, purges, soft);
       this.#adopt(records, asked);
-      if (!isOnlyIsolate(env))
+      if (!runtimeOf(env).singleIsolate)
         await new Promise((resolve) => setTimeout(resolve, this.#leaseMs + CLOCK_MARGIN_MS));
       return records.seq;
     } catch (error) {
@@ -88,7 +86,7 @@ export class PurgeLease implements PurgeSource {
 
   async #renew({ env, facts, ctx }: Exchange): Promise<void> {
     const address = { host: facts.host, id: "purge-lease" };
-    const shares = !isOnlyIsolate(env);
+    const shares = !runtimeOf(env).singleIsolate;
     if (shares && (await this.#borrow(address).catch((error) => degraded("cache", error)))) return;
     const readAt = Date.now();
     const records = await readLog(env, this.known);

@@ -58,10 +58,11 @@ export class Topology extends DurableObject<Env> {
     const times: number[] = [];
     for (let tries = 0; tries < TRIES; tries++) {
       const exchange = unpackExchange(packed, this.env, this.ctx, "HEAD");
-      discard((await origin.fetch(exchange, { timeout: PROBE_TIMEOUT_SECONDS })).body);
-      const report = exchange.report.origin;
-      if (!report || report.failure) return undefined;
-      times.push(report.ms);
+      const started = Date.now();
+      const { response, failure } = await origin.fetch(exchange, { timeout: PROBE_TIMEOUT_SECONDS });
+      discard(response.body);
+      if (failure) return undefined;
+      times.push(Date.now() - started);
     }
     return Math.min(...times);
   }

@@ -1,10 +1,11 @@
 // What passes between the edge and the objects of the upper tier.
+
 import type { CacheConfig } from "../../config/cache.ts";
-import { type Exchange, newExchange } from "../../pipeline/exchange.ts";
+import { RequestHeaders } from "../../http/request-headers.ts";
+import { type CachePlan, type Exchange, newExchange } from "../../pipeline/exchange.ts";
 import type { Background, Env } from "../../runtime.ts";
 import { asciiJson } from "../entry.ts";
 import type { Origin } from "../origin.ts";
-import type { Plan } from "../plan.ts";
 import { hasNoBody } from "../policy/statuses.ts";
 import type { Answer, Decision } from "../resolution.ts";
 import { type Bytes, discard, sendable } from "../streams.ts";
@@ -54,7 +55,7 @@ export function packExchange({
   const { scheme, host, authority, port, path, rawPath, rawQuery, clientIp } = facts;
   return {
     facts: { scheme, host, authority, port, path, rawPath, rawQuery, clientIp },
-    headers: [...facts.headers].filter(([name]) => !PARTIAL_REQUEST.includes(name)),
+    headers: [...facts.headers.raw].filter(([name]) => !PARTIAL_REQUEST.includes(name)),
     query,
     route,
     requestHeaderEdits,
@@ -70,7 +71,7 @@ export function unpackExchange(packed: PackedExchange, env: Env, ctx: Background
     ...absent,
     method,
     query,
-    headers: new Headers(packed.headers),
+    headers: new RequestHeaders(new Headers(packed.headers)),
     now: Date.now(),
   };
   return { ...newExchange({ facts, viaTrustedProxy }, null, route, env, ctx), query, requestHeaderEdits };
@@ -80,7 +81,7 @@ export function unpackExchange(packed: PackedExchange, env: Env, ctx: Background
 export interface Question {
   deployment: string;
   exchange: PackedExchange;
-  plan: Plan;
+  plan: CachePlan;
   key: string;
   /** The last purge that the lower tier knows. The upper tier catches up first. */
   seq: number;

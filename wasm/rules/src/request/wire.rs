@@ -53,7 +53,16 @@ impl Inputs {
 
     /// Fields by name, then headers as `header:name`. The body's line only says whether it is missing.
     pub fn names(&self) -> impl Iterator<Item = String> {
-        let fields = self.fields.iter().map(|field| field.name().to_owned());
+        self.lines(|field| field.name().to_owned())
+    }
+
+    /// The same lines, with each field given by its source.
+    pub fn sources(&self) -> impl Iterator<Item = String> {
+        self.lines(|field| field.source().to_string())
+    }
+
+    fn lines(&self, label: fn(Field) -> String) -> impl Iterator<Item = String> {
+        let fields = self.fields.iter().copied().map(label);
         fields.chain(self.headers.iter().map(|name| format!("header:{name}")))
     }
 }

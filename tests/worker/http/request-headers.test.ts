@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { requestHeader, requestHeaderList } from "../../../worker/http/header-list.ts";
+import { RequestHeaders } from "../../../worker/http/request-headers.ts";
 import { createArrivals } from "../../../worker/pipeline/arrival.ts";
 
 test("a request's header reads the same from the list as from the runtime, whichever request was listed last", () => {
@@ -11,11 +11,12 @@ test("a request's header reads the same from the list as from the runtime, which
     ]),
     ["Empty", ""],
   ]);
-  for (const listed of [headers, new Headers({ cookie: "another visitor's", range: "bytes=0-" })]) {
-    requestHeaderList(listed);
-    for (const name of ["cookie", "set-cookie", "accept", "empty", "range"]) {
-      expect(requestHeader(headers, name), name).toBe(headers.get(name));
-    }
+  const listed = new RequestHeaders(headers);
+  expect(
+    new RequestHeaders(new Headers({ cookie: "another visitor's", range: "bytes=0-" })).has("range"),
+  ).toBe(true);
+  for (const name of ["cookie", "set-cookie", "accept", "empty", "range"]) {
+    expect(listed.get(name), name).toBe(headers.get(name));
   }
 });
 
@@ -24,6 +25,6 @@ test("headers that are edited and arrive again are read as they now are", () => 
   const request = new Request("https://shop.example/");
   for (const cookie of ["first", "second"]) {
     request.headers.set("cookie", cookie);
-    expect(requestHeader(arrive(request, {}).facts.headers, "cookie")).toBe(cookie);
+    expect(arrive(request, {}).facts.headers.get("cookie")).toBe(cookie);
   }
 });
