@@ -4,7 +4,7 @@
 import { measureIdle } from "./latency.ts";
 import { Load } from "./load.ts";
 import { analyse, type Direction, type Phase, type Result, select } from "./result.ts";
-import { speedTestUrl } from "./server.ts";
+import { AllowanceSpent, speedTestUrl } from "./server.ts";
 import { Session } from "./session.ts";
 import { climbSizes } from "./transfers.ts";
 import { within } from "./waiting.ts";
@@ -24,6 +24,7 @@ const MOST_IDLE_MS = 12_000;
 const MOST_LOAD_MS = 10_000;
 const PROGRESS_EVERY_MS = 200;
 const REPORT_WITHIN_MS = 3000;
+const DIRECTIONS = ["download", "upload"] as const;
 const PHASE_NAMES = { idle: "Latency", download: "Download", upload: "Upload" };
 
 export interface Options {
@@ -49,26 +50,35 @@ export async function runSpeedTest(url: string | URL, options: Options = {}): Pr
   const session = new Session(speedTestUrl(url));
   const startedAt = new Date().toISOString();
   const problems: string[] = [];
-  const resultSoFar = (status: Result["status"]): Result => ({
-    status,
-    ...analyse(session.samples),
-    problems: [...problems],
-    startedAt,
-    duration: Math.round(performance.now() - session.start),
-    bytes: session.server.bytes,
-    samples: [...session.samples].sort((a, b) => a.at - b.at),
-  });
+  function resultSoFar(status: Result["status"]): Result {
+    const figures = analyse(session.samples);
+    return {
+      status,
+      ...figures,
+      problems: [...problems],
+      mayBeLow: DIRECTIONS.filter((each) => figures[each] !== null && !session.settled.has(each)),
+      startedAt,
+      duration: Math.round(performance.now() - session.start),
+      bytes: session.server.bytes,
+      samples: [...session.samples].sort((a, b) => a.at - b.at),
+    };
+  }
 
   let current: Phase = "idle";
+  let isRefused = false;
   /** A phase gets a share of the time that is left, so that a stalled one leaves the next its turn. */
   async function runPhase(
     phase: Phase,
     share: number,
     work: (signal: AbortSignal, ms: number) => Promise<void>,
   ) {
+    // Going on would spend more, and put off the time at which a whole test fits.
+    if (isRefused) return;
     current = phase;
     const limitMs = (session.start + deadlineMs - performance.now()) * share;
-    await within(limitMs, signal, (limit) => work(limit, limitMs)).catch((error) => {
+    const watched = (limit: AbortSignal) => session.watchdog.guard(limit, (alive) => work(alive, limitMs));
+    await within(limitMs, signal, watched).catch((error) => {
+      isRefused = error instanceof AllowanceSpent;
       if (!signal?.aborted) problems.push(`${PHASE_NAMES[phase]}: ${causeOf(error)}.`);
     });
   }
@@ -78,8 +88,9 @@ export async function runSpeedTest(url: string | URL, options: Options = {}): Pr
   const idleShare = Math.min(2 / 3, MOST_IDLE_MS / deadlineMs);
   await runPhase("idle", idleShare, (limit, ms) => measureIdle(session, limit, ms));
   if (session.samples.length > 0) {
-    const downBytes = Math.floor(maxBytes * DOWNLOAD_SHARE_OF_BYTES);
-    const upBytes = Math.floor(maxBytes * (1 - DOWNLOAD_SHARE_OF_BYTES));
+    const allowed = Math.min(maxBytes, session.server.allowance);
+    const downBytes = Math.floor(allowed * DOWNLOAD_SHARE_OF_BYTES);
+    const upBytes = Math.floor(allowed * (1 - DOWNLOAD_SHARE_OF_BYTES));
     await runPhase("download", 1 / 2, (limit, ms) =>
       measureBandwidth(session, "download", downBytes, limit, ms),
     );

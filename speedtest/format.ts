@@ -3,6 +3,8 @@ import type { Measure, Sample } from "./result.ts";
 
 export const NOT_MEASURED = "not measured";
 
+export const MAY_BE_LOW = "Cut short, so this figure may be low";
+
 export const MEASURE_NAMES: Record<Measure, string> = {
   download: "Download",
   upload: "Upload",

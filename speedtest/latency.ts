@@ -18,7 +18,9 @@ export async function measureIdle(session: Session, signal: AbortSignal, limitMs
   await session.server.reach(signal);
   await pinger.open(limitMs / 4, signal);
   // The first ping wakes radios and compiles code, so it only sets the pace.
-  const gap = Math.max(LEAST_GAP_MS, (await pinger.ping(signal)) / 4);
+  const first = await pinger.ping(signal);
+  const gap = Math.max(LEAST_GAP_MS, first / 4);
+  session.watchdog.expectEvery(2 * first);
   const end = performance.now() + limitMs / 4;
   const isEnough = () => {
     const pings = session.idlePings;
@@ -26,7 +28,10 @@ export async function measureIdle(session: Session, signal: AbortSignal, limitMs
   };
   const pings: Promise<void>[] = [];
   do {
-    const ping = pinger.ping(signal).then((ms) => session.record("idle", "ping", ms));
+    const ping = pinger.ping(signal).then((ms) => {
+      session.watchdog.heard();
+      session.record("idle", "ping", ms);
+    });
     pings.push(ping);
     const pause = sleep(gap, signal);
     const both = Promise.all([pause, ping]);
@@ -43,7 +48,11 @@ export async function pingUnderLoad(
 ): Promise<never> {
   for (;;) {
     const pause = sleep(session.pinger.canOverlap ? LOADED_GAP_MS : LOADED_HTTP_GAP_MS, signal);
-    const ping = session.pinger.ping(signal).then((ms) => session.record(direction, "ping", ms));
+    const ping = session.pinger.ping(signal).then((ms) => {
+      // An upload's receipts are far apart, and an echo shows between them that the link lives.
+      if (direction === "upload") session.watchdog.heard();
+      session.record(direction, "ping", ms);
+    });
     await Promise.all([pause, ping]);
   }
 }

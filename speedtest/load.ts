@@ -1,10 +1,11 @@
 // The second part of each direction: parallel transfers, until the rate stops rising.
 import { pingUnderLoad } from "./latency.ts";
 import { type Direction, select } from "./result.ts";
-import type { Session } from "./session.ts";
+import { RECORD_BYTES, type Session } from "./session.ts";
 import { sum } from "./statistics.ts";
 import { isSettled, Timeline } from "./timeline.ts";
 import { sleep } from "./waiting.ts";
+import { Stall } from "./watchdog.ts";
 
 /** A download can be dropped at any moment, so its requests are long even if the first guess was low. */
 const DOWNLOAD = { streams: 4, requestMs: 10_000, leastBytes: 5_000_000 };
@@ -62,6 +63,8 @@ export class Load {
   async run(signal: AbortSignal): Promise<void> {
     const { direction } = this.#plan;
     const ending = this.#ending.signal;
+    if (direction === "download") this.#session.expect(RECORD_BYTES, this.#plan.bytesPerMs);
+    else this.#session.watchdog.expectEvery(this.#requestMs);
     // Requests of different lengths end at different times, so the link never idles between them.
     const streams = Promise.all(
       this.#streams.map((stream, index, { length }) => this.#keepBusy(stream, (index + 1) / length, signal)),
@@ -75,7 +78,8 @@ export class Load {
       if (direction === "upload") await streams;
     } finally {
       this.#ending.abort();
-      this.#publish(true);
+      // The moment before a stall is too short to stand for a full link.
+      this.#publish(!(signal.reason instanceof Stall));
       this.#forgetWarmUpPings();
     }
   }
@@ -87,9 +91,10 @@ export class Load {
       if (size === 0) return;
       // A download's bytes are seen as they come, and an upload's only with its receipt.
       stream.knownUntil = direction === "download" ? Number.POSITIVE_INFINITY : performance.now();
-      const ms = await this.#session.server[direction](size, signal, (at, bytes) =>
-        this.#timeline.add(at, bytes),
-      );
+      const ms = await this.#session.server[direction](size, signal, (at, bytes) => {
+        this.#session.watchdog.heard();
+        this.#timeline.add(at, bytes);
+      });
       stream.bytesPerMs = size / ms;
       stream.knownUntil = performance.now();
       // Node frees the connection a moment later. Asking sooner would get another, which must start slowly.
@@ -108,8 +113,13 @@ export class Load {
   }
 
   async #untilSettled(signal: AbortSignal): Promise<void> {
-    do await sleep(CHECK_EVERY_MS, signal);
-    while (!this.#ending.signal.aborted && !this.#publish(false) && performance.now() < this.#plan.stopAt);
+    const { direction, stopAt } = this.#plan;
+    const { settled } = this.#session;
+    do {
+      await sleep(CHECK_EVERY_MS, signal);
+      if (this.#ending.signal.aborted) return;
+      if (this.#publish(false)) settled.add(direction);
+    } while (!settled.has(direction) && performance.now() < stopAt);
   }
 
   /** Pings say nothing about load until the link is full and its queue has built. */
@@ -120,10 +130,10 @@ export class Load {
   }
 
   /** Puts the windows so far among the samples, and says whether they are enough. */
-  #publish(final: boolean): boolean {
+  #publish(fit: boolean): boolean {
     const { direction } = this.#plan;
     const until = Math.min(performance.now(), ...this.#streams.map(({ knownUntil }) => knownUntil));
-    const windows = this.#timeline.windows(until, final);
+    const windows = this.#timeline.windows(until, fit);
     this.#session.forget(direction, ({ kind }) => kind === "warm-up" || kind === "full");
     for (const { warm, bitsPerSecond, bytes, at } of windows) {
       this.#session.record(direction, warm ? "full" : "warm-up", bitsPerSecond, bytes, at);

@@ -27,6 +27,8 @@ export interface Result extends Figures {
   /** `partial` lacks something, and `problems` says why. `failed` measured nothing. */
   status: "running" | "complete" | "partial" | "cancelled" | "failed";
   problems: string[];
+  /** The directions that have a figure, but were cut short before the rate was seen to stop rising. */
+  mayBeLow: Direction[];
   ratings: Ratings;
   summaries: Record<Measure, Summary | null>;
   /** ISO 8601. */

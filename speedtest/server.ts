@@ -20,7 +20,12 @@ export function speedTestUrl(address: string | URL): URL {
   return new URL(SPEED_PATH, url.origin);
 }
 
+/** This address has used its share of the site, and so the rest of the test would be refused too. */
+export class AllowanceSpent extends Error {}
+
 export class Server {
+  /** The bytes that the site lets one address move in a minute. */
+  allowance = Number.POSITIVE_INFINITY;
   /** Payload moved so far. */
   bytes = 0;
   #base: URL;
@@ -40,6 +45,7 @@ export class Server {
     const response = await this.#fetch("__down?bytes=0", signal);
     await readExactly(response, 0, () => {});
     this.#base = new URL(".", response.url);
+    this.allowance = Number(response.headers.get("merlon-allowance")) || this.allowance;
   }
 
   /** Resolves to the milliseconds that it took, without the server's own. */
@@ -102,15 +108,15 @@ export class Server {
     const response = await fetch(this.url(path), init);
     if (response.ok) return response;
     await response.body?.cancel();
-    throw new Error(refusal(response));
+    throw refusal(response);
   }
 }
 
-function refusal({ status, headers }: Response): string {
-  if (status === 404) return "there is no speed test at this address (404), or it is switched off";
-  if (status !== 429) return `the server answered ${status}`;
+function refusal({ status, headers }: Response): Error {
+  if (status === 404) return new Error("there is no speed test at this address (404), or it is switched off");
+  if (status !== 429) return new Error(`the server answered ${status}`);
   const wait = Number(headers.get("retry-after")) || 60;
-  return `the site's data allowance for this address is used up, so try again in ${wait} s`;
+  return new AllowanceSpent(`the site's allowance for this address is used up, so try again in ${wait} s`);
 }
 
 async function readExactly(

@@ -1,12 +1,21 @@
 import { Pinger } from "./pinger.ts";
-import { type Phase, type Sample, select, valuesOf } from "./result.ts";
+import { type Direction, type Phase, type Sample, select, valuesOf } from "./result.ts";
 import { Server } from "./server.ts";
 import { summarize } from "./statistics.ts";
+import { Watchdog } from "./watchdog.ts";
+
+/** A request may need a new connection, and TLS on it. */
+const ROUND_TRIPS_TO_ANSWER = 4;
+/** TLS hands a download over in records of up to this size, so a slow link is silent between them. */
+export const RECORD_BYTES = 16_384;
 
 /** What the phases of one test share. */
 export class Session {
   readonly server: Server;
   readonly pinger: Pinger;
+  readonly watchdog = new Watchdog();
+  /** The directions whose rate was seen to stop rising. */
+  readonly settled = new Set<Direction>();
   readonly start = performance.now();
   samples: Sample[] = [];
 
@@ -21,6 +30,11 @@ export class Session {
 
   get roundTrip(): number {
     return summarize(this.idlePings)?.p50 ?? 0;
+  }
+
+  /** Tells the watchdog that an answer is due each time that the link has carried `bytes`, at half this rate. */
+  expect(bytes: number, bytesPerMs: number): void {
+    this.watchdog.expectEvery(ROUND_TRIPS_TO_ANSWER * this.roundTrip + (2 * bytes) / bytesPerMs);
   }
 
   /** `at` is on the clock of `performance.now()`. */

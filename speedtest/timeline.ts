@@ -43,9 +43,9 @@ export class Timeline {
     this.#bytesByMs[ms] = (this.#bytesByMs[ms] ?? 0) + bytes;
   }
 
-  /** Overlapping windows up to `until`. With `fit`, they shrink to suit a run that was cut short. */
+  /** Overlapping windows up to `until`, and none over silence. With `fit`, they shrink to suit a run that was cut short. */
   windows(until: number, fit: boolean): RateWindow[] {
-    const span = until - this.#start;
+    const span = Math.min(until - this.#start, this.#bytesByMs.length - 1);
     const points = this.#points(span);
     const scale = fit ? Math.min(1, span / ENOUGH_MS) : 1;
     // The average pace includes the warm-up, so it serves only to find a better one.
@@ -80,7 +80,8 @@ function slide(points: Point[], span: number, scale: number, pace: number): Stre
     const end = from + length + edge;
     const last = leastDelayed(points, from + length, end, pace) ?? { ms: end, total: totalBy(points, end) };
     const bytes = last.total - first.total;
-    windows.push({ at: (from + end) / 2, bytes, bitsPerSecond: (bytes * 8000) / (last.ms - first.ms) });
+    if (bytes > 0)
+      windows.push({ at: (from + end) / 2, bytes, bitsPerSecond: (bytes * 8000) / (last.ms - first.ms) });
   }
   return windows;
 }

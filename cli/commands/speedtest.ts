@@ -2,6 +2,7 @@ import { DEFAULT_DEADLINE_MS, DEFAULT_MAX_BYTES, type Result, runSpeedTest } fro
 import {
   formatBytes,
   formatWithUnit,
+  MAY_BE_LOW,
   MEASURE_NAMES,
   MEASURES,
   NOT_MEASURED,
@@ -68,6 +69,10 @@ Example:
     else if (options.csv) process.stdout.write(toCsv(result.samples));
     else if (result.status !== "failed") console.log(describe(result));
     for (const problem of result.problems) console.error(problem);
+    if (!options.json) {
+      for (const direction of result.mayBeLow)
+        console.error(`${MEASURE_NAMES[direction]}: ${MAY_BE_LOW.toLowerCase()}.`);
+    }
     // On a dead link Node would wait for ever for the WebSocket's closing handshake.
     process.stdout.write("", () => setTimeout(process.exit, LINGER_MS).unref());
     if (result.status === "cancelled") return INTERRUPTED;

@@ -1,4 +1,4 @@
-import { formatValue, MEASURE_NAMES, NOT_MEASURED, unitOf } from "../format.ts";
+import { formatValue, MAY_BE_LOW, MEASURE_NAMES, NOT_MEASURED, unitOf } from "../format.ts";
 import { BANDS, type Ratings } from "../ratings.ts";
 import type { Direction, Measure } from "../result.ts";
 import { PingChart, RateChart } from "./charts.tsx";
@@ -36,11 +36,12 @@ function Figure({ test, measure }: { test: Test; measure: Measure }) {
 }
 
 function Bandwidth({ test, direction }: { test: Test; direction: Direction }) {
-  const { samples, [direction]: headline } = test.result;
+  const { samples, mayBeLow, [direction]: headline } = test.result;
   return (
     <section class={`card headline ${direction}`} data-active={test.phase === direction}>
       <h2 class="key">{MEASURE_NAMES[direction]}</h2>
       <Figure test={test} measure={direction} />
+      {!test.phase && mayBeLow.includes(direction) && <p class="note">{MAY_BE_LOW}.</p>}
       <RateChart direction={direction} samples={samples} headline={headline} />
     </section>
   );

@@ -22,10 +22,18 @@ function Controls({ test }: { test: Test }) {
   const figures = (["download", "upload", "latency", "jitter"] as const)
     .map((measure) => `${measure} ${formatWithUnit(measure, result[measure])}`)
     .join(", ");
+
+  function press({ detail: clicks }: MouseEvent): void {
+    // The second click of a double click would undo the first.
+    if (clicks > 1) return;
+    if (phase) test.cancel();
+    else test.start();
+  }
+
   return (
     <section class="card controls" aria-label="Run the test">
       {/* One button changes its role, so that keyboard focus stays on it throughout. */}
-      <button type="button" class={phase ? "" : "primary"} onClick={phase ? test.cancel : test.start}>
+      <button type="button" class={phase ? "" : "primary"} onClick={press}>
         {phase ? "Cancel" : begun ? "Test again" : "Start test"}
       </button>
       <div>

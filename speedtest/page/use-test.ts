@@ -10,7 +10,16 @@ export interface Test extends Update {
 }
 
 function blank(status: Result["status"], problems: string[] = []): Result {
-  return { status, ...analyse([]), problems, startedAt: "", duration: 0, bytes: 0, samples: [] };
+  return {
+    status,
+    ...analyse([]),
+    problems,
+    mayBeLow: [],
+    startedAt: "",
+    duration: 0,
+    bytes: 0,
+    samples: [],
+  };
 }
 
 export function useTest(maxBytes: number): Test {

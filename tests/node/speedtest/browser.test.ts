@@ -45,8 +45,8 @@ const blankPage = (_request, response) =>
   response.setHeader("content-type", "text/html").end("<!doctype html><p>A page</p>");
 
 describe("the page", () => {
-  async function openTest() {
-    const site = await siteWith({ speedtest: { enabled: true, megabytes_per_minute: 16 } });
+  async function openTest(allowance = 16) {
+    const site = await siteWith({ speedtest: { enabled: true, megabytes_per_minute: allowance } });
     const link = await openLink(site.url, { downMbit: 20, upMbit: 10, roundTripMs: 10, jitterMs: 1 });
     onTestFinished(link.close);
     return { site, link, ...(await visit(`${link.url}/_merlon/speed`)) };
@@ -82,6 +82,24 @@ describe("the page", () => {
     expect(await page.evaluate("document.documentElement.scrollWidth")).toBe(320);
     expect([errors, [...hosts]]).toEqual([[], [new URL(link.url).host]]);
     await until(async () => (await (await site.api("/analytics/speedtests")).json()).total.count === 1);
+  });
+
+  test("a double click starts one test, and a link that freezes in the download is a stall", async () => {
+    const { site, link, page, text } = await openTest(3000);
+    await page.click("::-p-text(Start test)", { count: 2 });
+    await until(() => link.bytes() > 1_250_000, { timeout: 30_000 });
+    link.cut();
+    await page.waitForSelector("[role=alert]");
+    expect(await text("[role=alert]")).toMatch(/^Download: the link or the server stalled/);
+    link.close();
+    await untilEnded(page);
+
+    const result = JSON.parse(await save(page, "JSON"));
+    expect(result).toMatchObject({ status: "partial", mayBeLow: ["download"] });
+    expect(result.download).toBeGreaterThan(4e6);
+    expect(result.samples.filter(({ value }) => value === 0)).toEqual([]);
+    expect(await text(".headline.download")).toContain("may be low");
+    expect((await (await site.api("/analytics/speedtests")).json()).total.count).toBe(0);
   });
 
   test("can be cancelled and run again, and never shows what it did not measure as 0", async () => {

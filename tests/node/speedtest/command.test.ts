@@ -52,6 +52,7 @@ test.concurrent("it takes the page's address, and prints for people", async () =
   const { status, stdout, stderr } = await merlon(["speedtest", `${link.url}/_merlon/speed/`, ...BRIEF]);
   expect(status).toBe(0);
   expect(stderr).toContain("with at most 2 MB");
+  expect(stderr).toContain("Download: cut short, so this figure may be low.");
   expect(stdout).toMatch(/^Download +[\d.]+ Mbit\/s\nUpload +[\d.]+ Mbit\/s\nLatency +[\d.]+ ms\n/);
 });
 

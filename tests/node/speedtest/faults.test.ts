@@ -105,12 +105,51 @@ test.concurrent.each([
   });
 });
 
+/** Honest handlers that answer nothing for `ms`, from the first request to `route` for more than 10 KB. */
+function frozenFor(route, ms) {
+  let thawsAt;
+  const delayed = (name) => (request, response, size) => {
+    if (name === route && size > 10_000) thawsAt ??= Date.now() + ms;
+    setTimeout(() => honest[name](request, response, size), Math.max(0, (thawsAt ?? 0) - Date.now()));
+  };
+  return { __down: delayed("__down"), __up: delayed("__up") };
+}
+
+test.concurrent.each([
+  ["download", "__down"],
+  ["upload", "__up"],
+])("a %s that stalls and comes back is reported, and not stored", async (direction, route) => {
+  const { url, requests } = await serverWith(frozenFor(route, 9000));
+  const result = await runSpeedTest(url, { maxBytes: 6_000_000, store: true });
+  expect(result).toMatchObject({ status: "partial", problems: [expect.stringMatching(/stalled/)] });
+  expect(result.problems[0].toLowerCase()).toMatch(new RegExp(`^${direction}:`));
+  expect(result.mayBeLow).toContain(direction);
+  expect(result.samples.filter(({ phase, bytes }) => phase === direction && bytes > 10_000)).toEqual([]);
+  expect(requests.filter(({ url }) => url.endsWith("/results"))).toEqual([]);
+});
+
+test.concurrent("a link of 100 kbit/s is slow, and has not stalled", async () => {
+  const { url } = await serverWith({}, { downMbit: 0.1, upMbit: 0.1 });
+  const result = await runSpeedTest(url, { deadlineMs: 20_000 });
+  expect(result.problems.join()).not.toContain("stalled");
+  expect(result.download).toBeGreaterThan(50_000);
+});
+
+test.concurrent("a test that is refused asks for no more", async () => {
+  const refuse = (_request, response, size) => response.writeHead(size > 0 ? 429 : 200).end();
+  const { url, requests } = await serverWith({ __down: refuse });
+  expect((await runSpeedTest(url)).problems).toEqual([
+    expect.stringMatching(/^Download: .*try again in 60 s/),
+  ]);
+  expect(requests.filter(({ method }) => method === "POST")).toEqual([]);
+});
+
 test.concurrent("cancelling keeps what was measured, and stores nothing", async () => {
   const { url, requests } = await serverWith();
   const controller = new AbortController();
   const onProgress = ({ download }) => download && controller.abort();
   const result = await runSpeedTest(url, { signal: controller.signal, onProgress, store: true });
-  expect(result).toMatchObject({ status: "cancelled", upload: null, problems: [] });
+  expect(result).toMatchObject({ status: "cancelled", upload: null, problems: [], mayBeLow: ["download"] });
   expect(result.download).toBeGreaterThan(0);
   expect(requests.filter(({ method }) => method === "POST")).toEqual([]);
 });

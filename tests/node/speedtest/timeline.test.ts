@@ -39,8 +39,15 @@ test.each([500, 2000, 6000])("a link that takes %d ms to speed up is not settled
   expect(windows[0].warm).toBe(false);
 });
 
-test("a stall shows as windows with nothing in them", () => {
-  expect(Math.min(...rates(windowsOf(5000, { bytesAt: (at) => (at > 2000 ? 0 : BYTES_PER_MS) })))).toBe(0);
+test("silence is no sample, and does not settle the rate", () => {
+  const timeline = new Timeline(START);
+  for (let at = 1; at <= 2000; at++) timeline.add(START + at, BYTES_PER_MS);
+  const windows = timeline.windows(START + 9000, false);
+  expect(rates(windows)).toEqual(Array(4).fill(50e6));
+  expect(isSettled(windows)).toBe(false);
+
+  const gap = windowsOf(7000, { bytesAt: (at) => (at > 2000 && at < 5000 ? 0 : BYTES_PER_MS) });
+  expect(Math.min(...rates(gap))).toBeGreaterThan(0);
 });
 
 test("windows shrink to fit a run that the data cap cut short", () => {
