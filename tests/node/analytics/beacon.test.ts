@@ -223,6 +223,31 @@ test("errors are counted once a view", async () => {
   ]);
 });
 
+test("an object that is thrown or rejected is named by its fault, and none of its data is sent", async () => {
+  const head = `<script>
+    function fail() { throw { code: "E_CART" } }
+    function reject() {
+      Promise.reject({ status: 404, message: "no stock", user: "Ada" });
+      Promise.reject({ user: "Ada" });
+      Promise.reject(new Event("timeout"));
+    }
+  </script>`;
+  const { page, errors } = await visit("/objects", { head });
+  await page.evaluate("setTimeout(fail); setTimeout(reject)");
+  await until(() => errors.length === 4);
+  await hide();
+  const found = await until(async () => {
+    const all = await rows("errors?path=/objects&group=message");
+    return all.length === 4 && all;
+  });
+  expect(found.map(({ labels }) => labels.message)).toEqual([
+    "Uncaught E_CART",
+    "Unhandled rejection: 404 no stock",
+    "Unhandled rejection: an object with the keys user",
+    "Unhandled rejection: timeout",
+  ]);
+});
+
 test("a tag of the page's own, without async, catches an error thrown while the page loads", async () => {
   const head = `<script src="/_merlon/beacon.js"></script><script>throw new Error("too soon")</script>`;
   await visit("/early", { head });
