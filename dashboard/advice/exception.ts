@@ -41,7 +41,9 @@ function skipRule(event: Event, waf: Status["waf"]): Advice {
   const unnamed = /^rule-\d+$/.test(rule);
   return {
     effect: "This one rule is skipped, for this method, host and path. Every other rule still runs.",
-    toml: ruleToml("allow", requestTest(event, paths), "skip", [`rules.${ruleset} = [${tomlString(rule)}]`]),
+    toml: ruleToml(`Exception to ${rule}`, requestTest(event, paths), "skip", [
+      `rules.${ruleset} = [${tomlString(rule)}]`,
+    ]),
     where:
       source === "managed"
         ? "at the end of merlon.toml"

@@ -2,10 +2,12 @@ import type { CacheReason, StaleReason } from "../../worker/cache/reasons.ts";
 
 /** A cache rule that ends one kind of miss. */
 export interface Fix {
+  /** The rule's description. One that starts with another's does all that the other does. */
+  name: string;
   effect: string;
   settings: string[];
-  /** Who would share the stored copy, where the origin has not said that it may be shared. */
-  shares?: "without-cookies" | "everyone";
+  /** Set where visitors without a session would share a copy that the origin has not offered to share. */
+  shares?: true;
   caution?: string;
 }
 
@@ -15,14 +17,25 @@ export interface MissReason {
   fix?: Fix;
 }
 
-const FIVE_MINUTES = 'edge_ttl = { mode = "override_origin", default = 300 }';
-const FIVE_MINUTES_UNLESS_TOLD = 'edge_ttl = { mode = "respect_origin", default = 300 }';
+const lifetime = (seconds: number, mode = "override_origin") =>
+  `edge_ttl = { mode = "${mode}", default = ${seconds} }`;
 
-const keep = (...settings: string[]): Fix => ({
-  effect: "This rule keeps it for five minutes, for visitors who send no cookie.",
-  settings,
-  shares: "without-cookies",
+/**
+ * The cache names only the first obstacle that it meets, and frameworks send several at once, so each rule also clears
+ * those that come later. The origin is asked without cookies, so the shared copy is nobody's own.
+ */
+const keep = (period: string, ...settings: string[]): Fix => ({
+  name: `Keep for ${period}`,
+  effect: `This rule keeps it for ${period}, for visitors who have no session cookie.`,
+  settings: [...settings, "bypass_cookies = []", "strip_set_cookie = true"],
+  shares: true,
 });
+
+const KEEP = keep("five minutes", lifetime(300));
+const KEEP_REGARDLESS = {
+  ...keep("five minutes", lifetime(300), 'ignore_directives = ["private", "no-store"]'),
+  name: `${KEEP.name}, even if private or no-store`,
+};
 
 const CLIENTS_CHOICE = { why: "The client asked for a fresh copy, and client_refresh in [cache] lets it." };
 const AFTER_PURGE = { why: "A purge had removed the copy. The next request stored it again." };
@@ -31,48 +44,24 @@ const PARTIAL = { why: "The client asked for less than the whole response, so th
 export const MISS_REASONS: Record<Exclude<CacheReason, StaleReason>, MissReason> = {
   "no-lifetime": {
     why: "The origin names no lifetime, and Merlon does not guess one for pages or data.",
-    fix: keep(FIVE_MINUTES_UNLESS_TOLD),
+    fix: keep("five minutes", lifetime(300, "respect_origin")),
   },
   "no-validator": {
     why: "The origin marks it as stale on arrival, and sends no ETag or Last-Modified to check it by.",
-    fix: keep(FIVE_MINUTES),
+    fix: KEEP,
   },
-  private: {
-    why: "The origin marks it private: meant for one visitor.",
-    fix: keep(FIVE_MINUTES, 'ignore_directives = ["private"]'),
-  },
-  "no-store": {
-    why: "The origin marks it no-store.",
-    // `private` is reported first, so it is absent or already ignored; and the last rule's list replaces the others.
-    fix: keep(FIVE_MINUTES, 'ignore_directives = ["private", "no-store"]'),
-  },
-  "set-cookie": {
-    why: "The response sets a cookie, which must never reach another visitor.",
-    fix: {
-      ...keep(FIVE_MINUTES_UNLESS_TOLD, "strip_set_cookie = true"),
-      caution:
-        "Those visitors will no longer get the cookie here, which breaks a sign-in or a form that needs it.",
-    },
-  },
-  cookie: {
-    why: "The visitor sent a cookie, so the response may be theirs alone.",
-    fix: {
-      effect: "This rule keeps it for five minutes, for everyone.",
-      settings: [FIVE_MINUTES],
-      shares: "everyone",
-    },
-  },
+  private: { why: "The origin marks it private: meant for one visitor.", fix: KEEP_REGARDLESS },
+  "no-store": { why: "The origin marks it no-store.", fix: KEEP_REGARDLESS },
+  "set-cookie": { why: "The response sets a cookie, which must never reach another visitor.", fix: KEEP },
+  cookie: { why: "The visitor sent a cookie, so the response may be theirs alone.", fix: KEEP },
   ttl: {
     why: "The copy had outlived its lifetime.",
-    fix: {
-      ...keep('edge_ttl = { mode = "override_origin", default = 86400 }'),
-      effect: "This rule keeps it for a day, for visitors who send no cookie.",
-      caution: "Purge it whenever it changes.",
-    },
+    fix: { ...keep("a day", lifetime(86_400)), caution: "Purge it whenever it changes." },
   },
   cold: {
     why: "There was no copy yet. That is normal once for each data centre and each query string.",
     fix: {
+      name: "Ignore tracking parameters",
       effect: "If links to it carry tracking parameters, this rule lets them share one copy.",
       settings: ["cache_key = { drop_tracking_parameters = true, ignore_query_strings_order = true }"],
       caution: "The origin will no longer see utm_source and the like. Scripts in the page still will.",

@@ -1,5 +1,4 @@
 // Writes merlon.toml from text that strangers chose. Whatever that text holds, it stays one string, in plain ASCII.
-import { quickHash } from "../../worker/util/hash.ts";
 
 /** What to paste into merlon.toml, and what to know first. */
 export interface Advice {
@@ -48,12 +47,19 @@ export function cutCautions(values: Record<string, string>): string[] {
     .map(([name]) => `Only the start of the ${name} was kept, so this covers every ${name} that starts so.`);
 }
 
-/** A `[[rules]]` table. Its id follows from what it says, so that any number can be pasted into one file. */
-export function ruleToml(name: string, expression: string, action: string, parameters: string[]): string {
-  const body = [
+/** A `[[rules]]` table. It has no id, since pasting one twice would then stop Merlon from starting. */
+export function ruleToml(
+  description: string,
+  expression: string,
+  action: string,
+  parameters: string[],
+): string {
+  return [
+    "[[rules]]",
+    `description = ${tomlString(description)}`,
     `expression = ${tomlString(expression)}`,
     `action = "${action}"`,
     ...parameters.map((parameter) => `action_parameters.${parameter}`),
+    "",
   ].join("\n");
-  return `[[rules]]\nid = "${name}-${hex(quickHash(body), 8)}"\n${body}\n`;
 }

@@ -7,7 +7,15 @@ export function AdviceNote({ advice }: { advice: Advice }) {
   return (
     <div class="stack">
       <p>{effect}</p>
-      {cautions.length > 0 && <Notice tone="warn">{cautions.join(" ")}</Notice>}
+      {cautions.length > 0 && (
+        <Notice tone="warn">
+          {cautions.map((caution) => (
+            <span key={caution} class="caution">
+              {caution}{" "}
+            </span>
+          ))}
+        </Notice>
+      )}
       {toml && <Snippet title={`Paste ${where}`} text={toml} />}
     </div>
   );

@@ -56,3 +56,19 @@ export const labelColumn = (dimension: Dimension, kind?: Column<Labelled>["kind"
 
 export const minor = <Row,>(column: Column<Row>): Column<Row> => ({ ...column, rank: "minor" });
 export const exportOnly = <Row,>(column: Column<Row>): Column<Row> => ({ ...column, rank: "export-only" });
+
+/** A path with its host beneath it, for rows that are grouped by both. */
+export const PAGE_COLUMNS: Column<Labelled>[] = [
+  {
+    ...labelColumn("path"),
+    show: ({ labels: { path, host } }) => (
+      <>
+        <Value of="path" value={path} />{" "}
+        <span class="second">
+          <Value of="host" value={host} />
+        </span>
+      </>
+    ),
+  },
+  exportOnly(labelColumn("host")),
+];

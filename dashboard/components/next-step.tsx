@@ -1,9 +1,15 @@
 import { useStatus } from "../state/status.ts";
 
-/** What to do about a panel that has no traffic to show. */
-export function NoTraffic({ what }: { what: string }) {
-  const { runtime, analytics } = useStatus();
-  if (!analytics.enabled) return <SwitchOn feature="store" section="analytics" />;
+/** What to do about a panel that has no traffic to show. `from` is the part that makes it, if bypass mode stops that. */
+export function NoTraffic({ what, from }: { what: string; from?: "firewall" | "cache" }) {
+  const { runtime, mode } = useStatus();
+  if (from && mode === "bypass") {
+    return (
+      <>
+        The {from} is off while Merlon is bypassed, so there are no {what}.
+      </>
+    );
+  }
   return (
     <>
       No {what} in this time range.{" "}

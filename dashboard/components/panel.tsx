@@ -2,8 +2,11 @@ import type { ComponentChildren } from "preact";
 import type { Dimension, Scope } from "../../worker/analytics/wire.ts";
 import { type Load, refresh } from "../state/load.ts";
 import { useFilters } from "../state/selection.ts";
+import { useStatus } from "../state/status.ts";
+import { count } from "../text/format.ts";
 import { dimensionName } from "../text/names.ts";
 import { Message } from "./message.tsx";
+import { SwitchOn } from "./next-step.tsx";
 
 export interface PanelProps {
   title: string;
@@ -24,7 +27,12 @@ interface Props extends PanelProps {
 export function Panel({ title, hint, width = 12, controls, tools, load, children }: Props) {
   const body = load?.error ? <Failure cause={load.error} /> : load && !load.data ? <Loading /> : children;
   return (
-    <section class={`card panel width-${width}`} aria-label={title} aria-busy={load?.busy ?? false}>
+    <section
+      class={`card panel width-${width}`}
+      aria-label={title}
+      aria-busy={load?.busy ?? false}
+      tabIndex={-1}
+    >
       <header>
         <div class="heading">
           <h2>{title}</h2>
@@ -40,11 +48,19 @@ export function Panel({ title, hint, width = 12, controls, tools, load, children
 }
 
 /** Says when figures are not quite what the filters above them suggest. */
-export function scopeNote({ estimated, ignored = [] }: Partial<Scope>): string {
+export function scopeNote({
+  estimated,
+  ignored = [],
+  groups = 0,
+  rows = [],
+}: Partial<Scope & { groups: number; rows: { labels: object }[] }>): string {
+  const listed = new Set(rows.map(({ labels }) => JSON.stringify(labels))).size;
   const names = ignored.map((name) => dimensionName(name as Dimension).toLowerCase());
   const notes = [
     names.length > 0 && `Not filtered by ${names.join(" or ")}.`,
     estimated && "Estimated from a sample.",
+    groups > listed &&
+      `Only the top ${count(listed)} of ${count(groups)} are here and in the CSV file. Filter to see the others.`,
   ];
   return notes.filter(Boolean).join(" ");
 }
@@ -70,12 +86,19 @@ export function Failure({ cause }: { cause: string }) {
   );
 }
 
-/** `children` say what to do next. While a filter is set, that is the likelier cause. */
-export function Empty({ children }: { children: ComponentChildren }) {
+/** `children` say what to do next. While a filter is set, that is the likelier cause. `recorded` is false for what does not come from the store. */
+export function Empty({
+  children,
+  recorded = true,
+}: {
+  children: ComponentChildren;
+  recorded?: boolean | undefined;
+}) {
+  const isOff = !useStatus().analytics.enabled && recorded;
   const filtered = Object.keys(useFilters()).length > 0;
   return (
     <div class="state empty muted">
-      <p>{children}</p>
+      <p>{isOff ? <SwitchOn feature="store" section="analytics" /> : children}</p>
       {filtered && <p>Filters are in force: remove one to see more.</p>}
     </div>
   );

@@ -1,4 +1,6 @@
+import type { Answer } from "../../worker/analytics/wire.ts";
 import type { Load } from "../state/load.ts";
+import { useStatus } from "../state/status.ts";
 import { scopeNote } from "./panel.tsx";
 
 interface Props<T> {
@@ -9,7 +11,10 @@ interface Props<T> {
 
 /** One headline figure. */
 export function Stat<T extends object>({ title, load: { data, error, busy }, read }: Props<T>) {
-  const [figure, note] = error ? ["–", "Could not be loaded"] : data ? read(data) : ["–", "Loading…"];
+  const isUnrecorded =
+    !useStatus().analytics.enabled && (data as Partial<Answer> | undefined)?.total?.count === 0;
+  const missing = error ? "Could not be loaded" : isUnrecorded ? "Not recorded" : "Loading…";
+  const [figure, note] = data && !error && !isUnrecorded ? read(data) : ["–", missing];
   return (
     <section class="card stat" aria-label={title} aria-busy={busy}>
       <h2>{title}</h2>

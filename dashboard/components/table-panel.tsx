@@ -12,15 +12,21 @@ interface Props<Row> extends PanelProps, TableOptions<Row> {
   columns: Column<NoInfer<Row>>[];
   /** What to do when there are no rows. */
   empty: ComponentChildren;
+  /** False where the rows do not come from the analytics store. */
+  recorded?: boolean;
   /** Goes under the table. */
   children?: ComponentChildren;
 }
 
 export function TablePanel<Row>(props: Props<Row>) {
-  const { title, rows = [], columns, empty, children } = props;
+  const { title, rows = [], columns, empty, recorded, children } = props;
   return (
     <Panel {...props} tools={rows.length > 0 && <CsvButton {...{ title, columns, rows }} />}>
-      {rows.length > 0 ? <Table {...props} label={title} rows={rows} /> : <Empty>{empty}</Empty>}
+      {rows.length > 0 ? (
+        <Table {...props} label={title} rows={rows} />
+      ) : (
+        <Empty recorded={recorded}>{empty}</Empty>
+      )}
       {children}
     </Panel>
   );

@@ -1,14 +1,15 @@
 import type { ComponentChildren } from "preact";
-import { useState } from "preact/hooks";
+import { useEffect, useLayoutEffect, useRef, useState } from "preact/hooks";
+import { openRows } from "../state/load.ts";
 import { count } from "../text/format.ts";
-import type { Column } from "./columns.tsx";
+import type { Column, Labelled } from "./columns.tsx";
 import { Icon } from "./icon.tsx";
 import { Untrusted } from "./text.tsx";
 
 const MORE_ROWS = 50;
 
 export interface TableOptions<Row> {
-  /** Keeps a row open while the rows around it change. Default: its position. */
+  /** Keeps a row open while the rows around it change. Default: its labels, or else its position. */
   keyOf?: (row: Row) => string;
   /** What a row opens to show. */
   detail?: { label: string; show(row: Row): ComponentChildren; startOpen?: boolean };
@@ -29,6 +30,12 @@ export function Table<Row>({ label, columns, rows, keyOf, detail, weight, firstR
   const [everyColumn, setEveryColumn] = useState(false);
   const shown = columns.filter(({ rank }) => rank !== "export-only");
   const heaviest = weight ? Math.max(1, ...rows.map(weight)) : 1;
+  const body = useRef<HTMLTableSectionElement>(null);
+  // The button moves down the page or leaves it, so the keyboard goes on from the first new row.
+  useLayoutEffect(() => {
+    if (limit === firstRows) return;
+    body.current?.querySelectorAll<HTMLElement>(":scope > tr:not(.detail)")[limit - MORE_ROWS]?.focus();
+  }, [limit]);
   return (
     <>
       <div class={everyColumn ? "scroller every-column" : "scroller"}>
@@ -47,10 +54,10 @@ export function Table<Row>({ label, columns, rows, keyOf, detail, weight, firstR
               )}
             </tr>
           </thead>
-          <tbody>
+          <tbody ref={body}>
             {rows.slice(0, limit).map((row, index) => (
               <TableRow
-                key={keyOf?.(row) ?? index}
+                key={(keyOf ?? labelsOf)(row) ?? index}
                 {...{ row, detail, columns: shown }}
                 share={weight && weight(row) / heaviest}
               />
@@ -74,6 +81,8 @@ export function Table<Row>({ label, columns, rows, keyOf, detail, weight, firstR
   );
 }
 
+const labelsOf = (row: unknown): string | undefined => JSON.stringify((row as Partial<Labelled>).labels);
+
 const classOf = <Row,>({ kind, rank }: Column<Row>) => `${kind} ${rank ?? ""}`;
 
 interface RowProps<Row> {
@@ -85,9 +94,14 @@ interface RowProps<Row> {
 
 function TableRow<Row>({ row, columns, detail, share }: RowProps<Row>) {
   const [open, setOpen] = useState(detail?.startOpen ?? false);
+  useEffect(() => {
+    if (!open) return undefined;
+    openRows.set(openRows.value + 1);
+    return () => openRows.set(openRows.value - 1);
+  }, [open]);
   return (
     <>
-      <tr class={open ? "open" : undefined}>
+      <tr class={open ? "open" : undefined} tabIndex={-1}>
         {columns.map((column, index) => (
           <td key={column.title} class={classOf(column)}>
             {index === 0 && share !== undefined && <i class="weight" style={{ width: `${share * 100}%` }} />}

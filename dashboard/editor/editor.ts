@@ -1,9 +1,10 @@
 import { autocompletion, closeBrackets, closeBracketsKeymap } from "@codemirror/autocomplete";
 import { defaultKeymap, history, historyKeymap } from "@codemirror/commands";
 import { type Diagnostic, linter } from "@codemirror/lint";
+import { Prec } from "@codemirror/state";
 import { EditorView, keymap, placeholder } from "@codemirror/view";
 import type { ExpressionProblem, RulesAnswer } from "../../worker/trace/wire.ts";
-import { completionsOf } from "./completion.ts";
+import { COMPLETION_KEYS, completionsOf } from "./completion.ts";
 import { highlighting, theme } from "./look.ts";
 
 export interface EditorOptions {
@@ -27,6 +28,7 @@ export function createEditor(host: HTMLElement, { language, check, onChange }: E
       history(),
       closeBrackets(),
       keymap.of([...closeBracketsKeymap, ...defaultKeymap, ...historyKeymap]),
+      Prec.highest(keymap.of(COMPLETION_KEYS)),
       autocompletion({ override: [completionsOf(language)], icons: false }),
       linter(({ state }) => diagnose(state.doc.toString(), check), { delay: 300 }),
       placeholder('starts_with(http.request.uri.path, "/admin/")'),

@@ -1,13 +1,13 @@
 import { useEffect } from "preact/hooks";
 import type { Status } from "../../worker/endpoints/status-wire.ts";
-import { Failure, Loading } from "../components/panel.tsx";
+import { Loading } from "../components/panel.tsx";
 import { session } from "../state/api.ts";
-import { refresh, useApi } from "../state/load.ts";
+import { openRows, refresh, useApi } from "../state/load.ts";
 import { usePlace } from "../state/place.ts";
 import { StatusContext } from "../state/status.ts";
 import { useStore } from "../state/store.ts";
 import { Header } from "./header.tsx";
-import { ModeBanner } from "./mode.tsx";
+import { AnalyticsBanner, ModeBanner } from "./mode.tsx";
 import { SignIn } from "./sign-in.tsx";
 import { Toolbar } from "./toolbar.tsx";
 import { viewNamed } from "./views.ts";
@@ -23,19 +23,28 @@ function Dashboard() {
   const { data: status, error } = useApi<Status>("/status");
   const view = viewNamed(usePlace().get("view"));
   // On Cloudflare each query spends the day's quota, so the reader asks for each refresh.
-  useAutoRefresh(status !== undefined && status.runtime !== "cloudflare");
+  const isLive = status !== undefined && status.runtime !== "cloudflare";
+  useAutoRefresh(isLive);
   useEffect(() => {
     document.title = `${view.title} · Merlon`;
     scrollTo(0, 0);
   }, [view]);
 
-  if (!status) return <main class="gate">{error ? <Failure cause={error} /> : <Loading />}</main>;
+  if (!status && error) return <SignIn failure={error} />;
+  if (!status) {
+    return (
+      <main class="gate">
+        <Loading />
+      </main>
+    );
+  }
   return (
     <StatusContext.Provider value={status}>
       <Header current={view} unreachable={error !== undefined} />
       <ModeBanner />
+      <AnalyticsBanner />
       <main>
-        <Toolbar title={view.title} />
+        <Toolbar title={view.title} isLive={isLive} />
         <div class="grid">
           <view.Page />
         </div>
@@ -47,11 +56,7 @@ function Dashboard() {
 function useAutoRefresh(wanted: boolean): void {
   useEffect(() => {
     if (!wanted) return undefined;
-    // Rows must not move while someone reads one that they opened.
-    const timer = setInterval(
-      () => document.hidden || document.querySelector("tr.open") || refresh(),
-      REFRESH_MS,
-    );
+    const timer = setInterval(() => document.hidden || openRows.value > 0 || refresh(), REFRESH_MS);
     return () => clearInterval(timer);
   }, [wanted]);
 }

@@ -2,9 +2,16 @@ import { Badge } from "../components/badge.tsx";
 import { Icon } from "../components/icon.tsx";
 import { signOut } from "../state/api.ts";
 import { linkTo, usePlace } from "../state/place.ts";
+import { clearDraft } from "../views/rules/draft.ts";
 import { Brand } from "./brand.tsx";
 import { ModeBadge } from "./mode.tsx";
 import { VIEWS, type View } from "./views.ts";
+
+/** The playground may hold cookies and keys, which the next person at this browser must not see. */
+function leave(): void {
+  clearDraft();
+  signOut();
+}
 
 export function Header({ current, unreachable }: { current: View; unreachable: boolean }) {
   usePlace();
@@ -25,7 +32,7 @@ export function Header({ current, unreachable }: { current: View; unreachable: b
       <span class="mode" role="status">
         {unreachable ? <Badge tone="bad">Not answering</Badge> : <ModeBadge />}
       </span>
-      <button type="button" class="quiet" onClick={() => signOut()} aria-label="Sign out" title="Sign out">
+      <button type="button" class="quiet" onClick={leave} aria-label="Sign out" title="Sign out">
         <Icon name="leave" />
       </button>
     </header>

@@ -1,4 +1,5 @@
 import { Badge } from "../components/badge.tsx";
+import { SwitchOn } from "../components/next-step.tsx";
 import { useStatus } from "../state/status.ts";
 
 const MODES = {
@@ -36,6 +37,16 @@ export function ModeBanner() {
           When the events look right, set <code>mode = "enforce"</code> in merlon.toml.
         </>
       )}
+    </aside>
+  );
+}
+
+export function AnalyticsBanner() {
+  if (useStatus().analytics.enabled) return null;
+  return (
+    <aside class="banner warn" aria-label="Analytics">
+      <strong>Nothing is being recorded, so any figures here are from before.</strong>{" "}
+      <SwitchOn feature="store" section="analytics" />
     </aside>
   );
 }

@@ -1,14 +1,20 @@
-import { useRef } from "preact/hooks";
+import { useEffect, useRef } from "preact/hooks";
+import { Message } from "../components/message.tsx";
 import { Notice } from "../components/notice.tsx";
 import { signIn } from "../state/api.ts";
+import { refresh } from "../state/load.ts";
 import { Brand } from "./brand.tsx";
 
-export function SignIn({ refused }: { refused: boolean | undefined }) {
+/** `failure` is why the last token could not be tried at all. */
+export function SignIn({ refused, failure }: { refused?: boolean | undefined; failure?: string }) {
   const field = useRef<HTMLInputElement>(null);
+
+  useEffect(() => field.current?.focus(), []);
 
   function submit(event: Event): void {
     event.preventDefault();
     signIn(field.current?.value ?? "");
+    refresh();
   }
 
   return (
@@ -22,6 +28,13 @@ export function SignIn({ refused }: { refused: boolean | undefined }) {
             <Notice tone="bad" title="That token was refused.">
               It must be the value of <code>MERLON_ADMIN_TOKEN</code>, and <code>npm start</code> makes a new
               one each time.
+            </Notice>
+          </div>
+        )}
+        {failure && (
+          <div role="alert">
+            <Notice tone="bad" title="You are not signed in.">
+              <Message text={failure} />
             </Notice>
           </div>
         )}

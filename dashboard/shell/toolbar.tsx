@@ -2,22 +2,27 @@ import type { Dimension } from "../../worker/analytics/wire.ts";
 import { Choices } from "../components/choices.tsx";
 import { Icon } from "../components/icon.tsx";
 import { Untrusted } from "../components/text.tsx";
-import { refresh } from "../state/load.ts";
+import { openRows, refresh } from "../state/load.ts";
 import { type Changes, linkTo } from "../state/place.ts";
 import { DIMENSIONS, RANGES, useFilters, useRange } from "../state/selection.ts";
+import { useStore } from "../state/store.ts";
 import { dateAndClock } from "../text/format.ts";
 import { dimensionName, valueName } from "../text/names.ts";
 
 const without = (...names: string[]): Changes => Object.fromEntries(names.map((name) => [name, undefined]));
 
-/** The view's title, its time range and its filters. */
-export function Toolbar({ title }: { title: string }) {
+/** The view's title, its time range and its filters. `isLive` says whether the page refreshes by itself. */
+export function Toolbar({ title, isLive }: { title: string; isLive: boolean }) {
+  const isPaused = useStore(openRows) > 0 && isLive;
   const range = useRange();
   const filters = Object.entries(useFilters()) as [Dimension, string][];
   const zoomed = typeof range !== "string";
   return (
     <div class="toolbar">
-      <h1>{title}</h1>
+      <h1 tabIndex={-1}>{title}</h1>
+      <p class="paused" role="status">
+        {isPaused && "Refreshing is paused while a row is open"}
+      </p>
       <Choices
         label="Time range"
         name="range"

@@ -2,8 +2,8 @@ import { useRef, useState } from "preact/hooks";
 import { callApi } from "./api.ts";
 import type { Load } from "./load.ts";
 
-/** A POST route, and the answer to its latest call. */
-export function useAction<Answer>(route: string): [Load<Answer>, (body: object) => void] {
+/** A POST route: the answer to its latest call, a way to call it, and a way to forget that call. */
+export function useAction<Answer>(route: string): [Load<Answer>, (body: object) => void, () => void] {
   const [state, setState] = useState<Load<Answer>>({ busy: false });
   const latest = useRef<object | undefined>(undefined);
 
@@ -15,5 +15,10 @@ export function useAction<Answer>(route: string): [Load<Answer>, (body: object) 
       ({ message }: Error) => latest.current === body && setState({ error: message, busy: false }),
     );
   }
-  return [state, send];
+
+  function forget(): void {
+    latest.current = undefined;
+    setState({ busy: false });
+  }
+  return [state, send, forget];
 }

@@ -19,6 +19,9 @@ export function signOut({ refused = false } = {}): void {
   session.set({ signedIn: false, refused });
 }
 
+/** The right token skips the firewall, so an answer from the firewall also means a wrong one. */
+const isRefusal = ({ status, headers }: Response) => status === 401 || headers.has("merlon-request-id");
+
 /** Calls a route under /_merlon/api, by POST if there is a body. What it throws is fit to show. */
 export async function callApi<Answer>(route: string, body?: object): Promise<Answer> {
   const sent = token;
@@ -26,12 +29,17 @@ export async function callApi<Answer>(route: string, body?: object): Promise<Ans
     method: body ? "POST" : "GET",
     headers: { authorization: `Bearer ${sent}`, ...(body && { "content-type": "application/json" }) },
     body: body ? JSON.stringify(body) : null,
-    redirect: "error",
+    redirect: "manual",
     signal: AbortSignal.timeout(TIMEOUT_MS),
   }).catch(() => {
     throw new Error("Merlon did not answer. Check that it is running, and that you are online.");
   });
-  if (response.status === 401 && sent === token) signOut({ refused: true });
+  if (isRefusal(response) && sent === token) signOut({ refused: true });
+  if (response.type === "opaqueredirect") {
+    throw new Error(
+      "The request was redirected. The token may be wrong, or a sign-in in front of Merlon has expired.",
+    );
+  }
   const answer = await response.json().catch(() => undefined);
   if (response.ok && answer) return answer;
   throw new Error(answer?.error ?? `Merlon answered ${response.status}. Its log has the cause.`);

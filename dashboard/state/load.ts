@@ -1,7 +1,7 @@
 import { useEffect, useState } from "preact/hooks";
 import type { Answer, Dataset, Query } from "../../worker/analytics/wire.ts";
 import { callApi } from "./api.ts";
-import { useSelection } from "./selection.ts";
+import { actionsMeaning, useSelection } from "./selection.ts";
 import { createStore, useStore } from "./store.ts";
 
 export interface Load<T> {
@@ -17,9 +17,15 @@ const refreshes = createStore(0);
 /** Panels that ask the same question at once share one request, since each costs quota. */
 const underWay = new Map<string, Promise<unknown>>();
 
+/** How many rows are open. Rows must not move while someone reads one, so the page does not refresh by itself. */
+export const openRows = createStore(0);
+
 export function refresh(): void {
   refreshes.set(refreshes.value + 1);
 }
+
+/** Changes at each refresh. */
+export const useRound = (): number => useStore(refreshes);
 
 function ask(url: string): Promise<unknown> {
   const answer = underWay.get(url) ?? callApi(url).finally(() => underWay.delete(url));
@@ -34,12 +40,13 @@ function urlOf(route: string, params: Params): string {
   return pairs.length > 0 ? `${route}?${new URLSearchParams(pairs)}` : route;
 }
 
-/** The answer of a GET route. The last one stays on show until the next arrives. */
-export function useApi<T>(route: string, params: Params = {}): Load<T> {
-  const url = urlOf(route, params);
-  const round = useStore(refreshes);
+/** The answer of a GET route. The last one stays on show until the next arrives. With no route, nothing is asked. */
+export function useApi<T>(route: string | undefined, params: Params = {}): Load<T> {
+  const url = route && urlOf(route, params);
+  const round = useRound();
   const [last, setLast] = useState<{ url?: string; data?: T | undefined; error?: string }>({});
   useEffect(() => {
+    if (!url) return undefined;
     let wanted = true;
     ask(url).then(
       (data) => wanted && setLast({ url, data: data as T }),
@@ -49,12 +56,15 @@ export function useApi<T>(route: string, params: Params = {}): Load<T> {
       wanted = false;
     };
   }, [url, round]);
+  if (!url) return { busy: false };
   return { data: last.data, error: last.error, busy: last.url !== url };
 }
 
 /** A dataset under the page's time range and filters. */
-export function useQuery<D extends Dataset>(dataset: D, query: Query<D> = {}): Load<Answer<D>> {
-  return useApi(`/analytics/${dataset}`, { ...useSelection(), ...(query as Params) });
+export function useQuery<D extends Dataset>(dataset: D | undefined, query: Query<D> = {}): Load<Answer<D>> {
+  const selection = useSelection();
+  const action = dataset === "rules" ? actionsMeaning(selection.action) : selection.action;
+  return useApi(dataset && `/analytics/${dataset}`, { ...selection, action, ...(query as Params) });
 }
 
 /** For a panel that needs two answers. */

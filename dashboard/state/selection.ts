@@ -15,11 +15,20 @@ export type Filters = { [Name in Dimension]?: string };
 /** One of `RANGES`, or Unix milliseconds from a drag across a chart. */
 export type Range = (typeof RANGES)[number] | { from: number; to: number };
 
+/** A rule may say any of these. All three ask for the same check, and its events say `challenge`. */
+const CHALLENGES = ["challenge", "js_challenge", "managed_challenge"];
+
+/** The one name by which every view filters a rule's action. */
+export const effectOf = (action: string): string => (CHALLENGES.includes(action) ? "challenge" : action);
+
+export const actionsMeaning = (effect: string | undefined) => (effect === "challenge" ? CHALLENGES : effect);
+
 export function useFilters(): Filters {
   const place = usePlace();
-  return Object.fromEntries(
+  const filters: Filters = Object.fromEntries(
     DIMENSIONS.filter((name) => place.has(name)).map((name) => [name, place.get(name)]),
   );
+  return filters.action ? { ...filters, action: effectOf(filters.action) } : filters;
 }
 
 export function useRange(): Range {

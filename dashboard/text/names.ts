@@ -21,9 +21,12 @@ const VALUE_NAMES: { [Name in Dimension]?: Map<string, string> } = {
     ["local", "Edge cache"],
     ["upper", "Upper tier"],
     ["origin", "Origin"],
+    ["failed", "Origin failed"],
     ["", "Merlon itself"],
   ]),
 };
+
+const URL_DIMENSIONS: Dimension[] = ["path", "resource", "location"];
 
 const countries = new Intl.DisplayNames("en", { type: "region" });
 
@@ -32,8 +35,17 @@ export const capitalised = (text: string): string => text.charAt(0).toUpperCase(
 export const dimensionName = (dimension: Dimension): string =>
   DIMENSION_NAMES[dimension] ?? capitalised(dimension);
 
+/** Decodes letters beyond ASCII. Other escapes stay, since `%2F` is not `/`, and so do those that would be unseen. */
+export const decoded = (url: string): string =>
+  url.replace(/%[c-f][\da-f](?:%[89ab][\da-f])+/gi, (escapes) => {
+    const bytes = Uint8Array.from(escapes.slice(1).split("%"), (hex) => Number.parseInt(hex, 16));
+    const letter = new TextDecoder().decode(bytes);
+    return /^[^\p{C}\p{Z}\ufffd]$/u.test(letter) ? letter : escapes;
+  });
+
 export function valueName(dimension: Dimension, value: string): string {
   if (dimension === "country" && /^[A-Z]{2}$/.test(value)) return countries.of(value) ?? value;
+  if (URL_DIMENSIONS.includes(dimension) && value) return decoded(value);
   const blank = dimension === "country" || dimension === "network" ? "(unknown)" : "(none)";
   return VALUE_NAMES[dimension]?.get(value) ?? (value || blank);
 }

@@ -1,7 +1,7 @@
 import type { Answer } from "../../../worker/analytics/wire.ts";
 import type { CacheOutcome } from "../../../worker/pipeline/report.ts";
 import { sum } from "../../charts/series.ts";
-import { type Column, exportOnly, numberColumn, valueColumn } from "../../components/columns.tsx";
+import { type Column, exportOnly, minor, numberColumn, valueColumn } from "../../components/columns.tsx";
 import { NoTraffic } from "../../components/next-step.tsx";
 import { type Colour, type Part, SplitBar, Swatch } from "../../components/split-bar.tsx";
 import { TablePanel } from "../../components/table-panel.tsx";
@@ -9,7 +9,7 @@ import { Value } from "../../components/text.tsx";
 import { useQuery } from "../../state/load.ts";
 import { percent, shareOf } from "../../text/format.ts";
 import { capitalised } from "../../text/names.ts";
-import { amountWhere, type Unit } from "./traffic.ts";
+import { amountWhere, fromCache, type Unit } from "./traffic.ts";
 
 const OUTCOMES = Object.entries({
   hit: "teal",
@@ -26,10 +26,11 @@ interface TypeRow {
   /** In the order of `OUTCOMES`. */
   parts: Part[];
   total: number;
+  cached: number;
 }
 
 export function ContentTypes({ unit }: { unit: Unit }) {
-  const load = useQuery("requests", { group: "content_type,cache", "cache!": "", limit: 500 });
+  const load = useQuery("requests", { group: "content_type,cache,tier", "cache!": "", limit: 1000 });
   const rows = load.data && rowsOf(load.data, unit);
   return (
     <TablePanel
@@ -37,7 +38,7 @@ export function ContentTypes({ unit }: { unit: Unit }) {
       width={7}
       {...{ load, rows }}
       columns={columnsIn(unit)}
-      empty={<NoTraffic what="requests" />}
+      empty={<NoTraffic what="cache statuses" from="cache" />}
     >
       <ul class="legend">
         {OUTCOMES.filter((_, index) => rows?.some(({ parts }) => parts[index]?.value)).map(
@@ -62,7 +63,8 @@ function rowsOf(answer: Answer<"requests">, unit: Unit): TypeRow[] {
         colour,
         value: amountWhere(answer, unit, (labels) => labels.content_type === type && labels.cache === name),
       }));
-      return { type, parts, total: sum(parts.map(({ value }) => value)) };
+      const cached = amountWhere(answer, unit, (labels) => labels.content_type === type && fromCache(labels));
+      return { type, parts, cached, total: sum(parts.map(({ value }) => value)) };
     })
     .sort((a, b) => b.total - a.total);
 }
@@ -72,8 +74,8 @@ function columnsIn({ name, format }: Unit): Column<TypeRow>[] {
   return [
     valueColumn("content_type", ({ type }) => type),
     { title: "Status", kind: "text", show: ({ parts }) => <SplitBar parts={parts} /> },
-    numberColumn("Hits", percent, (row) => shareOf(amountOf(0)(row), row.total)),
-    numberColumn(capitalised(name), format, ({ total }) => total),
+    numberColumn("From cache", percent, ({ cached, total }) => shareOf(cached, total)),
+    minor(numberColumn(capitalised(name), format, ({ total }: TypeRow) => total)),
     ...OUTCOMES.map(([outcome], index) => exportOnly(numberColumn(outcome, format, amountOf(index)))),
   ];
 }

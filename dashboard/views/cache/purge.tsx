@@ -2,7 +2,9 @@ import { useState } from "preact/hooks";
 import { Message } from "../../components/message.tsx";
 import { Notice } from "../../components/notice.tsx";
 import { Panel } from "../../components/panel.tsx";
+import { Untrusted } from "../../components/text.tsx";
 import { useAction } from "../../state/action.ts";
+import { count } from "../../text/format.ts";
 
 const KINDS = {
   files: { name: "URLs", example: "https://example.com/style.css" },
@@ -13,22 +15,40 @@ const KINDS = {
 };
 type Kind = keyof typeof KINDS;
 
+const MOST_NAMED = 3;
+
+interface PurgeAnswer {
+  /** Warnings about targets that probably match nothing. */
+  messages: { message: string }[];
+}
+
+interface Order {
+  kind: Kind;
+  targets: string[];
+  soft: boolean;
+}
+
 export function Purge() {
   const [kind, setKind] = useState<Kind>("files");
-  const [{ data, error, busy }, send] = useAction("/purge");
+  const [order, setOrder] = useState<Order>();
+  const [{ data, error, busy }, send, forget] = useAction<PurgeAnswer>("/purge");
   const everything = kind === "purge_everything";
 
   function submit(event: SubmitEvent): void {
     event.preventDefault();
+    if (busy) return;
     const form = new FormData(event.target as HTMLFormElement);
     const lines = String(form.get("targets")).split("\n");
     const targets = lines.map((line) => line.trim()).filter(Boolean);
-    send({ [kind]: everything || targets, soft: form.has("soft") });
+    const soft = form.has("soft");
+    setOrder({ kind, targets, soft });
+    send({ [kind]: everything || targets, soft });
   }
 
   return (
     <Panel title="Purge" hint="Once it answers, no tier serves the old copy">
-      <form class="stack" onSubmit={submit}>
+      {/* A purge that is under way still gets its answer, which names what it was for. */}
+      <form class="stack" onSubmit={submit} onInput={() => busy || forget()}>
         <fieldset class="row">
           <legend class="unseen">What to purge</legend>
           {(Object.keys(KINDS) as Kind[]).map((option) => (
@@ -56,7 +76,7 @@ export function Purge() {
           </label>
         )}
         <div class="row">
-          <button type="submit" class="primary" disabled={busy}>
+          <button type="submit" class="primary" aria-disabled={busy}>
             {busy ? "Purging…" : "Purge"}
           </button>
           <label class="check">
@@ -64,15 +84,35 @@ export function Purge() {
             Soft: mark copies stale, and keep them to revalidate
           </label>
         </div>
-        <div role="status">
+        <div class="stack" role="status">
           {error && (
             <Notice tone="bad" title="The purge failed.">
               <Message text={error} />
             </Notice>
           )}
-          {data !== undefined && !busy && <Notice tone="good">Purged from every tier.</Notice>}
+          {data && order && !busy && <Outcome order={order} answer={data} />}
         </div>
       </form>
     </Panel>
+  );
+}
+
+function Outcome({ order: { kind, targets, soft }, answer }: { order: Order; answer: PurgeAnswer }) {
+  const more = targets.length > MOST_NAMED ? ` and ${count(targets.length - MOST_NAMED)} more` : "";
+  const named = `${KINDS[kind].name}: ${targets.slice(0, MOST_NAMED).join(", ")}${more}`;
+  const warnings = answer.messages.map(({ message }) => message).join(" ");
+  const done = soft ? "Marked stale in every tier." : "Purged from every tier.";
+  return (
+    <Notice
+      tone={warnings ? "warn" : "good"}
+      title={warnings ? "Some of this may have purged nothing." : done}
+    >
+      <Untrusted text={kind === "purge_everything" ? "Everything" : named} />
+      {warnings && (
+        <span class="second">
+          <Message text={warnings} />
+        </span>
+      )}
+    </Notice>
   );
 }

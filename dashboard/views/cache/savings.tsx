@@ -1,7 +1,8 @@
 import { Stat } from "../../components/stat.tsx";
+import { both, useQuery } from "../../state/load.ts";
 import { bytes, count, orDash, percent, shareOf } from "../../text/format.ts";
 import { useTiers } from "./served-by.tsx";
-import { amountWhere, fromCache, fromOrigin, UNITS } from "./traffic.ts";
+import { amountWhere, fromCache, fromOrigin, requestsWhere, UNITS, unanswered } from "./traffic.ts";
 
 export function RequestsStat() {
   return (
@@ -20,11 +21,16 @@ export function HitRatioStat() {
   return (
     <Stat
       title="Served from cache"
-      load={useTiers()}
+      load={both(useTiers(), useQuery("requests", { group: "cache" }))}
       read={(answer) => {
-        const cached = amountWhere(answer, UNITS.requests, fromCache);
-        const all = cached + amountWhere(answer, UNITS.requests, fromOrigin);
-        return [orDash(percent, shareOf(cached, all)), `${count(cached)} of ${count(all)} let through`];
+        const cached = requestsWhere(answer, fromCache);
+        const all = cached + requestsWhere(answer, fromOrigin) + requestsWhere(answer, unanswered);
+        const confirmed = requestsWhere(answer.other, ({ cache }) => cache === "revalidated");
+        const asked = confirmed > 0 ? `; ${count(confirmed)} after checking with the origin` : "";
+        return [
+          orDash(percent, shareOf(cached, all)),
+          `${count(cached)} of ${count(all)} let through${asked}`,
+        ];
       }}
     />
   );
@@ -45,7 +51,11 @@ export function OriginRequestsStat() {
     <Stat
       title="Served by the origin"
       load={useTiers()}
-      read={(answer) => [count(amountWhere(answer, UNITS.requests, fromOrigin)), "misses and bypasses"]}
+      read={(answer) => {
+        const failed = requestsWhere(answer, unanswered);
+        const note = failed > 0 ? `${count(failed)} more got no answer from it` : "misses and bypasses";
+        return [count(requestsWhere(answer, fromOrigin)), note];
+      }}
     />
   );
 }

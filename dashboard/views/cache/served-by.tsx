@@ -13,6 +13,7 @@ const TIERS = [
   ["local", "mint"],
   ["upper", "blue"],
   ["origin", "amber"],
+  ["failed", "red"],
   ["", "stone"],
 ] as const;
 

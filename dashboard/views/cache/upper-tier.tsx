@@ -12,7 +12,7 @@ import { useQuery } from "../../state/load.ts";
 import { useStatus } from "../../state/status.ts";
 import { bytes, count, orDash, percent, shareOf } from "../../text/format.ts";
 import { capitalised } from "../../text/names.ts";
-import { amountWhere, UNITS } from "./traffic.ts";
+import { amountWhere, requestsWhere, UNITS } from "./traffic.ts";
 
 const TITLE = "Upper tier";
 
@@ -36,14 +36,15 @@ const COLUMNS: Column<UpperTierStatus["origins"][number]>[] = [
 ];
 
 export function UpperTier() {
-  const { setting, origins } = useStatus().upperTier;
+  const { upperTier, mode } = useStatus();
+  const { setting, origins } = upperTier;
   const load = useQuery("requests", { group: "tier,cache" });
   const off = setting === "off";
   return (
     <Panel
       title={TITLE}
       width={5}
-      controls={<Badge tone={off ? "plain" : "good"}>{capitalised(setting)}</Badge>}
+      controls={<Badge tone={off || mode === "bypass" ? "plain" : "good"}>{capitalised(setting)}</Badge>}
       tools={origins.length > 0 && <CsvButton title={TITLE} columns={COLUMNS} rows={origins} />}
       load={load}
     >
@@ -54,7 +55,7 @@ export function UpperTier() {
               Each data centre asks the origin for its own copy. With an upper tier they share one, at the
               cost of Durable Object requests.
             </p>
-            <Snippet title="To switch it on, in merlon.toml" text={'[cache]\ntiered = "smart"\n'} />
+            <Snippet title="To switch it on, under [cache] in merlon.toml" text={'tiered = "smart"\n'} />
           </>
         ) : (
           load.data && <Savings answer={load.data} />
@@ -66,10 +67,9 @@ export function UpperTier() {
 }
 
 function Savings({ answer }: { answer: Answer<"requests"> }) {
-  const hits = amountWhere(answer, UNITS.requests, ({ tier }) => tier === "upper");
-  const misses = amountWhere(
+  const hits = requestsWhere(answer, ({ tier }) => tier === "upper");
+  const misses = requestsWhere(
     answer,
-    UNITS.requests,
     ({ tier, cache }) => tier === "origin" && (cache === "miss" || cache === "expired"),
   );
   return (

@@ -65,7 +65,9 @@ export function Events() {
   );
   // It is part of each row's key, so that what a search finds starts open.
   const found = Boolean(requestId) && !load.busy;
-  const newest = load.data?.more && `The newest ${LIMIT}. For older ones, filter or drag across the chart`;
+  const newest =
+    load.data?.more &&
+    `The newest ${LIMIT}, here and in the CSV file. For older ones, filter or drag across the chart`;
   const notFound = (
     <>
       No event has this id. It may be mistyped, sampled away or older than the store keeps;{" "}
@@ -87,7 +89,7 @@ export function Events() {
       firstRows={12}
       keyOf={(event) => `${found} ${event.requestId} ${event.rule} ${event.action}`}
       detail={{ label: "Details", show: (event) => <EventDetail event={event} />, startOpen: found }}
-      empty={requestId ? notFound : <NoTraffic what="firewall events" />}
+      empty={requestId ? notFound : <NoTraffic what="firewall events" from="firewall" />}
     />
   );
 }

@@ -23,9 +23,9 @@ export function FirewallPage() {
       <Breakdown
         title="Events"
         dataset="firewall"
-        dimensions={["rule", "path", "field", "attack", "country", "network"]}
+        dimensions={["rule", "path", "host", "field", "attack", "country", "network"]}
         columns={[numberColumn("Events", count, (row: Row<"firewall">) => row.count)]}
-        empty={<NoTraffic what="firewall events" />}
+        empty={<NoTraffic what="firewall events" from="firewall" />}
       />
     </>
   );

@@ -18,7 +18,8 @@ const CLASSES = [
 ] as const;
 
 export function Scores() {
-  const policy = scorePolicy(useStatus());
+  const status = useStatus();
+  const policy = scorePolicy(status);
   const load = useQuery("scores", { group: "score", limit: 100 });
   return (
     <ChartPanel
@@ -27,7 +28,16 @@ export function Scores() {
       width={5}
       load={load}
       chart={load.data && chartOf(load.data)}
-      empty={<NoTraffic what="scored requests" />}
+      empty={
+        status.waf.action === "off" ? (
+          <>
+            The attack score is off. Set <code>action = "log"</code> under <code>[waf]</code> in merlon.toml
+            to see what it would stop.
+          </>
+        ) : (
+          <NoTraffic what="scored requests" from="firewall" />
+        )
+      }
     />
   );
 }

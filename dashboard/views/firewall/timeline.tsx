@@ -16,7 +16,7 @@ export function Timeline() {
       width={7}
       load={load}
       chart={load.data && chartOf(load.data)}
-      empty={<NoTraffic what="firewall events" />}
+      empty={<NoTraffic what="firewall events" from="firewall" />}
     />
   );
 }

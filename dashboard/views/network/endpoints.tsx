@@ -16,6 +16,7 @@ import { useApi } from "../../state/load.ts";
 import { useSelection } from "../../state/selection.ts";
 import { useStatus } from "../../state/status.ts";
 import { count, duration } from "../../text/format.ts";
+import { NoViews } from "../vitals/metrics.tsx";
 
 type Place = "network" | "country";
 type Probes = Row<"probes"> & { place: string; fastest: boolean };
@@ -60,10 +61,16 @@ export function Endpoints({ by, controls }: { by: Place; controls: ComponentChil
       {...{ load, rows, controls }}
       columns={[valueColumn(by, ({ place }: Probes) => place), ...COLUMNS]}
       firstRows={16}
+      keyOf={({ place, labels }) => `${place} ${labels.endpoint}`}
       empty={
-        listed
-          ? "No visitor timed the endpoints in this time range. Pick a longer one, or raise sample_rate under [speedtest.compare]."
-          : "List your CDNs or regions, and the beacon times them from a sample of visitors."
+        listed ? (
+          <NoViews>
+            No visitor timed the endpoints in this time range. Pick a longer one, or raise sample_rate under
+            [speedtest.compare].
+          </NoViews>
+        ) : (
+          "List your CDNs or regions, and the beacon times them from a sample of visitors."
+        )
       }
     >
       {!listed && rows?.length === 0 && <Snippet title="For each, in merlon.toml" text={EXAMPLE} />}

@@ -3,6 +3,7 @@ import { Untrusted } from "../../components/text.tsx";
 import { useStatus } from "../../state/status.ts";
 import { counted, dateAndClock } from "../../text/format.ts";
 import { useDegradedParts } from "./degraded.ts";
+import { useServers } from "./servers.ts";
 
 const CONSEQUENCES = new Map([
   ["engine", "Those requests were refused, or let through unchecked if on_error is allow."],
@@ -18,6 +19,8 @@ const CONSEQUENCES = new Map([
 /** What needs the owner's attention now. */
 export function Alerts() {
   const { faults, origins } = useStatus();
+  // What this isolate knows is all there is if the store is at fault.
+  const servers = useServers().data?.servers ?? origins;
   return (
     <>
       {faults.map((fault) => (
@@ -25,11 +28,20 @@ export function Alerts() {
           {fault}
         </Notice>
       ))}
-      {origins
+      {servers
         .filter(({ state }) => state === "down")
         .map(({ pool, backend }) => (
           <Notice key={`${pool} ${backend}`} tone="bad" title="An origin is down.">
-            {backend} keeps failing. Check that it is running; Merlon will try it again by itself.
+            {backend} gave no answer when it was last tried. Check that it is running; Merlon will try it
+            again by itself.
+          </Notice>
+        ))}
+      {servers
+        .filter(({ state }) => state === "failing")
+        .map(({ pool, backend }) => (
+          <Notice key={`${pool} ${backend}`} tone="bad" title="An origin is failing.">
+            Half or more of the latest requests to {backend} got a 5xx or no answer. Its own log should have
+            the cause.
           </Notice>
         ))}
       {useDegradedParts().map(({ part, cause, count, lastAt }) => (

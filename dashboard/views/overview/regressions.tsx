@@ -6,6 +6,7 @@ import { TablePanel } from "../../components/table-panel.tsx";
 import { linkTo } from "../../state/place.ts";
 import { date, dateAndClock } from "../../text/format.ts";
 import { changeOf, kindOf, useFindings } from "../vitals/findings.ts";
+import { NoViews } from "../vitals/metrics.tsx";
 
 const chartAround = ({ metric, time }: Finding) =>
   linkTo({
@@ -26,7 +27,7 @@ const COLUMNS: Column<Finding>[] = [
   exportOnly({ title: "Kind", kind: "short", value: (finding) => kindOf(finding).name }),
   {
     title: "p75",
-    kind: "short",
+    kind: "long",
     show: (finding) => (
       <Badge tone={kindOf(finding).tone}>
         {kindOf(finding).name}: {changeOf(finding)}
@@ -50,7 +51,12 @@ export function Regressions() {
       rows={load.data?.findings.toReversed()}
       columns={COLUMNS}
       firstRows={5}
-      empty="None found. Detection needs 20 views an hour. Tag views with a release, and it names the one at fault."
+      empty={
+        <NoViews>
+          None found. Detection needs 20 views an hour. Tag views with a release, and it names the one at
+          fault.
+        </NoViews>
+      }
     />
   );
 }

@@ -15,7 +15,7 @@ const NEARLY_SPENT = 0.9;
 
 export function System() {
   const status = useStatus();
-  const { modeSetBy, beacon, upperTier } = status;
+  const { modeSetBy, mode, analytics, beacon, upperTier } = status;
   const { data: usage, error } = useApi<UsageAnswer>("/usage");
   const degraded = useDegradedParts().map(({ part }) => part);
   return (
@@ -28,10 +28,11 @@ export function System() {
             </>
           ),
           "Attack score": scorePolicy(status),
-          "Upper tier": capitalised(upperTier.setting),
+          "Upper tier": mode === "bypass" ? "Off" : capitalised(upperTier.setting),
           Beacon: beacon.enabled ? "On" : "Off",
           Degraded: degraded.length > 0 ? <Badge tone="warn">{degraded.join(", ")}</Badge> : "Nothing",
           ...(usage ? usageFacts(usage, beacon.sampleRate) : { Quota: error ?? "Loading…" }),
+          ...(!analytics.enabled && { Sampling: "Nothing is recorded" }),
         }}
       />
     </Panel>

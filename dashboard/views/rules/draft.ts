@@ -12,11 +12,17 @@ export interface Draft {
   body: string;
   ip: string;
   country: string;
+  /** The event that the request was filled in from, until the request is edited. */
+  event?: StoredEvent | undefined;
 }
 
 const BLANK_REQUEST = { method: "GET", url: "/", headers: "", body: "", ip: "", country: "" };
 
-export const draft = createStore<Draft>({ ...BLANK_REQUEST, expression: "" });
+const BLANK: Draft = { ...BLANK_REQUEST, expression: "" };
+
+export const draft = createStore(BLANK);
+
+export const clearDraft = () => draft.set(BLANK);
 
 export function edit(changes: Partial<Draft>): void {
   draft.set({ ...draft.value, ...changes });
@@ -33,6 +39,7 @@ export function pickEvent(event: StoredEvent): void {
     headers,
     body,
     country,
+    event,
   });
 }
 
@@ -61,14 +68,17 @@ export function requestOf({ method, url, headers, body, ip, country }: Draft): T
   const lines = headers.split("\n").filter((line) => line.trim());
   const unreadable = lines.find((line) => line.indexOf(":") < 1);
   if (unreadable) return `“${unreadable}” is not a header. Write each as Name: value.`;
-  const pairs = lines.map((line) => [
-    line.slice(0, line.indexOf(":")).trim(),
-    line.slice(line.indexOf(":") + 1).trim(),
-  ]);
+  const joined = new Map<string, string>();
+  for (const line of lines) {
+    const name = line.slice(0, line.indexOf(":")).trim().toLowerCase();
+    const value = line.slice(line.indexOf(":") + 1).trim();
+    // A Worker sees a repeated header as one, joined so.
+    joined.set(name, joined.has(name) ? `${joined.get(name)}, ${value}` : value);
+  }
   const optional = Object.entries({ method: method.trim(), body, ip: ip.trim(), country: country.trim() });
   return {
     url: url.trim(),
-    headers: Object.fromEntries(pairs),
+    headers: Object.fromEntries(joined),
     ...Object.fromEntries(optional.filter(([, value]) => value)),
   };
 }

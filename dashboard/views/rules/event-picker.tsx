@@ -2,7 +2,7 @@ import type { EventsAnswer } from "../../../worker/analytics/wire.ts";
 import { useApi } from "../../state/load.ts";
 import { useSelection } from "../../state/selection.ts";
 import { clock } from "../../text/format.ts";
-import { visible } from "../../text/names.ts";
+import { decoded, visible } from "../../text/names.ts";
 import { pickEvent } from "./draft.ts";
 
 const SHOWN_PATH_LENGTH = 48;
@@ -21,7 +21,7 @@ export function EventPicker() {
       <option>Fill in from an event…</option>
       {events.map(({ requestId, time, action, rule, method, path }) => (
         <option key={`${requestId} ${rule} ${action}`}>
-          {visible(`${clock(time)} ${rule}: ${method} ${path.slice(0, SHOWN_PATH_LENGTH)}`)}
+          {visible(`${clock(time)} ${rule}: ${method} ${decoded(path).slice(0, SHOWN_PATH_LENGTH)}`)}
         </option>
       ))}
     </select>

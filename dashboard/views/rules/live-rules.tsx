@@ -7,11 +7,15 @@ import { Snippet } from "../../components/snippet.tsx";
 import { TablePanel } from "../../components/table-panel.tsx";
 import { Value } from "../../components/text.tsx";
 import { type Load, useQuery } from "../../state/load.ts";
-import { useFilters } from "../../state/selection.ts";
+import { effectOf, useFilters } from "../../state/selection.ts";
+import { useStatus } from "../../state/status.ts";
 import { count } from "../../text/format.ts";
 import { edit } from "./draft.ts";
 
 type LiveRule = ListedRule & { phaseTitle: string; hits: number | null };
+
+const HINT =
+  "In the order that they run. A hit is a request that matched, even if it passed: one within a rate limit, or already past a challenge";
 
 const COLUMNS: Column<LiveRule>[] = [
   {
@@ -35,11 +39,12 @@ export function LiveRules({ rules }: { rules: Load<RulesAnswer> }) {
   const { rule: onlyRule, action: onlyAction } = useFilters();
   const counts = useQuery("rules", { group: "rule", limit: 1000 });
   const hits = new Map(counts.data?.rows.map(({ labels, count }) => [labels.rule, count]));
+  const { enabled: isRecording } = useStatus().analytics;
   // Past the limit, a rule that is missing from the answer may still have hits.
-  const unlisted = counts.data && counts.data.groups <= hits.size ? 0 : null;
+  const unlisted = isRecording && counts.data && counts.data.groups <= hits.size ? 0 : null;
   const titles = new Map(rules.data?.phases.map(({ phase, title }) => [phase, title]));
   const rows = rules.data?.rules
-    .filter(({ id, action }) => (onlyRule ?? id) === id && (onlyAction ?? action) === action)
+    .filter(({ id, action }) => (onlyRule ?? id) === id && (!onlyAction || onlyAction === effectOf(action)))
     .filter(({ id, description = "", expression }) =>
       `${id} ${description} ${expression}`.toLowerCase().includes(search.toLowerCase()),
     )
@@ -52,7 +57,7 @@ export function LiveRules({ rules }: { rules: Load<RulesAnswer> }) {
   return (
     <TablePanel
       title="Live rules"
-      hint={counts.error ? `Hits could not be loaded. ${counts.error}` : "In the order that they run"}
+      hint={counts.error ? `Hits could not be loaded. ${counts.error}` : HINT}
       controls={
         <div class="search">
           <input
@@ -68,6 +73,7 @@ export function LiveRules({ rules }: { rules: Load<RulesAnswer> }) {
       rows={rows}
       columns={COLUMNS}
       firstRows={25}
+      recorded={false}
       keyOf={({ id }) => id}
       detail={{ label: "Details", show: (rule) => <RuleDetail rule={rule} /> }}
       empty={

@@ -1,10 +1,10 @@
-import { useEffect } from "preact/hooks";
+import { useEffect, useLayoutEffect } from "preact/hooks";
 import type { RulesAnswer, TraceAnswer, TraceRequest } from "../../../worker/trace/wire.ts";
 import { Message } from "../../components/message.tsx";
 import { Notice } from "../../components/notice.tsx";
 import { Loading, Panel } from "../../components/panel.tsx";
 import { useAction } from "../../state/action.ts";
-import type { Load } from "../../state/load.ts";
+import { type Load, useRound } from "../../state/load.ts";
 import { useStore } from "../../state/store.ts";
 import { draft, edit, requestOf } from "./draft.ts";
 import { EventPicker } from "./event-picker.tsx";
@@ -17,16 +17,21 @@ const PAUSE_MS = 350;
 export function Playground({ rules }: { rules: Load<RulesAnswer> }) {
   const typed = useStore(draft);
   const request = requestOf(typed);
-  const [{ data, error, busy }, send] = useAction<TraceAnswer>("/trace");
+  const [{ data, error, busy }, send, forget] = useAction<TraceAnswer>("/trace");
   const fault = typeof request === "string" ? request : error;
 
+  // The config may have changed since the last refresh.
+  const round = useRound();
+
+  // The last request's verdict says nothing about an event that was just picked.
+  useLayoutEffect(() => typed.event && forget(), [typed.event]);
   useEffect(() => {
     if (typeof request === "string") return undefined;
     const { expression } = typed;
     const question: TraceRequest = expression.trim() ? { request, expression } : { request };
     const timer = setTimeout(() => send(question), PAUSE_MS);
     return () => clearTimeout(timer);
-  }, [typed]);
+  }, [typed, round]);
 
   return (
     <>
@@ -39,6 +44,7 @@ export function Playground({ rules }: { rules: Load<RulesAnswer> }) {
         <div class="stack">
           {rules.data && (
             <ExpressionEditor
+              key={JSON.stringify(rules.data.lists)}
               language={rules.data}
               value={typed.expression}
               onChange={(expression) => edit({ expression })}
@@ -62,7 +68,7 @@ export function Playground({ rules }: { rules: Load<RulesAnswer> }) {
               <Message text={fault} />
             </Notice>
           ) : data ? (
-            <TraceResult {...data} />
+            <TraceResult {...data} event={typed.event} />
           ) : (
             <Loading />
           )}

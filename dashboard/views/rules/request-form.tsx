@@ -1,12 +1,12 @@
 import { type Draft, edit } from "./draft.ts";
 
 export function RequestForm({ typed }: { typed: Draft }) {
-  const bound = (name: keyof Draft) => ({
+  const bound = (name: Exclude<keyof Draft, "event">) => ({
     name,
     value: typed[name],
     spellcheck: false,
     onInput: ({ currentTarget }: { currentTarget: { value: string } }) =>
-      edit({ [name]: currentTarget.value }),
+      edit({ [name]: currentTarget.value, event: undefined }),
   });
   return (
     <div class="request">
@@ -28,11 +28,11 @@ export function RequestForm({ typed }: { typed: Draft }) {
       </label>
       <label>
         Client address
-        <input {...bound("ip")} placeholder="192.0.2.1" />
+        <input {...bound("ip")} placeholder="Optional" />
       </label>
       <label>
         Country
-        <input {...bound("country")} placeholder="DE" maxLength={2} />
+        <input {...bound("country")} placeholder="Such as DE" maxLength={2} />
       </label>
     </div>
   );

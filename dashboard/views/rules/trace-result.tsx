@@ -1,3 +1,4 @@
+import type { StoredEvent } from "../../../worker/analytics/wire.ts";
 import type { Outcome, Trace, TraceAnswer, TracedPhase } from "../../../worker/trace/wire.ts";
 import { Badge, type Tone } from "../../components/badge.tsx";
 import { Facts } from "../../components/facts.tsx";
@@ -5,8 +6,11 @@ import { Excerpt } from "../../components/finding.tsx";
 import { Message } from "../../components/message.tsx";
 import { Notice } from "../../components/notice.tsx";
 import { Untrusted } from "../../components/text.tsx";
+import { useStatus } from "../../state/status.ts";
 
-const OUTCOMES: Record<Outcome, [name: string, tone: Tone]> = {
+type Verdict = [name: string, tone: Tone];
+
+const OUTCOMES: Record<Outcome, Verdict> = {
   allow: ["Allowed", "good"],
   block: ["Blocked", "bad"],
   challenge: ["Challenged", "warn"],
@@ -21,11 +25,22 @@ const IDLE: Record<TracedPhase["state"], string> = {
   "not-reached": "not reached",
 };
 
-export function TraceResult({ trace, draft }: TraceAnswer) {
+/** `event` is the one that the request was filled in from, if any. */
+export function TraceResult({ trace, draft, event }: TraceAnswer & { event: StoredEvent | undefined }) {
+  const { mode } = useStatus();
+  const missed = event && !trace.events.some(({ rule }) => rule === event.rule) ? event : undefined;
   return (
     <div class="stack">
       {draft && <DraftVerdict draft={draft} />}
-      <Facts of={factsOf(trace)} />
+      {missed && (
+        <Notice tone="warn" title="This is not what happened to the event.">
+          <Untrusted text={missed.rule} /> acted on it, but does not here. {whyNotReproduced(missed)}
+        </Notice>
+      )}
+      {mode !== "enforce" && trace.outcome !== "allow" && (
+        <Notice tone="warn">This is what enforce mode would do. Merlon is in {mode} mode now.</Notice>
+      )}
+      <Facts of={factsOf(trace, verdictOf(trace, missed !== undefined))} />
       <ol class="phases">
         {trace.phases.map(({ phase, title, state, rules }) => (
           <li key={phase} class={rules.length > 0 ? "matched" : state}>
@@ -54,8 +69,27 @@ function DraftVerdict({ draft }: { draft: NonNullable<TraceAnswer["draft"]> }) {
   );
 }
 
-function factsOf({ outcome, status, reason, location, url, score, events, route, cache, ...trace }: Trace) {
-  const [name, tone] = OUTCOMES[outcome];
+function whyNotReproduced({ source, finding, path }: StoredEvent): string {
+  if (source === "rate-limit")
+    return "A rate limit counts a client's earlier requests, and a trace has only this one.";
+  if (finding && !finding.excerpt)
+    return `The value of ${finding.field} was not kept, since it may be a secret. Type it in.`;
+  if (path.endsWith("…")) return "Only the start of the path was kept. Type the rest in.";
+  return "Either the rules have changed since, or it needs something that an event does not keep: the address, a header, or the whole query or body.";
+}
+
+/** Green is kept for a request that is sure to pass. */
+function verdictOf({ outcome, phases }: Trace, missesEvent: boolean): Verdict {
+  if (outcome !== "allow") return OUTCOMES[outcome];
+  if (missesEvent) return ["Not reproduced", "warn"];
+  const isCounted = phases.some(({ phase, rules }) => phase === "http_ratelimit" && rules.length > 0);
+  return isCounted ? ["Allowed while within the rate limit", "warn"] : OUTCOMES.allow;
+}
+
+function factsOf(
+  { status, reason, location, url, ip, score, events, route, cache, ...trace }: Trace,
+  [name, tone]: Verdict,
+) {
   const text = (value: string | undefined) => value && <Untrusted text={value} />;
   const edits = (list: Trace["requestHeaders"]) =>
     text(list.map((edit) => Object.values(edit).join(" ")).join("; "));
@@ -68,6 +102,7 @@ function factsOf({ outcome, status, reason, location, url, score, events, route,
     ),
     Reason: text(reason),
     "Rules see": text(url),
+    "Client address": text(ip),
     "Leads to": text(location),
     Score: score && `${score.score} of 99, ${score.class.replace("_", " ")}`,
     Field: finding && (

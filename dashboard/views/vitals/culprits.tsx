@@ -1,10 +1,11 @@
 import type { Row } from "../../../worker/analytics/wire.ts";
-import { type Column, exportOnly, labelColumn, numberColumn } from "../../components/columns.tsx";
+import { type Column, exportOnly, labelColumn, minor, numberColumn } from "../../components/columns.tsx";
 import { TablePanel } from "../../components/table-panel.tsx";
 import { Value } from "../../components/text.tsx";
 import { useQuery } from "../../state/load.ts";
 import { count, orDash } from "../../text/format.ts";
-import { formatOf } from "./metrics.tsx";
+import { formatOf, NoViews } from "./metrics.tsx";
+import { pagesOf } from "./pages.tsx";
 
 type Culprit = Row<"culprits">;
 
@@ -30,7 +31,7 @@ const COLUMNS: Column<Culprit>[] = [
     value: ({ measures }) => measures.value.p75,
     show: ({ labels, measures }) => orDash(formatOf(labels.metric), measures.value.p75),
   },
-  numberColumn("Views", count, (row) => row.count),
+  minor(numberColumn("Views", count, (row) => row.count)),
 ];
 
 export function Culprits() {
@@ -42,11 +43,12 @@ export function Culprits() {
       load={load}
       rows={load.data?.rows}
       columns={COLUMNS}
+      detail={pagesOf("culprits")}
       empty={
-        <>
+        <NoViews>
           Nothing to blame in this time range. Elements are reported while <code>attribution</code> under{" "}
           <code>[beacon]</code> is on.
-        </>
+        </NoViews>
       }
     />
   );

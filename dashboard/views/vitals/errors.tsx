@@ -3,6 +3,8 @@ import { type Column, labelColumn, minor, numberColumn } from "../../components/
 import { TablePanel } from "../../components/table-panel.tsx";
 import { useQuery } from "../../state/load.ts";
 import { count } from "../../text/format.ts";
+import { NoViews } from "./metrics.tsx";
+import { pagesOf } from "./pages.tsx";
 
 const COLUMNS: Column<Row<"errors">>[] = [
   labelColumn("message", "long"),
@@ -18,7 +20,13 @@ export function Errors() {
       load={load}
       rows={load.data?.rows}
       columns={COLUMNS}
-      empty="No page reported an error in this time range. Pick a longer one to look further back."
+      detail={pagesOf("errors")}
+      empty={
+        <NoViews>
+          No page reported an error in this time range. Errors are reported while <code>attribution</code>{" "}
+          under <code>[beacon]</code> is on.
+        </NoViews>
+      }
     />
   );
 }

@@ -1,3 +1,4 @@
+import type { ComponentChildren } from "preact";
 import { THRESHOLDS } from "../../../worker/analytics/datasets.ts";
 import type { Distribution, Vital } from "../../../worker/analytics/wire.ts";
 import { NoTraffic, SwitchOn } from "../../components/next-step.tsx";
@@ -35,10 +36,13 @@ export function splitOf({ good, needsImprovement, poor }: Distribution): Part[] 
   return RATINGS.map(({ name, colour }, index) => ({ name, colour, value: counts[index] ?? 0 }));
 }
 
-export function NoViews() {
-  return useStatus().beacon.enabled ? (
-    <NoTraffic what="page views" />
-  ) : (
-    <SwitchOn feature="beacon" section="beacon" />
-  );
+/** For an empty panel. `children` say what it means while the beacon is reporting. */
+export function NoViews({ children = <NoTraffic what="page views" /> }: { children?: ComponentChildren }) {
+  const { beacon, mode } = useStatus();
+  if (!beacon.enabled) return <SwitchOn feature="beacon" section="beacon" />;
+  if (mode === "bypass" && beacon.inject !== false)
+    return (
+      <>While Merlon is bypassed it adds the beacon to no page, so only pages with their own tag report.</>
+    );
+  return <>{children}</>;
 }

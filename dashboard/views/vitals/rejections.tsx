@@ -4,6 +4,7 @@ import { TablePanel } from "../../components/table-panel.tsx";
 import { Value } from "../../components/text.tsx";
 import { useQuery } from "../../state/load.ts";
 import { count } from "../../text/format.ts";
+import { NoViews } from "./metrics.tsx";
 
 const REMEDIES = new Map([
   ["site", "If it is yours, add it to sites"],
@@ -14,9 +15,9 @@ const REMEDIES = new Map([
 ]);
 
 const COLUMNS: Column<Row<"rejections">>[] = [
-  labelColumn("site"),
+  labelColumn("site", "long"),
   {
-    ...labelColumn("rejection", "short"),
+    ...labelColumn("rejection", "long"),
     title: "Reason",
     show: ({ labels: { rejection = "" } }) => (
       <>
@@ -38,7 +39,12 @@ export function Rejections() {
       load={load}
       rows={load.data?.rows}
       columns={COLUMNS}
-      empty="None in this time range. If views are missing, check that the page has the script, and that its CSP allows it."
+      empty={
+        <NoViews>
+          None in this time range. If views are missing, check that the page has the script, and that its CSP
+          allows it.
+        </NoViews>
+      }
     />
   );
 }

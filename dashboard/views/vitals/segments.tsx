@@ -18,7 +18,7 @@ export function Segments({ metric }: { metric: Vital }) {
       title="Vitals"
       hint="p75 of each. Grey figures rest on fewer than 20 samples"
       dataset="vitals"
-      dimensions={["path", "browser", "system", "device", "country", "release"]}
+      dimensions={["path", "host", "browser", "system", "device", "country", "release"]}
       columns={[
         numberColumn("Views", count, (row: Segment) => row.count),
         ...METRICS.map((each) => (each === metric ? p75Column(each) : minor(p75Column(each)))),

@@ -18,6 +18,24 @@ const ANSWERS = {
   ttl: { "cache-control": "max-age=0", etag: '"1"' },
   cold: { "cache-control": "max-age=600" },
 };
+/** The usual headers of a page. Each has several obstacles, of which the cache names one. */
+const FRAMEWORKS = {
+  "next.js": {
+    "cache-control": "private, no-cache, no-store, max-age=0, must-revalidate",
+    vary: "rsc, next-router-state-tree, next-router-prefetch, Accept-Encoding",
+  },
+  php: {
+    "cache-control": "no-store, no-cache, must-revalidate",
+    expires: "Thu, 19 Nov 1981 08:52:00 GMT",
+    pragma: "no-cache",
+    "set-cookie": "PHPSESSID=abc; path=/",
+  },
+  laravel: {
+    "cache-control": "no-cache, private",
+    "set-cookie": ["XSRF-TOKEN=abc; path=/", "shop_session=def; path=/; httponly"],
+  },
+  django: { "cache-control": "max-age=0", vary: "Cookie", "set-cookie": "csrftoken=abc; Path=/" },
+};
 const REASONS = Object.keys(ANSWERS);
 const WRITTEN_AS_A_RULE = `it's'''*%22%20or%20true%20or%20%22%0A[[rules]]`;
 const pathOf = (reason) => `/${reason}/${WRITTEN_AS_A_RULE}`;
@@ -27,6 +45,7 @@ let after;
 let checked;
 let visits = 0;
 const advice = {};
+const misses = {};
 
 /** Whether the origin was asked. */
 async function visit(server, reason, { path = pathOf(reason), headers = {} } = {}) {
@@ -39,7 +58,10 @@ async function visit(server, reason, { path = pathOf(reason), headers = {} } = {
 beforeAll(async () => {
   origin = await startOrigin((request, response) => {
     response
-      .writeHead(200, { "content-type": "text/html", ...ANSWERS[request.url.split("/")[1]] })
+      .writeHead(200, {
+        "content-type": "text/html",
+        ...{ ...ANSWERS, ...FRAMEWORKS }[request.url.split("/")[1]],
+      })
       .end("Hello");
   });
   const head = `origin = "${origin.url}"\n[waf]\naction = "off"\n`;
@@ -52,9 +74,18 @@ beforeAll(async () => {
     };
     advice[reason] = cacheRuleFor({ ...(await labelsBy("host,path,reason")), ...(await labelsBy("status")) });
   }
+  for (const name of Object.keys(FRAMEWORKS)) {
+    await before.raw(`/${name}/`);
+    const { rows } = await (
+      await before.api(`/analytics/requests?path=/${name}/&group=host,path,reason`)
+    ).json();
+    misses[name] = { ...rows[0].labels, status: "200" };
+    advice[name] = cacheRuleFor(misses[name]);
+  }
   await before.stop();
 
-  const toml = [head, ...REASONS.map((reason) => advice[reason].toml)].join("\n");
+  // The first is pasted twice, as someone who still sees old misses would.
+  const toml = [head, advice.php.toml, ...Object.values(advice).map(({ toml }) => toml)].join("\n");
   checked = await merlon(["check"], { cwd: folderWith({ "merlon.toml": toml }) });
   after = await serve(toml);
 });
@@ -82,18 +113,56 @@ describe.each(REASONS)("the rule for %s", (reason) => {
     await alwaysMisses({ headers: { host: "other.example" } });
   });
 
+  test("says that it empties the cache", () => {
+    expect(advice[reason].cautions.join(" ")).toContain("empties the whole cache");
+  });
+
   if (reason !== "cold") {
     test("warns that the page may be personal", () => {
       expect(advice[reason].cautions[0]).toContain("may be a personal page");
     });
   }
 
-  if (MISS_REASONS[reason].fix.shares === "without-cookies") {
+  if (MISS_REASONS[reason].fix.shares) {
     test("gives a signed-in visitor no shared copy", async () => {
       await alwaysMisses({ headers: { cookie: "session=1" } });
       await alwaysMisses({ headers: { authorization: "Bearer visitor" } });
     });
   }
+});
+
+describe.each(Object.keys(FRAMEWORKS))("the one rule for a page of %s", (name) => {
+  const path = `/${name}/`;
+
+  test("gives hits, to visitors with harmless cookies too, of a copy that was made for nobody", async () => {
+    const first = await after.raw(path, { headers: { cookie: "theme=dark" } });
+    expect(first.headers["set-cookie"]).toBeUndefined();
+    expect(origin.requests.at(-1).headers.cookie).toBeUndefined();
+    await until(async () => !(await visit(after, name, { path })), { timeout: 10_000 });
+    for (const cookie of ["_ga=GA1.1.2; sidebar=open", "merlon_clearance=abc.def"])
+      expect(await visit(after, name, { path, headers: { cookie } })).toBe(false);
+  });
+
+  test.each(["PHPSESSID=1", "_ga=1; shop_session=1", "connect.sid=1", "__Secure-authjs.session-token=1"])(
+    "leaves a visitor with %s their own page",
+    async (cookie) => {
+      expect(await visit(after, name, { path, headers: { cookie } })).toBe(true);
+      expect(origin.requests.at(-1).headers.cookie).toBe(cookie);
+    },
+  );
+
+  test("lets a form that posts there set its cookie", async () => {
+    const { headers } = await after.raw(path, { method: "POST" });
+    expect(headers["set-cookie"] ?? []).toEqual([FRAMEWORKS[name]["set-cookie"] ?? []].flat());
+  });
+
+  test("is not offered again once it is live", async () => {
+    const { rules } = await (await after.api("/rules")).json();
+    expect(cacheRuleFor(misses[name], rules)).toEqual({
+      effect: expect.stringContaining("already live"),
+      cautions: [],
+    });
+  });
 });
 
 test.each([

@@ -129,7 +129,8 @@ beforeAll(async () => {
 
   const pasted = (above) =>
     advice.filter(({ where = "" }) => where.includes("above") === above).map(({ toml }) => toml);
-  const toml = [head, ...pasted(true), RULES, ...pasted(false)].join("\n");
+  // Some are pasted twice, which must do no harm.
+  const toml = [head, ...pasted(true), ...pasted(true), RULES, ...pasted(false)].join("\n");
   checked = await merlon(["check"], { cwd: folderWith({ "merlon.toml": toml }) });
   after = await start(toml);
 });

@@ -1,6 +1,6 @@
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from "vitest";
 import { launchBrowser } from "../../support/browser.ts";
-import { openDashboard, panel } from "../../support/dashboard.ts";
+import { openDashboard, panel, VIEWS } from "../../support/dashboard.ts";
 import { startOrigin } from "../../support/origin.ts";
 import { ADMIN_TOKEN, serve } from "../../support/serve.ts";
 import { until } from "../../support/wait.ts";
@@ -154,33 +154,59 @@ test("a chart is drawn again in the dark theme's colours", async () => {
   await hasColour([0x45, 0xcd, 0xb9]);
 });
 
-test("the beacon's tag and CSP lines, pasted into another site, make its views arrive", async () => {
-  let pasted;
-  const blog = await startOrigin((_, response) => {
-    const [tag, policy] = pasted;
-    response.setHeader("content-security-policy", `default-src 'none'; ${policy.replace("\n", " ")}`);
-    response.setHeader("content-type", "text/html");
-    response.end(`<!doctype html><head>${tag}</head><h1>A post</h1>`);
+test("the beacon's tag and the mended CSP make another site's views arrive, and its own script still runs", async () => {
+  const policies = {
+    default: "Content-Security-Policy: default-src 'self'",
+    both: "default-src 'none'; script-src 'self'; connect-src 'none'",
+    elem: "script-src 'none'; script-src-elem 'self', connect-src 'self'",
+  };
+  const mended = {};
+  let tag;
+  const blog = await startOrigin(({ url }, response) => {
+    if (url === "/own.js")
+      return response.setHeader("content-type", "text/javascript").end("document.title = 'ran'");
+    response.writeHead(200, {
+      "content-type": "text/html",
+      "content-security-policy": mended[url.slice(1)] ?? "",
+    });
+    return response.end(`<!doctype html><head>${tag}<script src="/own.js"></script></head><h1>A post</h1>`);
   });
   onTestFinished(() => blog.close());
   const collector = await another({ origin: "none", beacon: { enabled: true, sites: [blog.url] } });
   const ui = await open(collector, { view: "vitals" });
-  pasted = await ui.page.$$eval(".snippet pre", (snippets) => snippets.map(({ textContent }) => textContent));
+  for (const [name, policy] of Object.entries(policies)) {
+    await ui.page.locator("textarea[name=policy]").fill(policy);
+    await ui.click("h1");
+    [tag, mended[name]] = await ui.page.$$eval(".snippet pre", (all) =>
+      all.map(({ textContent }) => textContent),
+    );
+  }
 
   const visitor = await browser.newPage();
-  await visitor.goto(`${blog.url}/post`, { waitUntil: "networkidle0" });
+  for (const name of Object.keys(policies)) {
+    await visitor.goto(`${blog.url}/${name}`, { waitUntil: "networkidle0" });
+    expect(await visitor.title()).toBe("ran");
+  }
   await visitor.goto("about:blank");
   await ui.page.bringToFront();
-  await until(async () => (await (await collector.api("/vitals")).json()).views, { every: 200 });
+  await until(async () => (await (await collector.api("/vitals")).json()).views === 3, { every: 200 });
   await ui.click('[aria-label="Refresh"]');
-  await ui.shows(panel("Vitals by path"), "/post");
+  for (const name of Object.keys(policies)) await ui.shows(panel("Vitals by path"), `/${name}`);
 });
 
 describe("other states", () => {
   test("with analytics off it says so, and the rules are still listed", async () => {
     const ui = await open(await another({ origin: origin.url, analytics: { enabled: false } }));
     expect(await ui.text(panel("Requests over time"))).toContain("[analytics]");
+    expect(await ui.text(panel("Requests"))).toBe("Requests–Not recorded");
+    expect(await ui.text(panel("Status"))).toContain("Nothing is recorded");
+    for (const view of VIEWS.filter((name) => name !== "rules")) {
+      await ui.go({ view });
+      const texts = await ui.page.$$eval(".empty", (all) => all.map(({ textContent }) => textContent));
+      expect([...new Set(texts)]).toEqual([expect.stringContaining("[analytics]")]);
+    }
     await ui.go({ view: "rules" });
+    expect((await ui.rows("Live rules"))[0][3]).toBe("–");
     expect(await ui.text(panel("Live rules"))).toContain("managed-env-file");
   });
 
@@ -222,6 +248,17 @@ describe("other states", () => {
     expect(await ui.text()).toContain("An origin is down");
     expect(await ui.text()).not.toContain("[admin] host");
     expect((await ui.rows("Origin health"))[0].slice(1, 4)).toEqual(["down", "5", "100%"]);
+
+    for (const [view, title] of [
+      ["cache", "Status by content type"],
+      ["cache", "Top URLs that miss"],
+      ["firewall", "Events"],
+      ["firewall", "Attack scores"],
+    ]) {
+      await ui.go({ view });
+      expect(await ui.text(`${panel(title)} .empty`)).toContain("is off while Merlon is bypassed");
+    }
+    await ui.go({ view: "overview" });
 
     await bypassed.stop();
     await ui.click('[aria-label="Refresh"]');

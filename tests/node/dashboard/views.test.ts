@@ -93,8 +93,9 @@ describe("Firewall", () => {
 
   test("finds the id on a block page, with the span marked and its exception", async () => {
     const [id] = /[0-9a-z]{8,9}-[0-9a-f]{8}-[0-9a-f]{8}/.exec(blockPage);
-    await ui.page.type("input[name=request_id]", ` ${id.toUpperCase()} \n`);
+    await ui.page.type("input[name=request_id]", ` Request id: ${id.toUpperCase()} \n`);
     const detail = await ui.shows("tr.detail", id);
+    expect(await ui.page.evaluate(() => document.activeElement.name)).toBe("request_id");
     expect(await ui.rows("Events")).toHaveLength(1);
     expect(await ui.text("tr.detail mark")).toContain("script");
     expect(detail).toContain('fields = ["query.q"]');
@@ -122,7 +123,9 @@ describe("Web Vitals", () => {
   });
 
   test("gives the elements to blame, timings, errors, rejections and what to paste", async () => {
-    expect(await ui.rows("Elements to blame")).toMatchObject([["img.hero", "LCP", expect.any(String), "1"]]);
+    expect(await ui.rows("Elements to blame")).toMatchObject([
+      ["img.hero", "LCP", expect.any(String), "1", "Pages"],
+    ]);
     expect((await ui.rows("Timing breakdown"))[0][0]).toBe("Wait for the server");
     expect((await ui.rows("JavaScript errors"))[0][0]).toBe("voucher is not defined");
     expect(await ui.rows("Rejected reports")).toEqual([
@@ -130,7 +133,15 @@ describe("Web Vitals", () => {
     ]);
     const setUp = await ui.text(panel("Add the beacon to a site"));
     expect(setUp).toContain(`<script async src="${server.url}/_merlon/beacon.js"></script>`);
-    expect(setUp).toContain(`connect-src ${server.url}/_merlon/ ${origin.url};`);
+    await ui.page.locator("textarea[name=policy]").fill("default-src 'none'");
+    await ui.shows(panel("Add the beacon to a site"), `connect-src ${server.url}/_merlon/ ${origin.url}`);
+  });
+
+  test.each(["Elements to blame", "JavaScript errors"])("a row of %s leads to its page", async (title) => {
+    await ui.go({ view: "vitals" });
+    await ui.click(`${panel(title)} .opener button`);
+    await ui.click(`${panel(title)} tr.detail`, "/sale");
+    expect(ui.place()).toEqual({ view: "vitals", path: "/sale" });
   });
 
   test.each([
@@ -193,6 +204,26 @@ describe("Rules", () => {
     expect(await ui.shows(panel("Trace"), "query.q")).toContain("Blocked");
   });
 
+  test("completion adds one closing bracket, takes Tab, and leaves Enter after a whole word alone", async () => {
+    const { keyboard } = ui.page;
+    async function typeUntilOffered(text, label) {
+      await keyboard.type(text);
+      await until(async () => (await textIn('li[aria-selected="true"] .cm-completionLabel')) === label);
+      // CodeMirror ignores keys for 75 ms after its list opens.
+      await new Promise((resolve) => setTimeout(resolve, 150));
+    }
+    await (await inEditor(".cm-content")).click({ count: 3 });
+    await typeUntilOffered("starts_w", "starts_with");
+    await keyboard.press("Tab");
+    await keyboard.type('http.host, "a")');
+    await typeUntilOffered(" or", "or");
+    await keyboard.press("Enter");
+    await typeUntilOffered("http.request.meth", "http.request.method");
+    await keyboard.press("Enter");
+    const lines = await ui.page.$$eval(".editor >>> .cm-line", (all) => all.map((line) => line.textContent));
+    expect(lines).toEqual(['starts_with(http.host, "a") or', "http.request.method"]);
+  });
+
   test("says what is wrong with a header", async () => {
     await ui.page.locator("textarea[name=headers]").fill("no colon");
     await ui.shows(panel("Trace"), "is not a header");
@@ -200,7 +231,7 @@ describe("Rules", () => {
 });
 
 test.each(VIEWS)("%s fits a phone, and each of its tables exports", async (view) => {
-  await ui.page.setViewport({ width: 360, height: 740 });
+  await ui.page.setViewport({ width: 320, height: 740 });
   await ui.go({ view });
   const faults = () =>
     ui.page.$$eval("html, .scroller, section", (elements) =>
@@ -213,6 +244,10 @@ test.each(VIEWS)("%s fits a phone, and each of its tables exports", async (view)
         .map((each) => each.closest("section")?.ariaLabel ?? "the page"),
     );
   await expect.poll(faults, { timeout: 10_000 }).toEqual([]);
+  const cut = await ui.page.$$eval("td, td .value, td .second", (all) =>
+    all.filter((each) => each.scrollWidth > each.clientWidth + 1).map(({ textContent }) => textContent),
+  );
+  expect(cut).toEqual([]);
 });
 
 // These come last, since they add traffic.
@@ -224,7 +259,9 @@ test("a purge sends the next request to the origin, and a bad one says why", asy
 
   await ui.page.locator("textarea[name=targets]").fill(`${server.url}/style.css\n`);
   await ui.click(`${panel("Purge")} button.primary`);
-  await ui.shows(panel("Purge"), "Purged from every tier");
+  await ui.shows(panel("Purge"), `Purged from every tier. URLs: ${server.url}/style.css`);
+  await ui.page.type("textarea[name=targets]", "x");
+  await expect.poll(() => ui.text(`${panel("Purge")} [role=status]`)).toBe("");
   const asked = origin.requests.length;
   await server.raw("/style.css");
   expect(origin.requests).toHaveLength(asked + 1);
@@ -237,6 +274,7 @@ test("everything is purged only once that is confirmed", async () => {
   await ui.click(`${panel("Purge")} button.primary`);
   expect(purges()).toBe(before);
 
+  expect((await (await ui.page.$("input[name=confirm]")).boundingBox()).width).toBeGreaterThanOrEqual(16);
   await ui.click("input[name=confirm]");
   await Promise.all([
     ui.page.waitForResponse((answer) => answer.url().endsWith("/purge")),
