@@ -1,14 +1,14 @@
 // A model of the network around Merlon's real cache code: stores, Durable Objects, an origin and a clock.
 import * as v from "valibot";
 import { createCache } from "../../worker/cache/cache.ts";
-import type { Store } from "../../worker/cache/store/store.ts";
+import type { Store } from "../../worker/cache/storage/store.ts";
 import { place } from "../../worker/cache/upper/placement.ts";
 import { CENTRES, kilometres, type Point, REGIONS } from "../../worker/cache/upper/regions.ts";
 import { Shield } from "../../worker/cache/upper/shield.ts";
-import { deploymentOf } from "../../worker/cache/upper/wire.ts";
 import { cacheSchema } from "../../worker/config/cache.ts";
 import { createArrivals } from "../../worker/pipeline/arrival.ts";
 import { newExchange } from "../../worker/pipeline/exchange.ts";
+import { createTransform } from "../../worker/transform/transform.ts";
 
 /** Routes are about half as long again as the great circle, and light in fibre does 200 km a millisecond. */
 const roundTripMs = (a: Point, b: Point) => 2 + (2 * 1.5 * kilometres(a, b)) / 200;
@@ -58,7 +58,6 @@ export function createWorld({ tiered, originSites, dataCentres, ttl, capacity }:
     header: ({ facts }, name) => facts.headers.get(name),
     isLoop: () => false,
     longestWait: () => 1000,
-    signature: "model",
   };
 
   const probed = REGIONS.map((region) => [
@@ -72,7 +71,7 @@ export function createWorld({ tiered, originSites, dataCentres, ttl, capacity }:
       world.upperRequests++;
       const question = JSON.parse(body);
       if (!shields.has(name))
-        shields.set(name, new Shield(deploymentOf(question.deployment), boundedStore(Infinity), clock));
+        shields.set(name, new Shield(question.deployment.config, origin, boundedStore(Infinity), clock));
       return shields.get(name).answer(question, {}, ctx);
     },
   });
@@ -82,7 +81,15 @@ export function createWorld({ tiered, originSites, dataCentres, ttl, capacity }:
   };
   const config = v.parse(cacheSchema, { tiered });
   const caches = dataCentres.map(() =>
-    createCache({ config, plansInUse: () => [PLAN], origin, store: boundedStore(capacity), clock }),
+    createCache({
+      config,
+      plansInUse: () => [PLAN],
+      origin,
+      pools: {},
+      transform: createTransform(config, false),
+      store: boundedStore(capacity),
+      clock,
+    }),
   );
   const arrive = createArrivals({ trusted_proxies: [], merge_slashes: true });
 

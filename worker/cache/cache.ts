@@ -1,39 +1,34 @@
 import type { CacheConfig } from "../config/cache.ts";
+import type { OriginsConfig } from "../config/origins.ts";
 import type { PurgeRequest } from "../config/purge-request.ts";
+import { NO_DIRECTIVES } from "../http/cache-control.ts";
+import { acceptedBy } from "../http/codings.ts";
 import type { CachePlan, Exchange } from "../pipeline/exchange.ts";
 import type { Env } from "../runtime.ts";
+import type { Transform } from "../transform/transform.ts";
 import type { Eventual } from "../util/eventual.ts";
-import { createAdapter } from "./adapter.ts";
-import { acceptedBy } from "./codings.ts";
-import { Copies } from "./copies.ts";
-import { IMAGE_FIELD, PAGE_FIELD } from "./heads.ts";
-import { Images } from "./images.ts";
-import { changedBy } from "./invalidation.ts";
-import { bypassReason, keyed, type Lookup } from "./lookup.ts";
-import type { Origin } from "./origin.ts";
-import type { PagePreparer } from "./page-preparer.ts";
-import { preparePage } from "./pages.ts";
-import { NO_DIRECTIVES } from "./policy/directives.ts";
+import { bypassReason, changedBy, keyed, type Lookup } from "./key.ts";
 import { clientDirectives } from "./policy/freshness.ts";
-import { presentPassing } from "./present/passing.ts";
-import { MEMORY_HIT, presentStored } from "./present/stored.ts";
 import { PurgeLease } from "./purge/lease.ts";
-import { purgesOf } from "./purge/request.ts";
+import { purgesOf } from "./purge/records.ts";
 import type { BypassReason } from "./reasons.ts";
 import type { Decision } from "./resolution.ts";
-import { cacheApiStore } from "./store/cache-api.ts";
-import type { Store } from "./store/store.ts";
+import { MEMORY_HIT, presentPassing, presentStored } from "./respond.ts";
+import { Storage } from "./storage/storage.ts";
+import { cacheApiStore, type Store } from "./storage/store.ts";
 import { Tier } from "./tier.ts";
 import { UpperClient } from "./upper/client.ts";
 import type { UpperTierStatus } from "./upper/status.ts";
-import { askOrigin, originUpstream } from "./upstream.ts";
+import { askOrigin, type Origin, originUpstream } from "./upstream.ts";
 
 export interface CacheOptions {
   config: CacheConfig;
   /** The plans that requests to this isolate have had. */
   plansInUse(): CachePlan[];
   origin: Origin;
-  prepare?: PagePreparer | undefined;
+  /** The config that `origin` was made from, so that the upper tier can make its own. */
+  pools: OriginsConfig;
+  transform: Transform;
   /** Default: the Cache API. */
   store?: Store;
   /** Unix milliseconds. Default: the real time. */
@@ -62,17 +57,23 @@ export interface Cache {
 const MAX_INVALIDATED_PLANS = 4;
 
 export function createCache(options: CacheOptions): Cache {
-  const { config, plansInUse, origin, prepare, store = cacheApiStore, clock = () => Date.now() } = options;
-  const images =
-    config.images.formats.length + config.images.widths.length > 0 ? new Images(config.images) : undefined;
+  const {
+    config,
+    plansInUse,
+    origin,
+    pools,
+    transform,
+    store = cacheApiStore,
+    clock = () => Date.now(),
+  } = options;
   const purges = new PurgeLease(config.purge_lease, store);
   const memoryBytes = config.memory_mb * 2 ** 20;
-  const copies = new Copies({ store, memoryBytes, trustMs: config.purge_lease * 1000, field });
-  const upper = config.tiered === "off" ? undefined : new UpperClient({ config, origin }, purges, clock);
+  const storage = new Storage({ store, memoryBytes, trustMs: config.purge_lease * 1000, field });
+  const upper =
+    config.tiered === "off" ? undefined : new UpperClient({ config, pools }, origin, purges, clock);
   const direct = originUpstream(origin, purges, clock);
-  const upstream = upper?.before(direct, (lookup) => copies.changedAt(lookup)) ?? direct;
-  const adapter = createAdapter(config, prepare, images);
-  const tier = new Tier({ config, copies, purges, upstream, adapter, clock });
+  const upstream = upper?.before(direct, (lookup) => storage.changedAt(lookup)) ?? direct;
+  const tier = new Tier({ config, storage, purges, upstream, transform, clock });
 
   function serve(exchange: Exchange, plan: CachePlan): Eventual<Response> {
     const lookup = lookupOf(exchange, plan);
@@ -87,7 +88,7 @@ export function createCache(options: CacheOptions): Cache {
       .then((result) =>
         "entry" in result
           ? presentStored(exchange, plan, result.entry, result.decision, clock())
-          : presentPassing(exchange, plan, config, result, clock()),
+          : presentPassing(exchange, plan, transform, result, clock()),
       );
   }
 
@@ -96,29 +97,27 @@ export function createCache(options: CacheOptions): Cache {
     if (reason) return reason;
     const client = config.client_refresh ? clientDirectives(original.facts.headers) : NO_DIRECTIVES;
     if (client.has("no-store")) return "client-no-store";
-    const resized = images?.takeWidth(original);
+    const resized = transform.takeWidth(original);
     const { exchange, key } = keyed(resized?.exchange ?? original, plan, origin);
     const authorised = origin.header(exchange, "authorization") !== null;
     return { exchange, plan, key, authorised, client, width: resized?.width };
   }
 
   function field(lookup: Lookup, name: string): string | null {
-    if (name === PAGE_FIELD) return prepare?.variant(lookup.exchange) ?? "";
-    if (name === IMAGE_FIELD) return images?.variant(lookup) ?? "";
-    return origin.header(lookup.exchange, name);
+    return transform.field(lookup, name) ?? origin.header(lookup.exchange, name);
   }
 
   async function bypass(exchange: Exchange, plan: CachePlan, reason: BypassReason): Promise<Response> {
     const original = await askOrigin(origin, exchange, plan, acceptedBy(exchange.facts).header, 0, clock);
     for (const changed of changedBy(exchange, original.response)) invalidate(changed, plan);
-    const answer = prepare ? preparePage(prepare, exchange, original) : original;
+    const answer = transform.forOne(exchange, original);
     const decision: Decision = {
       outcome: "bypass",
       reason,
       tier: "origin",
       forward: reason === "method" ? "method" : "bypass",
     };
-    return presentPassing(exchange, plan, config, { answer, decision, whole: false }, answer.responseTime);
+    return presentPassing(exchange, plan, transform, { answer, decision, whole: false }, answer.responseTime);
   }
 
   /** A GET for the URL may match other rules than the POST did. */
@@ -126,7 +125,7 @@ export function createCache(options: CacheOptions): Cache {
     const storing = [...new Set([own, ...plansInUse()])].filter(({ settings }) => settings.cache !== false);
     const targets = storing.slice(0, MAX_INVALIDATED_PLANS).map((plan) => keyed(exchange, plan, origin));
     for (const target of targets) {
-      exchange.ctx.waitUntil(copies.invalidate(target, clock()));
+      exchange.ctx.waitUntil(storage.invalidate(target, clock()));
       if (upper) exchange.ctx.waitUntil(upper.invalidate(target.exchange, target.key));
     }
   }

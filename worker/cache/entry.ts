@@ -1,4 +1,13 @@
+// The stored form of a response, and what a 304 does to it.
+
+import { cacheControlOf, targetedDirectives } from "../http/cache-control.ts";
+import { tokensOf } from "../http/tokens.ts";
+import { dropsParameters, type Lookup, urlOf, visitedUrl } from "./key.ts";
 import type { Terms } from "./policy/storability.ts";
+import type { PurgeVerdict } from "./purge/records.ts";
+import type { Answer } from "./resolution.ts";
+import type { View } from "./respond.ts";
+import type { OwnField } from "./variance.ts";
 
 /** The version of the stored format. A record of any other is a miss. */
 export const FORMAT = 1;
@@ -38,6 +47,10 @@ export interface Entry {
   body: Uint8Array | ReadableStream<Uint8Array>;
   /** Which requests it answers, among those for its key. It can hold cookies, so it is never written out. */
   selector: string;
+  /** What memory hits have made of it, by Accept-Encoding. */
+  views?: Map<string, View>;
+  /** The purge log's last verdict on it, which stands until the log changes. */
+  checked?: { seq: number; verdict: PurgeVerdict };
 }
 
 /** Larger bodies stay out of the memory tier, and stream from the store. */
@@ -51,4 +64,59 @@ export function asciiJson(value: unknown): string {
     /[^\x20-\x7e]/g,
     (character) => `\\u${character.charCodeAt(0).toString(16).padStart(4, "0")}`,
   );
+}
+
+/** The head travels in one header of the envelope. */
+const MAX_HEAD_LENGTH = 32 * 1024;
+
+/** Undefined if it is too large to store. Its `renditions` are filled in once the body has come. */
+export function headOf(lookup: Lookup, answer: Answer, terms: Terms, vary: string[]): EntryHead | undefined {
+  const { status, statusText, headers } = answer.response;
+  // `no-cache="name"` lets the response be reused without those fields.
+  const unstored = tokensOf((targetedDirectives(headers) ?? cacheControlOf(headers)).get("no-cache") ?? null);
+  const kept = [...headers].filter(([name]) => name !== "content-length" && !unstored.includes(name));
+  if (!headers.has("date")) kept.push(["date", new Date(answer.responseTime).toUTCString()]);
+  const head: EntryHead = {
+    format: FORMAT,
+    urls: [...new Set([urlOf(lookup.exchange), visitedUrl(lookup.exchange.facts)])],
+    partialQuery:
+      dropsParameters(lookup.plan.settings.cache_key) || vary.includes(":image" satisfies OwnField),
+    tags: tokensOf(headers.get("cache-tag")),
+    stamp: answer.stamp,
+    requestTime: answer.requestTime,
+    responseTime: answer.responseTime,
+    terms,
+    vary,
+    status,
+    statusText,
+    headers: kept,
+    altered: answer.alteration?.headers,
+    renditions: [],
+  };
+  return JSON.stringify(head).length <= MAX_HEAD_LENGTH ? head : undefined;
+}
+
+/** These describe the stored bytes, which a 304 does not change. */
+const OF_THE_BYTES = ["content-length", "content-encoding", "content-range", "content-md5", "content-digest"];
+
+/** The stored headers, updated from a 304 (RFC 9111 section 3.2). */
+export function freshenedHeaders(head: EntryHead, update: Headers): Headers {
+  const headers = new Headers(head.headers);
+  headers.delete("age");
+  headers.delete("date");
+  const changes = [...update].filter(
+    ([name]) => !OF_THE_BYTES.includes(name) && !head.altered?.includes(name),
+  );
+  for (const [name] of changes) headers.delete(name);
+  for (const [name, value] of changes) headers.append(name, value);
+  return headers;
+}
+
+export function headerOf(head: EntryHead, name: string): string | undefined {
+  return head.headers.find(([each]) => each === name)?.[1];
+}
+
+export interface Renditions {
+  renditions: Rendition[];
+  body: Uint8Array;
 }

@@ -5,7 +5,7 @@ export type BypassReason =
   "method" | "rule" | "session" | "upgrade" | "precondition" | "client-no-store" | "loop";
 
 /** The response may not be stored. */
-export type Refusal =
+export type Unstorable =
   | "status"
   | "no-store"
   | "private"
@@ -29,4 +29,4 @@ export type MissReason = "cold" | "variant" | "purged" | "soft-purged" | "ttl" |
 /** A stale copy was served. */
 export type StaleReason = "stale-while-revalidate" | "stale-if-error" | "origin-unreachable" | "max-stale";
 
-export type CacheReason = BypassReason | Refusal | Incomplete | MissReason | StaleReason;
+export type CacheReason = BypassReason | Unstorable | Incomplete | MissReason | StaleReason;

@@ -1,17 +1,15 @@
 import { errorPage } from "../http/pages.ts";
 import { newReport } from "../pipeline/report.ts";
 import { runtimeOf } from "../runtime.ts";
-import type { Copy } from "./copies.ts";
+import { discard } from "../util/streams.ts";
 import type { Entry } from "./entry.ts";
-import { Filler } from "./fill.ts";
-import { Flights, LATE } from "./flights.ts";
-import type { Job, TierParts } from "./job.ts";
-import { Keeper } from "./keeper.ts";
-import type { Lookup } from "./lookup.ts";
+import { Forwarder, type Job, type TierParts } from "./forward.ts";
+import type { Lookup } from "./key.ts";
+import { CacheLock, type Permit, TIMED_OUT } from "./lock.ts";
 import { clientRefuses, clientTolerates, staleness } from "./policy/freshness.ts";
 import type { PurgeRecords } from "./purge/records.ts";
 import type { Decision, Resolution } from "./resolution.ts";
-import { discard } from "./streams.ts";
+import type { Copy } from "./storage/storage.ts";
 
 /** A request waits for other requests' fetches this many times at most. */
 const MAX_WAITS = 3;
@@ -22,34 +20,32 @@ type Finding = Resolution | Job;
 /** One level of the cache. The edge and the upper tier differ only in what they are given. */
 export class Tier {
   readonly #parts: TierParts;
-  readonly #keeper: Keeper;
-  readonly #filler: Filler;
-  readonly #flights: Flights<Entry>;
+  readonly #forwarder: Forwarder;
+  readonly #lock: CacheLock<Entry>;
 
   constructor(parts: TierParts) {
     this.#parts = parts;
-    this.#flights = new Flights(parts.config.collapse_timeout * 1000);
-    this.#keeper = new Keeper(parts);
-    this.#filler = new Filler(parts, this.#keeper, this.#flights);
+    this.#forwarder = new Forwarder(parts);
+    this.#lock = new CacheLock(parts.config.collapse_timeout * 1000);
   }
 
   /** A fresh copy from memory, without waiting for anything. */
   recall(lookup: Lookup, now: number): Entry | undefined {
-    const entry = this.#parts.copies.inMemory(lookup, now);
+    const entry = this.#parts.storage.inMemory(lookup, now);
     const purges = entry && this.#parts.purges.current(lookup.exchange, now);
     return purges && this.#isFresh(lookup, entry, purges, now) ? entry : undefined;
   }
 
   /** `whole` is for a caller that will store the response itself. */
   resolve(lookup: Lookup, whole = false): Promise<Resolution> {
-    const pass = lookup.client.has("only-if-cached") ? undefined : this.#keeper.passFor(lookup);
+    const pass = lookup.client.has("only-if-cached") ? undefined : this.#forwarder.passFor(lookup);
     return pass
-      ? this.#filler.run(lookup, { forward: "uri-miss", reason: "cold", pass, whole })
+      ? this.#forward(lookup, { forward: "uri-miss", reason: "cold", pass, whole })
       : this.#collapse(lookup);
   }
 
   async #collapse(lookup: Lookup): Promise<Resolution> {
-    const { copies, clock } = this.#parts;
+    const { storage, clock } = this.#parts;
     const arrived = clock();
     let handed: Entry | undefined;
     for (let waits = 0; ; waits++) {
@@ -59,33 +55,33 @@ export class Tier {
       if (!finding.shared || waits === MAX_WAITS) return this.#fetch(lookup, finding);
 
       // Another request may have found it unfit to store while this one was searching.
-      if (!finding.stale && this.#keeper.passFor(lookup)) return this.#fetch(lookup, finding);
-      const name = copies.nameOf(lookup, handed?.head.vary);
-      const flight = this.#flights.lead(name, clock());
-      if (flight) return this.#fetch(lookup, { ...finding, flight });
-      const landed = await this.#flights.wait(name, clock());
+      if (!finding.stale && this.#forwarder.passFor(lookup)) return this.#fetch(lookup, finding);
+      const name = storage.nameOf(lookup, handed?.head.vary);
+      const permit = this.#lock.acquire(name, clock());
+      if (permit) return this.#fetch(lookup, finding, permit);
+      const landed = await this.#lock.wait(name, clock());
       // There is nothing to share, so every waiter goes at once.
       if (landed === undefined) return this.#fetch(lookup, finding);
       discard(finding.stale?.entry.body);
-      handed = landed === LATE ? undefined : landed;
+      handed = landed === TIMED_OUT ? undefined : landed;
     }
   }
 
   async #look(lookup: Lookup, handed: Entry | undefined, arrived: number): Promise<Finding> {
-    const { copies, clock } = this.#parts;
-    const underWay = this.#flights.find(copies.nameOf(lookup));
+    const { storage, clock } = this.#parts;
+    const underWay = this.#lock.find(storage.nameOf(lookup));
     const purges = await this.#parts.purges.refreshed(lookup.exchange);
     if (!purges) return { forward: "miss", reason: "purge-log" };
     const shared = handed && this.#share(lookup, handed, purges, arrived);
     if (shared) return shared;
 
-    const resident = copies.inMemory(lookup, clock());
+    const resident = storage.inMemory(lookup, clock());
     const isNewest =
       resident &&
       (runtimeOf(lookup.exchange.env).singleIsolate || this.#isFresh(lookup, resident, purges, clock()));
     const found = isNewest
       ? ({ entry: resident, tier: "memory" } as const)
-      : await copies.find(lookup, clock());
+      : await storage.find(lookup, clock());
     const latest = this.#parts.purges.known;
     // A copy too large for memory may have been stored while the store was being read.
     const justLanded = underWay?.result && this.#share(lookup, underWay.result, latest, arrived);
@@ -100,7 +96,7 @@ export class Tier {
   /** Another request's fetch answers this one only if it would have as a stored copy. */
   #share(lookup: Lookup, entry: Entry, purges: PurgeRecords, arrived: number): Resolution | undefined {
     const { terms, vary, responseTime, requestTime } = entry.head;
-    if (entry.selector !== this.#parts.copies.selector(lookup, vary)) return undefined;
+    if (entry.selector !== this.#parts.storage.selector(lookup, vary)) return undefined;
     // A slow origin can use up a short lifetime, yet no later fetch would be newer for this waiter.
     if (!this.#isFresh(lookup, entry, purges, Math.min(arrived, requestTime))) return undefined;
     if (arrived > responseTime && staleness(terms, arrived, undefined) >= 0) return undefined;
@@ -117,7 +113,7 @@ export class Tier {
     const { entry, tier } = copy;
     const { terms } = entry.head;
     const now = this.#parts.clock();
-    const verdict = this.#parts.copies.verdict(lookup, entry, purges);
+    const verdict = this.#parts.storage.verdict(lookup, entry, purges);
     if (verdict === "dead" || (lookup.authorised && !terms.public)) {
       discard(entry.body);
       return verdict === "dead"
@@ -151,26 +147,50 @@ export class Tier {
       staleness(terms, now, undefined) < 0 &&
       (terms.public || !lookup.authorised) &&
       !clientRefuses(lookup.client, terms, now) &&
-      this.#parts.copies.verdict(lookup, entry, purges) === undefined
+      this.#parts.storage.verdict(lookup, entry, purges) === undefined
     );
   }
 
-  async #fetch(lookup: Lookup, job: Job): Promise<Resolution> {
-    const resolution = await this.#filler.run(lookup, job);
-    if ("answer" in resolution && this.#filler.isPartOfStorable(lookup, resolution.answer)) {
+  async #fetch(lookup: Lookup, job: Job, permit?: Permit<Entry>): Promise<Resolution> {
+    const resolution = await this.#forward(lookup, job, permit);
+    if ("answer" in resolution && this.#forwarder.isPartOfStorable(lookup, resolution.answer)) {
       this.#fillInBackground(lookup, job);
     }
     return resolution;
   }
 
   #fillInBackground(lookup: Lookup, job: Job): void {
-    const flight = this.#flights.lead(this.#parts.copies.nameOf(lookup), this.#parts.clock());
-    if (!flight) return;
+    const permit = this.#acquire(lookup);
+    if (!permit) return;
     const exchange = { ...lookup.exchange, report: newReport() };
-    const filled = this.#filler.run({ ...lookup, exchange }, { ...job, flight, whole: true });
+    const filled = this.#forward({ ...lookup, exchange }, { ...job, whole: true }, permit);
     exchange.ctx.waitUntil(
       filled.then((result) => discard("answer" in result ? result.answer.response.body : undefined)),
     );
+  }
+
+  /** Every fetch goes through here, and only here is the lock released. */
+  async #forward(lookup: Lookup, job: Job, held?: Permit<Entry>): Promise<Resolution> {
+    const fetching = this.#forwarder.run(lookup, job);
+    const hold = (permit: Permit<Entry>) =>
+      lookup.exchange.ctx.waitUntil(
+        fetching
+          .then(
+            ({ copy }) => copy,
+            () => undefined,
+          )
+          .then(permit.release),
+      );
+    if (held) hold(held);
+    const { resolution, copy } = await fetching;
+    // A request that did not queue has found something to share after all.
+    const late = job.pass && copy && this.#acquire(lookup);
+    if (late) hold(late);
+    return resolution;
+  }
+
+  #acquire(lookup: Lookup): Permit<Entry> | undefined {
+    return this.#lock.acquire(this.#parts.storage.nameOf(lookup), this.#parts.clock());
   }
 }
 

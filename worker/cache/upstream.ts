@@ -1,12 +1,26 @@
+import { ALL_CODINGS, acceptedBy } from "../http/codings.ts";
 import type { HeaderEdit } from "../http/header-edits.ts";
+import { isEditable } from "../http/representation.ts";
 import type { CachePlan, Exchange } from "../pipeline/exchange.ts";
-import { ALL_CODINGS, acceptedBy } from "./codings.ts";
-import type { EntryHead } from "./entry.ts";
-import { headerOf } from "./heads.ts";
-import { type Lookup, withEdits } from "./lookup.ts";
-import type { Origin } from "./origin.ts";
-import type { PurgeSource } from "./purge/source.ts";
+import { type EntryHead, headerOf } from "./entry.ts";
+import { type Lookup, withEdits } from "./key.ts";
+import type { PurgeSource } from "./purge/lease.ts";
 import type { Answer } from "./resolution.ts";
+
+/** What the cache needs of the proxy behind it. */
+export interface Origin {
+  /** Never throws. `failure` is set when no server answered. */
+  fetch(
+    exchange: Exchange,
+    options?: { acceptEncoding?: string; timeout?: number | undefined },
+  ): Promise<{ response: Response; failure?: string | undefined }>;
+  /** One header of a GET as the origin would get it. `name` is in lower case. */
+  header(exchange: Exchange, name: string): string | null;
+  /** Whether this proxy has already forwarded the request once. */
+  isLoop(exchange: Exchange): boolean;
+  /** The most milliseconds that `fetch` can take, retries included. */
+  longestWait(exchange: Exchange, timeout: number | undefined): number;
+}
 
 /** Where a tier turns when it has no copy. */
 export interface Upstream {
@@ -55,9 +69,6 @@ export async function askOrigin(
   }
   return { response, requestTime, responseTime: clock(), stamp, failed: failure !== undefined };
 }
-
-/** The runtime cannot rebuild a response whose status is above 599, so that one keeps the origin's headers. */
-export const isEditable = ({ status }: Response) => status <= 599;
 
 function validatorsOf(stale: EntryHead | undefined): HeaderEdit[] {
   if (!stale || stale.status > 299) return [];

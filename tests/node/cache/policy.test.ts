@@ -1,18 +1,18 @@
 import * as fc from "fast-check";
 import * as v from "valibot";
 import { describe, expect, test } from "vitest";
-import { keyedQuery } from "../../../worker/cache/key-parts.ts";
-import { isNotModified, rangeOf } from "../../../worker/cache/policy/conditionals.ts";
-import { parseHttpDate } from "../../../worker/cache/policy/dates.ts";
+import { keyedQuery } from "../../../worker/cache/key.ts";
 import { expiryOf } from "../../../worker/cache/policy/freshness.ts";
-import { judge } from "../../../worker/cache/policy/storability.ts";
-import { selectorOf } from "../../../worker/cache/policy/vary.ts";
-import { purgesOf } from "../../../worker/cache/purge/request.ts";
-import { Memory } from "../../../worker/cache/store/memory.ts";
+import { storability } from "../../../worker/cache/policy/storability.ts";
+import { purgesOf } from "../../../worker/cache/purge/records.ts";
+import { Memory } from "../../../worker/cache/storage/memory.ts";
 import { place } from "../../../worker/cache/upper/placement.ts";
 import { CENTRES, kilometres, REGIONS } from "../../../worker/cache/upper/regions.ts";
+import { selectorOf } from "../../../worker/cache/variance.ts";
 import { cacheSchema, cacheSettingsSchema } from "../../../worker/config/cache.ts";
 import { purgeRequestSchema } from "../../../worker/config/purge-request.ts";
+import { isNotModified, rangeOf } from "../../../worker/http/conditionals.ts";
+import { parseHttpDate } from "../../../worker/http/dates.ts";
 
 const NOW = Date.UTC(2030, 0, 1);
 const CONFIG = v.parse(cacheSchema, {});
@@ -27,7 +27,7 @@ function freshFor(headers, status = 200) {
     requestTime: NOW,
     responseTime: NOW,
   };
-  const terms = judge(response, { path: "/", authorised: false, hasCookies: () => false }, {}, CONFIG);
+  const terms = storability(response, { path: "/", authorised: false, hasCookies: () => false }, {}, CONFIG);
   return typeof terms === "string" ? terms : Math.max(0, Math.floor((expiryOf(terms) - NOW) / 1000));
 }
 

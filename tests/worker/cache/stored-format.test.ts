@@ -4,10 +4,10 @@ import { env } from "cloudflare:workers";
 import { expect, test } from "vitest";
 import { PurgeLog } from "../../../worker/cache/purge/log-object.ts";
 import { PurgeRecords } from "../../../worker/cache/purge/records.ts";
-import { cacheApiStore } from "../../../worker/cache/store/cache-api.ts";
-import { Shelf } from "../../../worker/cache/store/shelf.ts";
-import { SqliteStore } from "../../../worker/cache/upper/sqlite-store.ts";
-import { Topology } from "../../../worker/cache/upper/topology-object.ts";
+import { Layout } from "../../../worker/cache/storage/layout.ts";
+import { SqliteStore } from "../../../worker/cache/storage/sqlite.ts";
+import { cacheApiStore } from "../../../worker/cache/storage/store.ts";
+import { Topology } from "../../../worker/objects.ts";
 import { sha256, toHex } from "../../../worker/util/bytes.ts";
 
 const HEAD =
@@ -35,7 +35,7 @@ test("an index and its variant open from the Cache API, and a later format is a 
   const variant = await put('["key",["origin"],"chosen"]', HEAD, "gone");
   await put('["key",[],""]', `{"format":1,"vary":["origin"],"variants":["${variant}"]}`, "");
   await put('["later",[],""]', '{"format":2}', "");
-  const read = (key) => new Shelf(cacheApiStore).read({ host: "shop.example", key }, () => "chosen");
+  const read = (key) => new Layout(cacheApiStore).read({ host: "shop.example", key }, () => "chosen");
   const { entry } = await read("key");
   expect([entry.head.status, entry.head.terms.lifetime, new TextDecoder().decode(entry.body)]).toEqual([
     404,

@@ -1,8 +1,8 @@
 import { runDurableObjectAlarm, runInDurableObject } from "cloudflare:test";
 import { env } from "cloudflare:workers";
 import { afterEach, beforeEach, expect, test, vi } from "vitest";
-import { cacheApiStore } from "../../../worker/cache/store/cache-api.ts";
-import { SqliteStore } from "../../../worker/cache/upper/sqlite-store.ts";
+import { SqliteStore } from "../../../worker/cache/storage/sqlite.ts";
+import { cacheApiStore } from "../../../worker/cache/storage/store.ts";
 import { ORIGIN } from "../../support/edge.ts";
 import { isolate, watched } from "../../support/isolates.ts";
 import { until } from "../../support/wait.ts";

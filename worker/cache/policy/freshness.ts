@@ -1,7 +1,14 @@
 // Whether a stored copy may answer now: RFC 9111 sections 4.2 and 5.2.1, and RFC 5861.
+
+import {
+  cacheControlOf,
+  type Directives,
+  deltaSeconds,
+  parseCacheControl,
+  secondsOf,
+} from "../../http/cache-control.ts";
 import type { HeaderReader } from "../../http/request-headers.ts";
 import { tokensOf } from "../../http/tokens.ts";
-import { cacheControlOf, type Directives, deltaSeconds, parseCacheControl, secondsOf } from "./directives.ts";
 import type { Terms } from "./storability.ts";
 
 export const ageOf = (terms: Terms, now: number) => Math.max(0, Math.floor((now - terms.born) / 1000));

@@ -1,16 +1,23 @@
 // Whether a response may be stored, and for how long: RFC 9111 sections 3 and 4.2, then the owner's rules.
+
 import type { CacheConfig, CacheSettings } from "../../config/cache.ts";
-import { tokensOf } from "../../http/tokens.ts";
-import type { Refusal } from "../reasons.ts";
-import { type ContentType, contentTypeOf, contradictsExtension, hasAssetExtension } from "./content-types.ts";
-import { parseHttpDate } from "./dates.ts";
 import {
   cacheControlOf,
   type Directives,
   deltaSeconds,
   secondsOf,
   targetedDirectives,
-} from "./directives.ts";
+} from "../../http/cache-control.ts";
+import {
+  type ContentType,
+  contentTypeOf,
+  contradictsExtension,
+  hasAssetExtension,
+} from "../../http/content-types.ts";
+import { parseHttpDate } from "../../http/dates.ts";
+import { tokensOf } from "../../http/tokens.ts";
+import type { Unstorable } from "../reasons.ts";
+import { varyOf } from "../variance.ts";
 import {
   HEURISTICALLY_CACHEABLE,
   NEVER_STORED,
@@ -18,7 +25,6 @@ import {
   TAKES_RULE_TTL,
   UNDERSTOOD,
 } from "./statuses.ts";
-import { varyOf } from "./vary.ts";
 
 /** The terms on which a copy may be reused. Durations are in seconds. */
 export interface Terms {
@@ -57,12 +63,12 @@ interface Lifetime {
 
 const MAX_HEURISTIC_SECONDS = 86_400;
 
-export function judge(
+export function storability(
   response: Candidate,
   asker: Asker,
   settings: CacheSettings,
   config: CacheConfig,
-): Terms | Refusal {
+): Terms | Unstorable {
   const { status, headers } = response;
   if (status < 200 || status > 599 || NEVER_STORED.has(status)) return "status";
   const targeted = targetedDirectives(headers);
@@ -103,7 +109,11 @@ function invitesSharing(directives: Directives, named: Lifetime | undefined): bo
   return (directives.has("s-maxage") || directives.has("must-revalidate")) && (named?.seconds ?? 0) > 0;
 }
 
-function forbiddenBy(directives: Directives, status: number, settings: CacheSettings): Refusal | undefined {
+function forbiddenBy(
+  directives: Directives,
+  status: number,
+  settings: CacheSettings,
+): Unstorable | undefined {
   const forbids = (name: "private" | "no-store") =>
     directives.has(name) && !settings.ignore_directives?.includes(name);
   if (forbids("private")) return "private";
@@ -151,7 +161,7 @@ function defaultLifetime(
   asker: Asker,
   settings: CacheSettings,
   config: CacheConfig,
-): Lifetime | Refusal {
+): Lifetime | Unstorable {
   const { status, headers } = response;
   if (settings.edge_ttl?.mode === "bypass_by_default") return "no-lifetime";
   const named = settings.edge_ttl?.default;

@@ -1,14 +1,23 @@
 import type { Exchange } from "../../pipeline/exchange.ts";
 import { type Env, runtimeOf } from "../../runtime.ts";
 import { utf8 } from "../../util/bytes.ts";
+import { withDeadline } from "../../util/deadline.ts";
 import { degraded } from "../../util/log.ts";
+import { discard } from "../../util/streams.ts";
 import { FORMAT } from "../entry.ts";
-import { Flights } from "../flights.ts";
-import type { Store } from "../store/store.ts";
-import { discard } from "../streams.ts";
-import { appendToLog, READ_DEADLINE_MS, readLog } from "./log-client.ts";
+import { CacheLock } from "../lock.ts";
+import type { Store } from "../storage/store.ts";
 import { NO_PURGES, type PurgeKind, PurgeRecords, type PurgeSnapshot } from "./records.ts";
-import type { PurgeSource } from "./source.ts";
+
+/** How a tier learns of purges. */
+export interface PurgeSource {
+  /** The last that it read, however long ago. A fill is stamped from these. */
+  readonly known: PurgeRecords;
+  /** The records, if no purge that has answered can be missing from them. */
+  current(exchange: Exchange, now: number): PurgeRecords | undefined;
+  /** Reads the log if it must. Undefined when the log cannot be read, and then no copy may be served. */
+  refreshed(exchange: Exchange): Promise<PurgeRecords | undefined>;
+}
 
 /** A busy isolate renews this far into its lease, so that no hit waits for the log. */
 const RENEW_AT = 0.8;
@@ -29,7 +38,7 @@ export class PurgeLease implements PurgeSource {
   known = NO_PURGES;
   readonly #leaseMs: number;
   readonly #store: Store;
-  readonly #reads = new Flights<true>(READ_DEADLINE_MS);
+  readonly #reads = new CacheLock<true>(READ_DEADLINE_MS);
   #readAt = 0;
   #failedAt = 0;
 
@@ -75,13 +84,13 @@ export class PurgeLease implements PurgeSource {
   }
 
   #startRenewal(exchange: Exchange, now: number): void {
-    const flight = now - this.#failedAt < RETRY_AFTER_MS ? undefined : this.#reads.lead("log", now);
-    if (!flight) return;
+    const permit = now - this.#failedAt < RETRY_AFTER_MS ? undefined : this.#reads.acquire("log", now);
+    if (!permit) return;
     const renewal = this.#renew(exchange).catch((error) => {
       this.#failedAt = Date.now();
       degraded("purge-log", error);
     });
-    exchange.ctx.waitUntil(renewal.then(() => flight.land(true)));
+    exchange.ctx.waitUntil(renewal.then(() => permit.release(true)));
   }
 
   async #renew({ env, facts, ctx }: Exchange): Promise<void> {
@@ -118,4 +127,33 @@ export class PurgeLease implements PurgeSource {
     if (records.seq > this.known.seq) this.known = records;
     this.#readAt = Math.max(this.#readAt, readAt);
   }
+}
+
+interface PurgeLogStub {
+  read(known: number): Promise<PurgeSnapshot | undefined>;
+  append(purges: [PurgeKind, string][], soft: boolean): Promise<PurgeSnapshot>;
+}
+
+export const READ_DEADLINE_MS = 3000;
+const APPEND_DEADLINE_MS = 10_000;
+
+function logOf(env: Env): PurgeLogStub {
+  const namespace = env.PURGE_LOG as { getByName(name: string): PurgeLogStub } | undefined;
+  if (!namespace) throw new Error("the Worker has no PURGE_LOG binding");
+  return namespace.getByName("log");
+}
+
+export async function readLog(env: Env, known: PurgeRecords): Promise<PurgeRecords> {
+  const snapshot = await withDeadline(logOf(env).read(known.seq), READ_DEADLINE_MS, "the purge log");
+  return snapshot ? new PurgeRecords(snapshot) : known;
+}
+
+export async function appendToLog(
+  env: Env,
+  purges: [PurgeKind, string][],
+  soft: boolean,
+): Promise<PurgeRecords> {
+  return new PurgeRecords(
+    await withDeadline(logOf(env).append(purges, soft), APPEND_DEADLINE_MS, "the purge log"),
+  );
 }

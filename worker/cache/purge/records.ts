@@ -1,7 +1,8 @@
-import { escapeUnprintable } from "../../http/url.ts";
+import { type PurgeRequest, placeOf } from "../../config/purge-request.ts";
+import { escapeUnprintable, normalisePath } from "../../http/url.ts";
 import type { RequestFacts } from "../../pipeline/facts.ts";
-import type { EntryHead } from "../entry.ts";
-import { visitedUrl } from "../lookup.ts";
+import type { Entry, EntryHead } from "../entry.ts";
+import { visitedUrl } from "../key.ts";
 
 export type PurgeKind = "file" | "tag" | "prefix" | "host" | "everything";
 
@@ -30,7 +31,6 @@ export class PurgeRecords {
   /** By kind and value; a file by its host and path. */
   readonly #exact = new Map<string, Purge[]>();
   readonly #prefixes: [string, Purge][] = [];
-  readonly #verdicts = new WeakMap<EntryHead, PurgeVerdict>();
 
   constructor(snapshot: PurgeSnapshot) {
     this.seq = snapshot.seq;
@@ -45,17 +45,18 @@ export class PurgeRecords {
     }
   }
 
-  /** `visitor` is a request that the entry would answer. */
-  verdict(head: EntryHead, visitor?: RequestFacts): PurgeVerdict {
+  /** The same as `verdict`, for a request that the entry would answer. */
+  verdictFor(entry: Entry, visitor: RequestFacts): PurgeVerdict {
+    const { head } = entry;
     if (head.stamp >= this.seq) return undefined;
     // Rules can rewrite many addresses to one copy, which knows only the address that filled it.
-    if (visitor && (visitor.path !== visitor.rawPath || visitor.query !== visitor.rawQuery))
-      return this.#judge({ ...head, urls: [...head.urls, visitedUrl(visitor)] });
-    if (!this.#verdicts.has(head)) this.#verdicts.set(head, this.#judge(head));
-    return this.#verdicts.get(head);
+    if (visitor.path !== visitor.rawPath || visitor.query !== visitor.rawQuery)
+      return this.verdict({ ...head, urls: [...head.urls, visitedUrl(visitor)] });
+    if (entry.checked?.seq !== this.seq) entry.checked = { seq: this.seq, verdict: this.verdict(head) };
+    return entry.checked.verdict;
   }
 
-  #judge(head: EntryHead): PurgeVerdict {
+  verdict(head: EntryHead): PurgeVerdict {
     if (head.stamp < this.snapshot.floor) return "dead";
     const later = this.#matching(head).filter(({ seq }) => seq > head.stamp);
     if (later.length === 0) return undefined;
@@ -95,3 +96,35 @@ function unescaped(text: string): string {
 }
 
 export const NO_PURGES = new PurgeRecords({ seq: 0, floor: 0, records: [] });
+
+/** The records that a request adds to the log. */
+export function purgesOf(request: PurgeRequest): [PurgeKind, string][] {
+  if (request.purge_everything) return [["everything", ""]];
+  const places = (values: string[] = []) => values.flatMap((value) => placeOf(value) ?? []);
+  const files = places(request.files?.map((file) => (typeof file === "string" ? file : file.url)));
+  // Whether `//` was merged depends on the config, so a URL is purged both ways.
+  const paths = (path: string) => [
+    ...new Set([normalisePath(path || "/"), normalisePath(path || "/", false)]),
+  ];
+  const of = (kind: PurgeKind, values: string[]) => values.map((value): [PurgeKind, string] => [kind, value]);
+  return [
+    ...of(
+      "file",
+      files.flatMap(({ host, path, query }) => paths(path).map((each) => `${host}${each}?${query}`)),
+    ),
+    ...of(
+      "prefix",
+      places(request.prefixes).flatMap(({ host, path, query }) =>
+        paths(path).map((each) => host + each + (query && `?${query}`)),
+      ),
+    ),
+    ...of(
+      "host",
+      places(request.hosts).map(({ host }) => host),
+    ),
+    ...of(
+      "tag",
+      (request.tags ?? []).map((each) => each.toLowerCase()),
+    ),
+  ];
+}

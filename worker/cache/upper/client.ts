@@ -3,10 +3,10 @@ import { withDeadline } from "../../util/deadline.ts";
 import type { Eventual } from "../../util/eventual.ts";
 import { quickHash } from "../../util/hash.ts";
 import { degraded } from "../../util/log.ts";
-import { type Lookup, urlOf } from "../lookup.ts";
-import type { PurgeSource } from "../purge/source.ts";
+import { type Lookup, urlOf } from "../key.ts";
+import type { PurgeSource } from "../purge/lease.ts";
 import type { Answer } from "../resolution.ts";
-import type { Upstream } from "../upstream.ts";
+import type { Origin, Upstream } from "../upstream.ts";
 import { pathFor } from "./placement.ts";
 import { locate, nearestRegions, type Path, type Region } from "./regions.ts";
 import type { UpperTierStatus } from "./status.ts";
@@ -17,14 +17,13 @@ import {
   type PackedExchange,
   packExchange,
   type Question,
-  registerDeployment,
   SHARDS,
   unpackReply,
 } from "./wire.ts";
 
 interface Shard {
   fetch(url: string, init: RequestInit): Promise<Response>;
-  invalidate(deployment: string, exchange: PackedExchange, key: string): Promise<void>;
+  invalidate(deployment: Deployment, exchange: PackedExchange, key: string): Promise<void>;
 }
 
 /** A region that failed is left alone for this long. */
@@ -35,19 +34,18 @@ const SLACK_MS = 5000;
 /** The edge's side of the upper tier. */
 export class UpperClient {
   readonly #deployment: Deployment;
-  readonly #id: string;
+  readonly #origin: Origin;
   readonly #purges: PurgeSource;
   readonly #clock: () => number;
   readonly #placements: Placements | undefined;
   readonly #restingUntil = new Map<Region, number>();
 
-  constructor(deployment: Deployment, purges: PurgeSource, clock: () => number) {
-    this.#deployment = deployment;
-    this.#id = quickHash(JSON.stringify([deployment.config, deployment.origin.signature])).toString(36);
+  constructor(settings: Omit<Deployment, "id">, origin: Origin, purges: PurgeSource, clock: () => number) {
+    this.#deployment = { id: quickHash(JSON.stringify(settings)).toString(36), ...settings };
+    this.#origin = origin;
     this.#purges = purges;
     this.#clock = clock;
-    this.#placements = deployment.config.tiered === "smart" ? new Placements(this.#id) : undefined;
-    registerDeployment(this.#id, deployment);
+    this.#placements = settings.config.tiered === "smart" ? new Placements(this.#deployment) : undefined;
   }
 
   /** Puts the upper tier in front of the origin, for the fetches that other data centres could share. */
@@ -68,16 +66,18 @@ export class UpperClient {
 
   /** Undefined if neither the primary region nor the fallback could answer. */
   async #ask({ exchange, plan, key }: Lookup): Promise<Answer | undefined> {
-    const { config, origin } = this.#deployment;
+    const { config } = this.#deployment;
     const question: Question = {
-      deployment: this.#id,
+      deployment: this.#deployment,
       exchange: packExchange(exchange),
       plan,
       key,
       seq: this.#purges.known.seq,
     };
     const deadline =
-      origin.longestWait(exchange, plan.settings.read_timeout) + config.collapse_timeout * 3000 + SLACK_MS;
+      this.#origin.longestWait(exchange, plan.settings.read_timeout) +
+      config.collapse_timeout * 3000 +
+      SLACK_MS;
     const { primary, fallback } = await this.#pathFor(exchange);
     for (const region of [primary, fallback]) {
       if (this.#clock() < (this.#restingUntil.get(region) ?? 0)) continue;
@@ -103,7 +103,7 @@ export class UpperClient {
     try {
       const { primary } = await this.#pathFor(exchange);
       const dropped = shardOf(exchange, primary).invalidate(
-        this.#id,
+        this.#deployment,
         { ...packExchange(exchange), headers: [] },
         key,
       );

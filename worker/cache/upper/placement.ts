@@ -1,4 +1,5 @@
 // Chooses the region nearest an origin from the round trips that each region measured.
+
 import {
   CENTRES,
   kilometres,

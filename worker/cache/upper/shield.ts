@@ -1,18 +1,18 @@
-import { declaredLength } from "../../http/length.ts";
+import type { CacheConfig } from "../../config/cache.ts";
+import { NO_DIRECTIVES } from "../../http/cache-control.ts";
+import { isEditable } from "../../http/representation.ts";
 import type { Exchange } from "../../pipeline/exchange.ts";
 import type { Background, Env } from "../../runtime.ts";
-import { Copies } from "../copies.ts";
+import { discard, sendable } from "../../util/streams.ts";
 import { bodyLength } from "../entry.ts";
-import type { Lookup } from "../lookup.ts";
-import { NO_DIRECTIVES } from "../policy/directives.ts";
-import { readLog } from "../purge/log-client.ts";
+import type { Lookup } from "../key.ts";
+import { type PurgeSource, readLog } from "../purge/lease.ts";
 import { NO_PURGES } from "../purge/records.ts";
-import type { PurgeSource } from "../purge/source.ts";
-import type { Store } from "../store/store.ts";
-import { discard } from "../streams.ts";
+import { Storage } from "../storage/storage.ts";
+import type { Store } from "../storage/store.ts";
 import { Tier } from "../tier.ts";
-import { isEditable, originUpstream } from "../upstream.ts";
-import { DECLINED, type Deployment, packReply, type Question, unpackExchange } from "./wire.ts";
+import { type Origin, originUpstream } from "../upstream.ts";
+import { DECLINED, packReply, type Question, unpackExchange } from "./wire.ts";
 
 /** Several objects can share an isolate with an edge, and its 128 MB. */
 const MEMORY_BYTES = 4 * 2 ** 20;
@@ -46,15 +46,20 @@ class CallersPurges implements PurgeSource {
 /** The work of one upper-tier object: the edge's own cache logic, on another store. */
 export class Shield {
   readonly #purges = new CallersPurges();
-  readonly #copies: Copies;
+  readonly #storage: Storage;
   readonly #tier: Tier;
   readonly #clock: () => number;
 
-  constructor({ config, origin }: Deployment, store: Store, clock: () => number) {
+  constructor(config: CacheConfig, origin: Origin, store: Store, clock: () => number) {
     const field = ({ exchange }: Lookup, name: string) => origin.header(exchange, name);
-    this.#copies = new Copies({ store, memoryBytes: MEMORY_BYTES, trustMs: Number.POSITIVE_INFINITY, field });
+    this.#storage = new Storage({
+      store,
+      memoryBytes: MEMORY_BYTES,
+      trustMs: Number.POSITIVE_INFINITY,
+      field,
+    });
     const upstream = originUpstream(origin, this.#purges, clock);
-    this.#tier = new Tier({ config, copies: this.#copies, purges: this.#purges, upstream, clock });
+    this.#tier = new Tier({ config, storage: this.#storage, purges: this.#purges, upstream, clock });
     this.#clock = clock;
   }
 
@@ -79,8 +84,7 @@ export class Shield {
       const headers: [string, string][] = [...head.headers, ["content-length", String(length)]];
       return packReply(
         { ...common, status, statusText, headers, requestTime, responseTime, stamp, failed: false },
-        body,
-        length,
+        sendable(body, length),
       );
     }
     const { response, requestTime, responseTime, stamp, failed } = result.answer;
@@ -99,10 +103,10 @@ export class Shield {
       stamp,
       failed,
     };
-    return packReply(head, body, declaredLength(headers));
+    return packReply(head, body);
   }
 
   invalidate(exchange: Exchange, key: string): Promise<void> {
-    return this.#copies.invalidate({ exchange, key }, this.#clock());
+    return this.#storage.invalidate({ exchange, key }, this.#clock());
   }
 }

@@ -1,13 +1,17 @@
 import { DurableObject } from "cloudflare:workers";
+import type { OriginsConfig } from "../../config/origins.ts";
 import type { Env } from "../../runtime.ts";
+import { SqliteStore } from "../storage/sqlite.ts";
+import type { Origin } from "../upstream.ts";
 import { Shield } from "./shield.ts";
-import { SqliteStore } from "./sqlite-store.ts";
-import { deploymentOf, type PackedExchange, type Question, SHARDS, unpackExchange } from "./wire.ts";
+import { type Deployment, type PackedExchange, type Question, SHARDS, unpackExchange } from "./wire.ts";
 
 /** One shard of one origin's upper tier in one region. */
-export class UpperTier extends DurableObject<Env> {
+export abstract class UpperTierObject extends DurableObject<Env> {
   readonly #store = new SqliteStore(this.ctx.storage);
   #current: { deployment: string; shield: Shield } | undefined;
+
+  protected abstract createOrigin(pools: OriginsConfig): Origin;
 
   /** A fetch rather than a method call, because its body streams with a known length. */
   override async fetch(request: Request): Promise<Response> {
@@ -15,7 +19,7 @@ export class UpperTier extends DurableObject<Env> {
     return this.#shield(question.deployment).answer(question, this.env, this.ctx);
   }
 
-  async invalidate(deployment: string, packed: PackedExchange, key: string): Promise<void> {
+  async invalidate(deployment: Deployment, packed: PackedExchange, key: string): Promise<void> {
     await this.#shield(deployment).invalidate(unpackExchange(packed, this.env, this.ctx), key);
   }
 
@@ -23,11 +27,13 @@ export class UpperTier extends DurableObject<Env> {
     return this.#store.sweep();
   }
 
-  #shield(id: string): Shield {
+  #shield({ id, config, pools }: Deployment): Shield {
     if (this.#current?.deployment !== id) {
-      const deployment = deploymentOf(id);
-      this.#store.capacity = (deployment.config.upper_mb * 2 ** 20) / SHARDS;
-      this.#current = { deployment: id, shield: new Shield(deployment, this.#store, () => Date.now()) };
+      this.#store.capacity = (config.upper_mb * 2 ** 20) / SHARDS;
+      this.#current = {
+        deployment: id,
+        shield: new Shield(config, this.createOrigin(pools), this.#store, () => Date.now()),
+      };
     }
     return this.#current.shield;
   }

@@ -4,7 +4,7 @@ import { withDeadline } from "../../util/deadline.ts";
 import { degraded } from "../../util/log.ts";
 import { type Placement, pathFor } from "./placement.ts";
 import { locate, type Path } from "./regions.ts";
-import { type Probe, probeFor } from "./wire.ts";
+import { type Deployment, type Probe, probeFor } from "./wire.ts";
 
 interface Coordinator {
   placement(id: string, probe: Probe): Promise<Placement | undefined>;
@@ -32,9 +32,9 @@ export const measuredPlacements = (env: Env) =>
 /** An isolate's copy of where each origin's upper tier is. */
 export class Placements {
   readonly #known = new Map<string, { placement: Placement | undefined; until: number }>();
-  readonly #deployment: string;
+  readonly #deployment: Deployment;
 
-  constructor(deployment: string) {
+  constructor(deployment: Deployment) {
     this.#deployment = deployment;
   }
 

@@ -1,11 +1,13 @@
 import { DurableObject } from "cloudflare:workers";
+import type { OriginsConfig } from "../../config/origins.ts";
 import type { Env } from "../../runtime.ts";
 import { migrate } from "../../storage/migrate.ts";
 import { withDeadline } from "../../util/deadline.ts";
-import { discard } from "../streams.ts";
+import { discard } from "../../util/streams.ts";
+import type { Origin } from "../upstream.ts";
 import { type Placement, place } from "./placement.ts";
 import { REGIONS, type Region } from "./regions.ts";
-import { deploymentOf, type Probe, unpackExchange } from "./wire.ts";
+import { type Probe, unpackExchange } from "./wire.ts";
 
 const HOUR_MS = 3600_000;
 const WINDOW_MS = 24 * HOUR_MS;
@@ -22,11 +24,13 @@ const SCHEMA = [
 type OriginRow = { id: string; probe: string; asked: number; placement: string | null };
 
 /** One instance coordinates; one in each region only times origins for it. */
-export class Topology extends DurableObject<Env> {
+export abstract class TopologyObject extends DurableObject<Env> {
   constructor(ctx: DurableObjectState, env: Env) {
     super(ctx, env);
     migrate(ctx.storage, SCHEMA);
   }
+
+  protected abstract createOrigin(pools: OriginsConfig): Origin;
 
   /** Where an origin's upper tier belongs. Asking keeps the origin measured for another day. */
   async placement(id: string, probe: Probe): Promise<Placement | undefined> {
@@ -53,8 +57,10 @@ export class Topology extends DurableObject<Env> {
   }
 
   /** Milliseconds to the origin from here, or undefined if it gave no answer. */
-  async roundTrip({ deployment, exchange: packed }: Probe): Promise<number | undefined> {
-    const { origin } = deploymentOf(deployment);
+  async roundTrip({ pools, exchange: packed }: Probe): Promise<number | undefined> {
+    // Its placement stands until the next miss brings a probe that names the servers.
+    if (!pools) return undefined;
+    const origin = this.createOrigin(pools);
     const times: number[] = [];
     for (let tries = 0; tries < TRIES; tries++) {
       const exchange = unpackExchange(packed, this.env, this.ctx, "HEAD");
@@ -78,7 +84,7 @@ export class Topology extends DurableObject<Env> {
 
   async #measure(row: OriginRow): Promise<void> {
     const { sql } = this.ctx.storage;
-    const namespace = this.env.TOPOLOGY as DurableObjectNamespace<Topology>;
+    const namespace = this.env.TOPOLOGY as DurableObjectNamespace<TopologyObject>;
     const probe = JSON.parse(row.probe) as Probe;
     // A region that fails has no sample this hour, and falls out of the ranking after a day of that.
     await Promise.allSettled(

@@ -1,38 +1,25 @@
 // What passes between the edge and the objects of the upper tier.
 
 import type { CacheConfig } from "../../config/cache.ts";
+import type { OriginsConfig } from "../../config/origins.ts";
 import { RequestHeaders } from "../../http/request-headers.ts";
 import { type CachePlan, type Exchange, newExchange } from "../../pipeline/exchange.ts";
 import type { Background, Env } from "../../runtime.ts";
+import { type Bytes, discard } from "../../util/streams.ts";
 import { asciiJson } from "../entry.ts";
-import type { Origin } from "../origin.ts";
 import { hasNoBody } from "../policy/statuses.ts";
 import type { Answer, Decision } from "../resolution.ts";
-import { type Bytes, discard, sendable } from "../streams.ts";
 import { PARTIAL_REQUEST } from "../upstream.ts";
 
 /** Objects for each origin and region. URLs are spread over them, since one takes about 1,000 requests a second. */
 export const SHARDS = 4;
 
+/** What an object needs of its caller's config. It comes with each call, so the two never disagree. */
 export interface Deployment {
+  /** Differs between deployments whose settings differ. */
+  id: string;
   config: CacheConfig;
-  origin: Origin;
-}
-
-/**
- * An object runs the same script as the edge, so the edge that the script built at start-up lends it its origins.
- * During a deploy an object may have another config than its caller; it then refuses, and the caller goes on.
- */
-const deployments = new Map<string, Deployment>();
-
-export function registerDeployment(id: string, deployment: Deployment): void {
-  deployments.set(id, deployment);
-}
-
-export function deploymentOf(id: string): Deployment {
-  const deployment = deployments.get(id);
-  if (!deployment) throw new Error("this object runs another config; is the edge created at start-up?");
-  return deployment;
+  pools: OriginsConfig;
 }
 
 /** A GET, with as much of its exchange as the origin's request is made from. */
@@ -79,7 +66,7 @@ export function unpackExchange(packed: PackedExchange, env: Env, ctx: Background
 
 /** A lower tier's miss. */
 export interface Question {
-  deployment: string;
+  deployment: Deployment;
   exchange: PackedExchange;
   plan: CachePlan;
   key: string;
@@ -100,9 +87,8 @@ export const DECLINED = 204;
 const REPLY_HEADER = "merlon-reply";
 
 /** Always a 200, so that the runtime leaves the real status and coding alone. */
-export function packReply(head: ReplyHead, body: Bytes | null, length: number | undefined): Response {
-  const content = body && length !== undefined ? sendable(body, length) : body;
-  return new Response(content, { headers: { [REPLY_HEADER]: asciiJson(head) } });
+export function packReply(head: ReplyHead, body: Bytes | null): Response {
+  return new Response(body, { headers: { [REPLY_HEADER]: asciiJson(head) } });
 }
 
 export function unpackReply(envelope: Response): { answer: Answer; origin: ReplyHead["origin"] } {
@@ -117,17 +103,21 @@ export function unpackReply(envelope: Response): { answer: Answer; origin: Reply
 
 /** How to time an origin. */
 export interface Probe {
+  /** The id of the deployment that asked. */
   deployment: string;
+  /** Absent from a probe that the first release stored. */
+  pools?: OriginsConfig;
   exchange: PackedExchange;
 }
 
 /** It is stored, so it holds nothing of the visitor whose request named the origin. */
-export function probeFor(deployment: string, exchange: Exchange): Probe {
+export function probeFor({ id, pools }: Deployment, exchange: Exchange): Probe {
   const { facts, route } = packExchange(exchange);
   const root = { ...facts, path: "/", rawPath: "/", rawQuery: "", clientIp: undefined };
   const headers: [string, string][] = [["user-agent", "Merlon probe"]];
   return {
-    deployment,
+    deployment: id,
+    pools,
     exchange: { facts: root, headers, route, query: "", requestHeaderEdits: [], viaTrustedProxy: false },
   };
 }

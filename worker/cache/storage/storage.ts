@@ -1,0 +1,149 @@
+import { favouriteLanguage } from "../../http/negotiation.ts";
+import type { Exchange } from "../../pipeline/exchange.ts";
+import { runtimeOf } from "../../runtime.ts";
+import { degraded } from "../../util/log.ts";
+import { discard } from "../../util/streams.ts";
+import { bodyLength, type Entry, MAX_RESIDENT_BYTES } from "../entry.ts";
+import { type Lookup, urlOf } from "../key.ts";
+import type { PurgeRecords, PurgeVerdict } from "../purge/records.ts";
+import { Recent } from "../recent.ts";
+import { selectorOf } from "../variance.ts";
+import { Layout, type Place } from "./layout.ts";
+import { Memory, type Resident, type Slot } from "./memory.ts";
+import type { Store } from "./store.ts";
+
+export interface StorageOptions {
+  store: Store;
+  memoryBytes: number;
+  /** How long a copy in memory is trusted before the store is asked whether another isolate dropped it. */
+  trustMs: number;
+  /** The value of a request's field, for Vary. */
+  field(lookup: Lookup, name: string): string | null;
+}
+
+export interface Copy {
+  entry: Entry;
+  tier: "memory" | "local";
+}
+
+/** One tier's copies: memory in front of a store. A store that fails is a miss. */
+export class Storage {
+  readonly #options: StorageOptions;
+  readonly #memory: Memory;
+  readonly #layout: Layout;
+  /** When an unsafe method last changed a URL. It also stops fills that were under way, under any key. */
+  readonly #changedAt = new Recent<number>();
+  /** The Cache API accepts writes even where it keeps nothing. Undefined until a write has been read back. */
+  #storeKeeps: boolean | undefined;
+
+  constructor(options: StorageOptions) {
+    this.#options = options;
+    this.#memory = new Memory(options.memoryBytes);
+    this.#layout = new Layout(options.store);
+  }
+
+  selector(lookup: Lookup, vary: readonly string[]): string {
+    return selectorOf(vary, (name) => this.#options.field(lookup, name));
+  }
+
+  /** The key, narrowed to this request's variant as far as that is known. */
+  nameOf(lookup: Lookup, vary = this.#memory.get(lookup.key)?.vary): string {
+    const name = vary?.length ? `${this.selector(lookup, vary)} ${lookup.key}` : lookup.key;
+    return lookup.authorised ? `authorised ${name}` : name;
+  }
+
+  changedAt({ exchange }: Lookup): number {
+    return this.#changedAt.get(urlOf(exchange)) ?? 0;
+  }
+
+  verdict({ exchange }: Lookup, entry: Entry, purges: PurgeRecords): PurgeVerdict {
+    const { head } = entry;
+    const changedAt = this.#changedAt.get(head.urls[0] ?? "");
+    if (changedAt !== undefined && head.requestTime < changedAt) return "dead";
+    return purges.verdictFor(entry, exchange.facts);
+  }
+
+  inMemory(lookup: Lookup, now: number): Entry | undefined {
+    const slot = this.#memory.get(lookup.key);
+    const resident = slot && this.#select(lookup, slot);
+    if (!resident) return undefined;
+    const trusted =
+      now - resident.confirmedAt < this.#options.trustMs ||
+      this.#storeKeeps === false ||
+      runtimeOf(lookup.exchange.env).singleIsolate;
+    return trusted ? resident.entry : undefined;
+  }
+
+  /** The newest copy in memory or the store; "vary-miss" where there are only other variants. */
+  async find(lookup: Lookup, now: number): Promise<Copy | "vary-miss" | undefined> {
+    const found = await this.#layout
+      .read(placeOf(lookup), (vary) => this.selector(lookup, vary))
+      .catch((error) => degraded("cache", error));
+    // A fill may have finished during the read.
+    const resident = this.inMemory(lookup, now);
+    const { entry, vary } = found ?? {};
+    if (resident && (!entry || resident.head.responseTime >= entry.head.responseTime)) {
+      discard(entry?.body);
+      return { entry: resident, tier: "memory" };
+    }
+    if (vary) this.#memory.put(lookup.key, vary, entry && fitsMemory(entry) ? entry : undefined, now);
+    if (entry) return { entry, tier: "local" };
+    return this.#memory.get(lookup.key)?.vary.length ? "vary-miss" : undefined;
+  }
+
+  /** The entry is in memory on return, if it fits there, and in the store once the promise resolves. */
+  async keep(lookup: Lookup, entry: Entry, body: Uint8Array, now: number): Promise<void> {
+    const newer = this.inMemory(lookup, now);
+    if (newer && newer.selector === entry.selector && newer.head.requestTime > entry.head.requestTime) return;
+    this.#memory.remove(lookup.key, entry.selector);
+    this.#memory.put(lookup.key, entry.head.vary, fitsMemory(entry) ? entry : undefined, now);
+    try {
+      await this.#layout.write(placeOf(lookup), entry, body, now);
+      if (this.#storeKeeps === undefined) await this.#checkStore(lookup);
+    } catch (error) {
+      degraded("cache", error);
+    }
+  }
+
+  drop(lookup: Lookup, entry: Entry): Promise<void> {
+    this.#memory.remove(lookup.key, entry.selector);
+    return this.#layout.remove(placeOf(lookup), entry).catch((error) => degraded("cache", error));
+  }
+
+  /** Drops every variant of a key, after an unsafe method changed its URL. */
+  invalidate(target: { exchange: Exchange; key: string }, now: number): Promise<void> {
+    this.#changedAt.set(urlOf(target.exchange), now);
+    this.#memory.remove(target.key);
+    return this.#layout.remove(placeOf(target)).catch((error) => degraded("cache", error));
+  }
+
+  #select(lookup: Lookup, { vary, residents }: Slot): Resident | undefined {
+    if (vary.length === 0) return residents[0];
+    const selector = this.selector(lookup, vary);
+    const exact = residents.find(({ entry }) => entry.selector === selector);
+    if (exact || vary.length > 1 || vary[0] !== "accept-language") return exact;
+    const wanted = favouriteLanguage(this.#options.field(lookup, "accept-language"));
+    const isWanted = ([name, value]: [string, string]) =>
+      name === "content-language" && value.toLowerCase() === wanted;
+    return residents.findLast(({ entry }) => entry.head.status === 200 && entry.head.headers.some(isWanted));
+  }
+
+  /** Where the store keeps nothing, as on workers.dev, memory is the only tier and its copies must last. */
+  async #checkStore({ exchange }: Lookup): Promise<void> {
+    const { store } = this.#options;
+    const address = { host: exchange.facts.host, id: "probe" };
+    this.#storeKeeps = true;
+    await store.write(address, "{}", new Uint8Array(), 3600);
+    const record = await store.read(address);
+    discard(record?.body);
+    this.#storeKeeps = record !== undefined;
+    if (!record) degraded("cache", "the Cache API keeps nothing on this host, so only memory is used");
+  }
+}
+
+const placeOf = ({ exchange, key }: { exchange: Exchange; key: string }): Place => ({
+  host: exchange.facts.host,
+  key,
+});
+
+export const fitsMemory = (entry: Entry) => bodyLength(entry.head) <= MAX_RESIDENT_BYTES;

@@ -1,0 +1,87 @@
+// Compression: once for a stored copy, or as a response passes.
+
+import type { Renditions } from "../cache/entry.ts";
+import type { Answer } from "../cache/resolution.ts";
+import { acceptedBy, CODINGS, codingOf, decoded, encoded, isCoding } from "../http/codings.ts";
+import { contentTypeOf } from "../http/content-types.ts";
+import { declaredLength } from "../http/length.ts";
+import { addVary, markRecoded, mayTransform } from "../http/representation.ts";
+import type { CachePlan, Exchange } from "../pipeline/exchange.ts";
+import { runtimeOf } from "../runtime.ts";
+import { concatenate } from "../util/bytes.ts";
+import { readUpTo } from "../util/streams.ts";
+
+const MIN_COMPRESSED_BYTES = 256;
+/** Compressing more than this would not fit the free plan's CPU time. */
+const MAX_COMPRESSED_BYTES = 64 * 1024;
+/** A response that fits one packet gains nothing from being compressed for one client. */
+const MIN_COMPRESSED_IN_PASSING = 1400;
+
+function mayCompress(headers: Headers, respectStrongEtags: boolean | undefined): boolean {
+  return contentTypeOf(headers).isCompressible && mayTransform(headers, respectStrongEtags);
+}
+
+const asItCame = (body: Uint8Array, coding: string): Renditions => ({
+  renditions: [{ coding, length: body.length }],
+  body,
+});
+
+/** The codings in which a body is stored. */
+export async function renditionsOf(
+  plan: CachePlan,
+  { response: { headers }, alteration }: Answer,
+  body: Uint8Array,
+): Promise<Renditions> {
+  const coding = codingOf(headers);
+  if (!mayCompress(headers, plan.settings.respect_strong_etags)) return asItCame(body, coding);
+  if (!alteration?.compressible || body.length <= MAX_COMPRESSED_BYTES) return inEveryCoding(body, coding);
+  // Rewriting undid the origin's coding, and gzip is the cheapest way to give a large page one again.
+  const compressed = await readUpTo(encoded(body, "gzip"), body.length);
+  return compressed ? asItCame(compressed, "gzip") : asItCame(body, coding);
+}
+
+/** A small text in every coding, so that no hit has to compress or decode. A large one stays as it came. */
+async function inEveryCoding(body: Uint8Array, coding: string): Promise<Renditions> {
+  const [decoding] = await Promise.allSettled([
+    isCoding(coding)
+      ? readUpTo(decoded(body, coding), MAX_COMPRESSED_BYTES)
+      : coding === ""
+        ? body
+        : undefined,
+  ]);
+  const plain = decoding.status === "fulfilled" ? decoding.value : undefined;
+  if (!plain || plain.length < MIN_COMPRESSED_BYTES || plain.length > MAX_COMPRESSED_BYTES) {
+    return asItCame(body, coding);
+  }
+  const made = new Map([[coding, body]]).set("", plain);
+  for (const other of CODINGS.filter((each) => each !== coding)) {
+    const smaller = await readUpTo(encoded(plain, other), plain.length);
+    if (smaller) made.set(other, smaller);
+  }
+  return {
+    renditions: [...made].map(([each, { length }]) => ({ coding: each, length })),
+    body: concatenate([...made.values()]),
+  };
+}
+
+/** A plain body compressed for this client, with the headers changed to match; undefined if that is not worthwhile. */
+export function compressInPassing(
+  { facts, env }: Exchange,
+  plan: CachePlan,
+  answer: Answer,
+  shared: boolean,
+) {
+  const { headers, body } = answer.response;
+  if (!body || runtimeOf(env).compresses) return undefined;
+  // A compressor holds bytes back, so a body that the origin is still writing is left alone.
+  const length = declaredLength(headers) ?? 0;
+  const least = shared ? MIN_COMPRESSED_BYTES : MIN_COMPRESSED_IN_PASSING;
+  const { compressible, plainLength = least } = answer.alteration ?? {};
+  const worthwhile = compressible ? plainLength >= least : length >= least && length <= MAX_COMPRESSED_BYTES;
+  if (!worthwhile || !mayCompress(headers, plan.settings.respect_strong_etags)) return undefined;
+  addVary(headers, "Accept-Encoding");
+  const [wanted] = acceptedBy(facts).codings;
+  if (!wanted) return undefined;
+  markRecoded(headers, wanted);
+  return encoded(body, wanted);
+}

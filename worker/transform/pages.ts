@@ -1,0 +1,74 @@
+import type { Answer } from "../cache/resolution.ts";
+import { codingOf, decoded, isCoding } from "../http/codings.ts";
+import { contentTypeOf } from "../http/content-types.ts";
+import { declaredLength } from "../http/length.ts";
+import { isEditable, markAltered, mayTransform } from "../http/representation.ts";
+import type { Exchange } from "../pipeline/exchange.ts";
+import { readerOf } from "../util/reader.ts";
+import { PIECE_BYTES } from "../util/streams.ts";
+
+/** Changes HTML pages on their way from the origin, before they are stored, so that a hit pays nothing. */
+export interface PagePreparer {
+  /** Names what its editor would do for this request; each name has its own copy. "" leaves pages alone. */
+  variant(exchange: Exchange): string;
+  /** For one `text/html` response with these headers. Undefined leaves it alone. */
+  editorFor(exchange: Exchange, headers: Headers): PageEditor | undefined;
+}
+
+/** Takes a decoded page piece by piece, and gives the bytes that are ready. The chunk's buffer is used again. */
+export interface PageEditor {
+  write(chunk: Uint8Array): Uint8Array;
+  end(): Uint8Array;
+}
+
+export const isPage = ({ headers }: Response) => contentTypeOf(headers).essence === "text/html";
+
+/** Hands a page to the preparer, decoded. Anything that cannot be rewritten safely is left as it is. */
+export function preparePage(preparer: PagePreparer, exchange: Exchange, answer: Answer): Answer {
+  const { response } = answer;
+  const { status, statusText, headers, body } = response;
+  if (answer.failed || !isPage(response) || preparer.variant(exchange) === "") return answer;
+  const coding = codingOf(headers);
+  if (!isEditable(response) || !mayTransform(headers) || (coding !== "" && !isCoding(coding))) return answer;
+  const length = declaredLength(headers);
+  // An empty body may be labelled gzip, as on a redirect, yet cannot be decoded.
+  if (body && length === 0) return answer;
+  const editor = preparer.editorFor(exchange, headers);
+  if (!editor) return answer;
+  if (!body) {
+    // The answer to a HEAD must not give the length of a page that a GET would change.
+    if (status === 200) markAltered(headers);
+    return answer;
+  }
+
+  const plainLength = coding === "" ? length : undefined;
+  const stream = edited(isCoding(coding) ? decoded(body, coding) : body, plainLength, editor);
+  const compressible = (coding !== "" || length !== undefined) && headers.get("x-accel-buffering") !== "no";
+  headers.delete("content-encoding");
+  headers.delete("content-length");
+  return {
+    ...answer,
+    response: new Response(stream, { status, statusText, headers }),
+    alteration: { headers: [], compressible, plainLength },
+  };
+}
+
+function edited(
+  body: ReadableStream<Uint8Array>,
+  length: number | undefined,
+  editor: PageEditor,
+): ReadableStream<Uint8Array> {
+  const source = readerOf(body, Math.min(length ?? PIECE_BYTES, PIECE_BYTES));
+  return new ReadableStream({
+    async pull(controller) {
+      for (let chunk = await source.read(); chunk; chunk = await source.read()) {
+        const ready = editor.write(chunk);
+        if (ready.length > 0) return controller.enqueue(ready);
+      }
+      const last = editor.end();
+      if (last.length > 0) controller.enqueue(last);
+      controller.close();
+    },
+    cancel: source.cancel,
+  });
+}
