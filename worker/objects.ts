@@ -1,6 +1,18 @@
 // Every Durable Object class. A Worker that runs Merlon exports them all.
+import { UpperTierObject } from "./cache/upper/tier-object.ts";
+import { TopologyObject } from "./cache/upper/topology-object.ts";
+import type { OriginsConfig } from "./config/origins.ts";
+import { createOrigins } from "./origin/origins.ts";
 
 export { AnalyticsStore } from "./analytics/objects.ts";
-export * from "./cache/objects.ts";
+export { PurgeLog } from "./cache/purge/log-object.ts";
 export { KeyStore } from "./firewall/challenge/key-store.ts";
 export { RateLimiter } from "./firewall/rate-limit/object.ts";
+
+export class UpperTier extends UpperTierObject {
+  protected createOrigin = (pools: OriginsConfig) => createOrigins(pools);
+}
+
+export class Topology extends TopologyObject {
+  protected createOrigin = (pools: OriginsConfig) => createOrigins(pools);
+}

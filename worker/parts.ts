@@ -1,6 +1,5 @@
 // Builds the edge's parts and hands each the little that it needs of the others.
 import { createAnalytics } from "./analytics/analytics.ts";
-import { beaconInjection } from "./analytics/injection.ts";
 import { createCache } from "./cache/cache.ts";
 import type { Config } from "./config/schema.ts";
 import { analyticsRoutes } from "./endpoints/analytics.ts";
@@ -16,6 +15,7 @@ import { createLimiter } from "./firewall/rate-limit/limiter.ts";
 import { createOrigins } from "./origin/origins.ts";
 import type { Policy } from "./policy/snapshot.ts";
 import { speedRoutes } from "./speedtest/routes.ts";
+import { createTransform } from "./transform/transform.ts";
 
 export function assemble(config: Config, policy: Policy, module: WebAssembly.Module) {
   const firewall = createFirewall(config, policy);
@@ -25,7 +25,8 @@ export function assemble(config: Config, policy: Policy, module: WebAssembly.Mod
     config: config.cache,
     plansInUse: () => policy.cachePlans.inUse(),
     origin: origins,
-    prepare: config.beacon.enabled ? beaconInjection : undefined,
+    pools: config.origins,
+    transform: createTransform(config.cache, config.beacon.enabled),
   });
   const skipsFirewall: Endpoints["skipsFirewall"] = (exchange) => endpoints.skipsFirewall(exchange);
   const status = statusRoutes(config, {
