@@ -1,7 +1,8 @@
 import type { Runtime } from "../../worker/policy/review.ts";
 import { UserError } from "../command.ts";
-import { readListFile } from "../config/list-file.ts";
+import { listIn } from "../config/list-file.ts";
 import { asText } from "../loose-json.ts";
+import { readTextFile } from "../text.ts";
 import { noteConsequences } from "./consequences.ts";
 import type { Ruleset } from "./export.ts";
 import { flatten } from "./flatten.ts";
@@ -48,7 +49,10 @@ export function convert(rulesets: Ruleset[], options: ImportOptions): { toml: st
   const supplied = [...options.lists.keys()];
   const missing = new Set(imported.filter(isWritten).flatMap((entry) => noteMissingLists(entry, supplied)));
   const platform = { bot_management: options.botManagement };
-  const lists = [...options.lists].map(([name, file]) => [name, readListFile(file, {}).items]);
+  const lists = [...options.lists].map(([name, file]) => [
+    name,
+    listIn(file, readTextFile(file), name, {}).items,
+  ]);
   verify(imported, { platform, lists: Object.fromEntries(lists) }, options.runtime);
   noteConsequences(imported);
 

@@ -1,9 +1,11 @@
 import * as v from "valibot";
-import type { ListKind, Lists } from "../engine/rules.ts";
+import type { Lists } from "../engine/rules.ts";
+import { type Item, MAX_ITEM_LENGTH, MAX_LIST_ITEMS, readItem } from "../lists/items.ts";
+import { isLoose, kindOfItems, type ListHints, listsIn, requiredKind, type Use } from "../lists/kinds.ts";
 import { redirectStatus } from "./actions.ts";
+import type { ConfigProblem } from "./problems.ts";
+import type { WrittenConfig } from "./schema.ts";
 import { described, flag, listOf, text } from "./values.ts";
-
-const MAX_LIST_ITEMS = 500_000;
 
 const bulkRedirectSchema = v.strictObject({
   source_url: v.pipe(
@@ -25,18 +27,26 @@ const bulkRedirectSchema = v.strictObject({
 });
 export type BulkRedirect = v.InferOutput<typeof bulkRedirectSchema>;
 
-const items = listOf(v.union([text(2048), v.number(), bulkRedirectSchema]), MAX_LIST_ITEMS);
+const items = listOf(v.union([text(MAX_ITEM_LENGTH), v.number(), bulkRedirectSchema]), MAX_LIST_ITEMS);
 
 const listTable = v.pipe(
   v.strictObject({
     kind: v.optional(
-      described(v.picklist(["ip", "asn", "hostname", "redirect"]), "Default: what the items look like."),
+      described(
+        v.picklist(["ip", "asn", "hostname", "string", "redirect"]),
+        "Default: what the rules compare it with, or else what the items are.",
+      ),
     ),
     items: v.optional(items),
     file: v.optional(
-      described(v.string(), "A text or CSV file, relative to this one. It is read when Merlon is built."),
+      described(
+        v.string(),
+        "A text, CSV or JSON file, relative to this one. It is read when Merlon is built.",
+      ),
     ),
-    column: v.optional(described(v.string(), "Which column of a CSV file to read, by its heading.")),
+    column: v.optional(
+      described(v.string(), "Which column of a table to read, by its heading, or which key of JSON."),
+    ),
   }),
   v.check((list) => !list.items !== !list.file, "give either `items` or `file`"),
 );
@@ -46,25 +56,84 @@ export const listsSchema = v.record(
   v.union([items, listTable]),
 );
 
-export type WrittenList = v.InferOutput<typeof listsSchema>[string];
-
 export interface ConfigLists {
   /** What expressions can name. */
   values: Lists;
   redirects: Map<string, BulkRedirect[]>;
 }
 
-const LOOKS_LIKE_ADDRESS = /^(\d+\.[\d.]+|[\da-f]*:[\da-f:.]*)([/-].*)?$/i;
-const LOOKS_LIKE_ASN = /^(AS)?\d+$/i;
-
-/** One address settles it, so that a mistyped one is an error and does not turn the list into names. */
-export function inferKind(entries: readonly unknown[]): ListKind | "redirect" {
-  if (typeof entries[0] === "object") return "redirect";
-  if (entries.length === 0 || entries.some((entry) => LOOKS_LIKE_ADDRESS.test(String(entry)))) return "ip";
-  return entries.some((entry) => LOOKS_LIKE_ASN.test(String(entry))) ? "asn" : "hostname";
+/** What the enabled rules look up in each list. */
+export function usesOfLists({ rules, routes, waf, beacon }: WrittenConfig): Map<string, Use> {
+  const enabled = rules.filter((rule) => rule.enabled);
+  const expressions = [
+    ...[...enabled, ...routes.filter((route) => route.enabled), ...waf.exceptions].map(
+      (each) => each.expression,
+    ),
+    ...enabled.map((rule) => ("ratelimit" in rule ? rule.ratelimit?.counting_expression : undefined)),
+    String(beacon.inject),
+  ];
+  const uses = new Map<string, Use>();
+  for (const [name, use] of expressions.flatMap((expression = "") => listsIn(expression))) {
+    // A list that is compared with several sorts of text may hold any.
+    const earlier = uses.get(name) ?? use;
+    uses.set(name, earlier !== use && [earlier, use].some(isLoose) ? "other" : earlier);
+  }
+  // Switching a rule off must not turn its paths into faulty host names.
+  for (const [name, use] of rules.flatMap((rule) => (rule.enabled ? [] : listsIn(rule.expression))))
+    if (!uses.has(name) && isLoose(use)) uses.set(name, "other");
+  for (const rule of enabled) {
+    const name = rule.action === "redirect" && rule.action_parameters.from_list?.name;
+    if (name) uses.set(name, "redirect");
+  }
+  return uses;
 }
 
-/** Registries write network numbers as `AS13335`. */
-export function asNumber(entry: string | number): string | number {
-  return typeof entry === "string" && LOOKS_LIKE_ASN.test(entry) ? Number(entry.replace(/^AS/i, "")) : entry;
+export function settleLists(written: WrittenConfig, problems: ConfigProblem[]): ConfigLists {
+  const lists: ConfigLists = { values: {}, redirects: new Map() };
+  const uses = usesOfLists(written);
+  for (const [name, list] of Object.entries(written.lists)) {
+    const { items, kind } = Array.isArray(list) ? { items: list, kind: undefined } : list;
+    const path = ["lists", name];
+    if (items === undefined) {
+      const hint = "Give `items`, or build with `merlon check --emit`.";
+      problems.push({ path, message: "a Worker cannot read files", hint });
+      continue;
+    }
+    const hints = { kind, use: uses.get(name) };
+    const redirects = items.filter((item) => typeof item === "object");
+    const values = items.filter((item) => typeof item !== "object");
+    const ofRedirects = kind ? kind === "redirect" : redirects.length > 0 || hints.use === "redirect";
+    if ((ofRedirects ? values : redirects).length > 0) {
+      const message =
+        "a list holds either redirects, as tables with `source_url` and `target_url`, or plain values";
+      problems.push({ path, message });
+    } else if (ofRedirects) lists.redirects.set(name, redirects);
+    else
+      lists.values[name] = settleValues(values, hints, (at, message) =>
+        problems.push({ path: [...path, at], message }),
+      );
+  }
+  return lists;
+}
+
+const MAX_FAULTS = 200;
+
+function settleValues(
+  values: Item[],
+  hints: ListHints,
+  report: (index: number, fault: string) => void,
+): Lists[string] {
+  const required = requiredKind(hints);
+  const kind = required && required !== "redirect" ? required : kindOfItems(values, hints);
+  if (kind === "string" || (kind === "hostname" && !required)) return { kind, items: values };
+  let faults = 0;
+  const items = values.flatMap((value, index) => {
+    // The engine checks addresses as it loads them, and a Worker has only a second to start in.
+    if (kind === "ip" && !/[-–]|\/255\.|^::ffff:/i.test(String(value))) return value;
+    const reading = readItem(kind, value);
+    if ("items" in reading) return reading.items;
+    if (faults++ < MAX_FAULTS) report(index, reading.fault);
+    return [];
+  });
+  return { kind, items };
 }

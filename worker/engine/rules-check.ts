@@ -1,7 +1,7 @@
 // Checking expressions, and showing what is wrong with them.
 import type { Bindings, Wasm } from "../../wasm/pkg/engine.js";
 
-export type ListKind = "ip" | "asn" | "hostname";
+export type ListKind = "ip" | "asn" | "hostname" | "string";
 
 export interface Problem {
   message: string;
@@ -15,7 +15,11 @@ export interface Problem {
 export interface CheckOptions {
   kind: "filter" | "value";
   lists: Record<string, ListKind>;
+  /** The lists that have no items. Each of the others is given one, to stand for its own. */
+  empty?: readonly string[];
 }
+
+const SAMPLE_ITEMS = { ip: "::\0", asn: "0\0", hostname: "a\0", string: "a\0" };
 
 /** Copies a problem out of Wasm and frees it there. */
 export function takeProblem(held: Wasm.RuleProblem): Problem {
@@ -28,12 +32,12 @@ export function takeProblem(held: Wasm.RuleProblem): Problem {
 export function withExpression<T>(
   wasm: Bindings,
   expression: string,
-  { kind, lists }: CheckOptions,
+  { kind, lists, empty = [] }: CheckOptions,
   read: (builder: Wasm.RuleBuilder, problem: Problem | undefined) => T,
 ): T {
   const builder = new wasm.RuleBuilder();
   for (const [name, listKind] of Object.entries(lists))
-    builder.addList(name, listKind, "").forEach(takeProblem);
+    builder.addList(name, listKind, empty.includes(name) ? "" : SAMPLE_ITEMS[listKind]).forEach(takeProblem);
   const problem = builder.add(kind === "filter" ? 0 : undefined, expression);
   const result = read(builder, problem && takeProblem(problem));
   builder.free();

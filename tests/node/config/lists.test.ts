@@ -2,6 +2,7 @@ import * as fc from "fast-check";
 import { expect, test } from "vitest";
 import { UserError } from "../../../cli/command.ts";
 import { loadConfig } from "../../../cli/config/load.ts";
+import { parseConfig } from "../../../worker/config/parse.ts";
 import { folderWith } from "../../support/cli.ts";
 
 function listsFrom(content, options = "") {
@@ -138,3 +139,218 @@ test("any file is read or refused with a message, never a crash", () => {
     { seed: 1, numRuns: 150 },
   );
 });
+
+const USES = {
+  ip: "ip.src",
+  asn: "ip.src.asnum",
+  host: "http.host",
+  path: "http.request.uri.path",
+  agent: "http.user_agent",
+  referer: "http.referer",
+};
+
+/** The list as a rule that compares it with this field has it. */
+function usedAs(use, content, options = "", expression = `${USES[use]} in $mine`) {
+  const folder = folderWith({
+    "merlon.toml": `[lists]\nmine = { file = "mine.txt"${options} }\n[[rules]]\naction = "block"\nexpression = '${expression}'`,
+    "mine.txt": content,
+  });
+  const { config, warnings } = loadConfig(`${folder}/merlon.toml`, "cloudflare");
+  return { ...config.lists.values.mine, warnings };
+}
+const pretty = (value) => JSON.stringify(value, null, 2);
+const BLOCKS = ["192.0.2.0/24", "2001:db8::/32"];
+const RANGES = ["192.0.2.0..192.0.2.255", "198.51.100.0..198.51.100.255"];
+const DSHIELD =
+  "192.0.2.0\t192.0.2.255\t24\t9\tNet, Inc.\tUS\ta@b.example\n198.051.100.000\t198.051.100.255\t24\t7\t-\t-\t\n";
+const WITH_SUBDOMAINS = ["a.example", "*.a.example"];
+
+test.each([
+  [
+    "Spamhaus",
+    "ip",
+    '{"cidr":"192.0.2.0/24","sblid":"SBL1"}\n{"cidr":"2001:db8::/32"}\n{"type":"metadata"}\n',
+    BLOCKS,
+  ],
+  ["Spamhaus's networks", "asn", '{"asn":64496,"domain":"a.example"}\n{"type":"metadata","size":9}', [64496]],
+  [
+    "Google",
+    "ip",
+    pretty({
+      creationTime: "2026-03-02T10:00:00",
+      prefixes: [{ ipv4Prefix: BLOCKS[0] }, { ipv6Prefix: BLOCKS[1] }],
+    }),
+    BLOCKS,
+  ],
+  [
+    "AWS",
+    "ip",
+    pretty({
+      syncToken: "1",
+      prefixes: [{ ip_prefix: BLOCKS[0], network_border_group: "eu" }],
+      ipv6_prefixes: [{ ipv6_prefix: BLOCKS[1] }],
+    }),
+    BLOCKS,
+  ],
+  [
+    "Cloudflare's own ranges",
+    "ip",
+    pretty({
+      result: { ipv4_cidrs: [BLOCKS[0]], ipv6_cidrs: [BLOCKS[1]], etag: "a" },
+      success: true,
+      errors: [],
+    }),
+    BLOCKS,
+  ],
+  [
+    "Cloudflare's address items",
+    "ip",
+    pretty({ result: BLOCKS.map((ip) => ({ id: "a", comment: "10.0.0.1", ip })) }),
+    BLOCKS,
+  ],
+  [
+    "Cloudflare's host items",
+    "host",
+    pretty({ result: [{ hostname: { url_hostname: "*.a.example", exclude_exact_hostname: false } }] }),
+    WITH_SUBDOMAINS,
+  ],
+  ["a JSON array", "path", '["/a,b", "/c"]', ["/a,b", "/c"]],
+  ["DShield", "ip", `# list\n${DSHIELD}`, RANGES],
+  ["DShield with headings", "ip", `Start\tEnd\tNetblock\tAttacks\tName\tCountry\temail\n${DSHIELD}`, RANGES],
+  [
+    "a range's ends in any order",
+    "ip",
+    "note;last_ip;first_ip\na;192.0.2.9;192.0.2.3",
+    ["192.0.2.3..192.0.2.9"],
+  ],
+  ["ranges with a dash", "ip", "192.0.2.0-192.0.2.255\n198.51.100.0 - 198.51.100.255", RANGES],
+  ["a column of masks", "ip", "Netmask,Network\n255.255.255.0,192.0.2.0\n32,2001:db8::", BLOCKS],
+  ["a column for each family", "ip", "IPv4,IPv6\n192.0.2.0/24,2001:db8::/32", BLOCKS],
+  [
+    "Tor",
+    "ip",
+    `ExitNode ${"A".repeat(40)}\nPublished 2026-03-02 07:07:09\nExitAddress 192.0.2.1 2026-03-02 08:07:19`,
+    ["192.0.2.1"],
+  ],
+  [
+    "dotted dates and times",
+    "ip",
+    "02.03.2026,10:00:00,192.0.2.0/24\n14.03.2026,11:00:00,2001:db8::/32",
+    BLOCKS,
+  ],
+  [
+    "a title and a second address",
+    "ip",
+    "Blocked IPs,,\nAs of,02.03.2026,\n,,\nreporter,IP address,n\n10.0.0.1,192.0.2.0/24,1\n10.0.0.1,2001:db8::/32,2\nTotal,,3",
+    BLOCKS,
+  ],
+  ["a note over two lines", "ip", 'note|ip\n"a\n""b"""|192.0.2.0/24\nc|2001:db8::/32', BLOCKS],
+  ["numbers beside the networks", "asn", "count,name,ASN\n7,a.example,64496", [64496]],
+  [
+    "adblock",
+    "host",
+    "[Adblock Plus 2.0]\n! Title: x\n||A.example^\n||b.example^\n@@||b.example^",
+    WITH_SUBDOMAINS,
+  ],
+  ["URLs", "host", "https://A.example/\nhttp://b.example:8080", ["a.example", "b.example"]],
+  [
+    "names beside URLs",
+    "host",
+    "Report,shop.example\nsource,domain\nhttps://x.example/1,bücher.example",
+    ["xn--bcher-kva.example"],
+  ],
+  ["paths beside other strings", "path", "Country,value\nUS,/a", ["/a"]],
+  ["paths", "path", "/Admin\n/wp-login.php # old\n/1.2", ["/Admin", "/wp-login.php", "/1.2"]],
+  ["a table of paths", "path", "Closed pages\nhits,path,site\n3,/a,a.example", ["/a"]],
+  [
+    "user agents",
+    "agent",
+    "Mozilla/5.0 (X11; Linux) A (KHTML, like Gecko); B\n1.0",
+    ["Mozilla/5.0 (X11; Linux) A (KHTML, like Gecko); B", "1.0"],
+  ],
+  ["URLs that a rule compares whole", "referer", "https://a.example/X", ["https://a.example/X"]],
+])("%s", (_, use, content, items) => expect(usedAs(use, content)).toMatchObject({ items, warnings: [] }));
+
+test("naming a range's first column gives the whole range", () =>
+  expect(usedAs("ip", `Start\tEnd\n${DSHIELD}`, ', column = "Start"').items).toEqual(RANGES));
+
+test("paths are strings, even in a list that calls itself hostname", () => {
+  expect(usedAs("path", "/a\n/b").kind).toBe("string");
+  expect(usedAs("path", "/a\n/B", ', kind = "hostname"').items).toEqual(["/a", "/B"]);
+});
+
+test.each([
+  ["host", "\n<!DOCTYPE html>\n<title>404</title>", /mine\.txt:1: error: .*web page/],
+  ["path", "<html><body>Gone</body></html>", /web page/],
+  ["host", "404: Not Found", /mine\.txt:1: error: .*not a host name/],
+  ["host", "a.example\nb.example:8080", /mine\.txt:2: error: .*port/],
+  ["host", "a.example\n02.03.2026", /mine\.txt:2: error: .*not a host name/],
+  ["host", "192.0.2.1", /these are addresses/],
+  ["ip", "a.example\nb.example", /mine\.txt:1: error: .*"a.example" is not an IP address/],
+  ["ip", "||a.example^", /mine\.txt:1: error: /],
+  ["ip", "192.0.2.7/24", /write 192.0.2.0\/24/],
+  ["ip", "192.0.2.9-192.0.2.1", /backwards/],
+  ["ip", "192.0.2.010", /not an IP address/],
+  ["ip", "192.0.2.0,24", /may be a prefix length/],
+  ["ip", "ip,note\n192.0.2.1,a\n,192.0.2.2", /mine\.txt:3: .*not where the other entries are/],
+  ["ip", "client_ip,server_ip\n192.0.2.1,192.0.2.2", /`column`: "client_ip" or "server_ip"/],
+  ["ip", pretty({ hooks: [BLOCKS[0]], web: [BLOCKS[1]] }), /`column`/],
+  ["ip", pretty({ ips: ["192.0.2.1", "192.0.2.999"] }), /mine\.txt:4: error: .*192.0.2.999/],
+  ["ip", '{"cidr":"192.0.2.0/24"}\n{"cidr":"198.51', /mine\.txt:2: error: .*JSON/],
+  ["ip", '{"success":false,"errors":[{"message":"Authentication error"}]}', /Authentication error/],
+  ["host", '{"message":"Forbidden"}', /mine\.txt:1: error: /],
+  ["path", '{"message":"Forbidden"}', /mine\.txt:1: error: /],
+  ["referer", "a.example", /mine\.txt:1: error: .*whole URL/],
+  ["asn", "AS64496\n4294967296", /mine\.txt:2: error: .*not an AS number/],
+])("as %s, %j is refused", (use, content, cause) => expect(() => usedAs(use, content)).toThrow(cause));
+
+test.each([
+  ["host", "||a.example^\na.example##.ad\n||b.example/ads/*", /mine\.txt:2: warning: .*1 more/],
+  ["host", "https://a.example/one/page", /whole host/],
+  ["path", "/a,note", /only column 1/],
+  ["path", "/a\nadmin", /mine\.txt:2: warning: .*can never match/],
+  ["ip", pretty({ result: [{ ip: "192.0.2.1" }], result_info: { cursors: { after: "x" } } }), /last page/],
+])("as %s, %j draws a warning", (use, content, cause) =>
+  expect(usedAs(use, content).warnings).toEqual([expect.stringMatching(cause)]),
+);
+
+test.each([
+  ["not ip.src in $mine", "", /will block every request, from everyone/],
+  ["ssl and not ip.src in $mine", "ip,note\n", /nobody is exempt/],
+  ["http.host in $mine", '{"result": [], "success": true}', /will never block/],
+  ["ssl or any(http.request.uri.args.names[*] in $mine)", "# none\n", /that part of this rule/],
+])("an empty file under `%s` says what follows", (expression, content, effect) => {
+  const { warnings } = usedAs("", content, "", expression);
+  expect(warnings).toEqual([expect.stringMatching(/merlon\.toml:5: warning: .*mine\.txt has no entries/)]);
+  expect(warnings[0]).toMatch(effect);
+});
+
+test("items in the config are checked by their use too", () => {
+  const rules = [{ action: "block", expression: "http.host in $a or http.request.uri.path in $b" }];
+  const { lists } = parseConfig({ rules, lists: { a: ["A.example."], b: ["/A"] } });
+  expect(lists.values).toEqual({
+    a: { kind: "hostname", items: ["a.example"] },
+    b: { kind: "string", items: ["/A"] },
+  });
+  expect(() => parseConfig({ rules, lists: { a: ["a.example", "/x"], b: [] } })).toThrow(
+    /lists\.a\[1\]: "\/x"/,
+  );
+});
+
+test.each([
+  [
+    "reordered and extra columns",
+    "status_code,Added,target_url,source_url\n302,02.03.2026,/new,a.example/old",
+  ],
+  ["titles", "Redirects 2026;;\n;;\nFrom;To;Code\na.example/old;/new;302"],
+  [
+    "Cloudflare's items",
+    pretty({
+      result: [{ id: "1", redirect: { source_url: "a.example/old", target_url: "/new", status_code: 302 } }],
+    }),
+  ],
+])("redirects with %s", (_, content) =>
+  expect(listsFrom(content).redirects.get("mine")).toMatchObject([
+    { source_url: "a.example/old", target_url: "/new", status_code: 302 },
+  ]),
+);

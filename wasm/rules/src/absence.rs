@@ -1,9 +1,10 @@
-//! What a filter does when some fields are always missing, found by evaluating the parts that they settle.
+//! What a filter does when some fields are always missing or a list is empty, found by evaluating the parts
+//! that this settles.
 
 use crate::fields::FieldSet;
 use crate::functions::Function;
 use crate::request::Request;
-use crate::syntax::{Literal, Logic, Node, NodeId, Syntax};
+use crate::syntax::{Literal, Logic, Node, NodeId, Syntax, Test};
 use crate::walk::{Scratch, Walker};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -61,6 +62,7 @@ impl Absence<'_> {
                 };
                 operands.iter().map(|&operand| self.effect(operand)).reduce(combine).unwrap_or_default()
             }
+            _ if self.searches_nothing(id) => Effect { always: Some(false), widened: false, narrowed: true },
             _ if !self.reads_missing(id) => Effect::default(),
             _ if self.is_settled(id) => {
                 let (request, scratch) = (&mut Request::default(), &mut Scratch::default());
@@ -69,6 +71,16 @@ impl Absence<'_> {
             }
             // Part of its value is lost, as in `concat`, which could go either way.
             _ => Effect { always: None, widened: true, narrowed: true },
+        }
+    }
+
+    fn searches_nothing(&self, id: NodeId) -> bool {
+        match self.syntax.node(id) {
+            Node::Test(_, Test::In(set)) | Node::TestEach(_, Test::In(set)) => {
+                self.syntax.set(*set).is_empty()
+            }
+            Node::Any(each) => self.searches_nothing(*each),
+            _ => false,
         }
     }
 

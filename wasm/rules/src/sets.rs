@@ -11,10 +11,12 @@ pub enum ListKind {
     Ip,
     Asn,
     Hostname,
+    /// Exact strings, in which `*` is a star.
+    String,
 }
 
 impl ListKind {
-    pub(crate) const ALL: [Self; 3] = [Self::Ip, Self::Asn, Self::Hostname];
+    pub(crate) const ALL: [Self; 4] = [Self::Ip, Self::Asn, Self::Hostname, Self::String];
 
     #[must_use]
     pub fn named(name: &str) -> Option<Self> {
@@ -25,7 +27,7 @@ impl ListKind {
         match self {
             Self::Ip => Type::IP,
             Self::Asn => Type::INT,
-            Self::Hostname => Type::STRING,
+            Self::Hostname | Self::String => Type::STRING,
         }
     }
 }
@@ -88,6 +90,9 @@ impl Set {
                     None => self.strings.insert(item.as_bytes().into()),
                 };
             }
+            ListKind::String => {
+                self.strings.insert(item.as_bytes().into());
+            }
         }
         Ok(())
     }
@@ -96,6 +101,10 @@ impl Set {
         merge(&mut self.narrow);
         merge(&mut self.wide);
         self
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.narrow.is_empty() && self.wide.is_empty() && self.strings.is_empty() && self.domains.is_empty()
     }
 
     pub fn has_int(&self, number: i64) -> bool {

@@ -147,22 +147,27 @@ impl Parser<'_> {
         self.cursor.take_while(|byte| is_name_byte(byte) || byte == b'-');
         let span = self.cursor.since(start);
         let name = &self.cursor.text[span.clone()];
-        self.syntax.find_set(kind, name).ok_or_else(|| {
-            if let Some(other) =
-                ListKind::ALL.into_iter().find(|&other| self.syntax.find_set(other, name).is_some())
-            {
-                let (holds, wanted) = (other.item_type(), kind.item_type());
-                return Problem::new(
-                    span,
-                    format!("the list `{name}` holds values of type {holds}, but this needs {wanted}"),
-                );
-            }
+        let Some((actual, set)) =
+            ListKind::ALL.into_iter().find_map(|each| Some((each, self.syntax.find_set(each, name)?)))
+        else {
             let hint = match closest(name, self.syntax.list_names()) {
                 Some(nearest) => format!("Did you mean `{nearest}`?"),
                 None => "Define it under [lists].".to_owned(),
             };
-            Problem::hinted(span, format!("unknown list `{}`", excerpt(name)), hint)
-        })
+            return Err(Problem::hinted(span, format!("unknown list `{}`", excerpt(name)), hint));
+        };
+        let (holds, wanted) = (actual.item_type(), kind.item_type());
+        if holds == wanted {
+            return Ok(set);
+        }
+        let mut problem = Problem::new(
+            span,
+            format!("the list `{name}` holds values of type {holds}, but this needs {wanted}"),
+        );
+        if wanted == Type::STRING {
+            problem.hint = Some("To compare its items as text, give the list kind = \"string\".".into());
+        }
+        Err(problem)
     }
 
     fn set(&mut self, kind: ListKind, start: usize) -> Parsed<SetId> {
@@ -197,7 +202,7 @@ impl Parser<'_> {
     fn set_item(&mut self, kind: ListKind, set: &mut Set) -> Parsed<()> {
         let start = self.cursor.at;
         match kind {
-            ListKind::Hostname => {
+            ListKind::Hostname | ListKind::String => {
                 set.strings.insert(self.cursor.string()?);
             }
             ListKind::Ip => {
