@@ -1,6 +1,6 @@
-import { dirname, isAbsolute, join } from "node:path";
+import { dirname } from "node:path";
 import { parse, TomlError } from "smol-toml";
-import { checkShape, parseConfig } from "../../worker/config/parse.ts";
+import { parseConfig } from "../../worker/config/parse.ts";
 import { ConfigError, type ConfigProblem, describeProblem } from "../../worker/config/problems.ts";
 import type { Config, MerlonConfig } from "../../worker/config/schema.ts";
 import { type Runtime, reviewDeployment } from "../../worker/policy/review.ts";
@@ -8,7 +8,7 @@ import { compilePolicy, type Policy } from "../../worker/policy/snapshot.ts";
 import { UserError } from "../command.ts";
 import { loadEngineModule } from "../package.ts";
 import { readTextFile } from "../text.ts";
-import { readListFile } from "./list-file.ts";
+import { emptyListWarnings, type ListFile, readListFiles } from "./list-file.ts";
 import { lineFinder } from "./locate.ts";
 
 export const CONFIG_OPTION = { config: { type: "string", short: "c", default: "merlon.toml" } } as const;
@@ -26,7 +26,7 @@ export interface LoadedConfig {
   refusalsOfServe(): string[];
 }
 
-type ListSources = Map<string, { file: string; lines: number[] }>;
+type ListSources = Map<string, ListFile>;
 
 /** Reads, checks and compiles a config just as the Worker will. Throws a UserError that gives file, line and cause. */
 export function loadConfig(path: string, runtime: Runtime): LoadedConfig {
@@ -35,10 +35,16 @@ export function loadConfig(path: string, runtime: Runtime): LoadedConfig {
   const describe = (problems: readonly ConfigProblem[], label: string) =>
     locateProblems(problems, label, path, toml, listSources);
   try {
-    const input = readLists(parseToml(path, toml), dirname(path), listSources);
+    const input = readListFiles(parseToml(path, toml), dirname(path), listSources);
     const config = parseConfig(input);
     const policy = compilePolicy(config, loadEngineModule());
-    const warnings = describe(reviewDeployment(config, policy, runtime), "warning");
+    const warnings = [
+      ...[...listSources.values()].flatMap((list) => list.warnings),
+      ...describe(
+        [...emptyListWarnings(listSources, config, policy), ...reviewDeployment(config, policy, runtime)],
+        "warning",
+      ),
+    ];
     return {
       input,
       config,
@@ -80,23 +86,6 @@ export function parseToml(path: string, toml: string): Record<string, unknown> {
       );
     throw new UserError(lines.join("\n    "));
   }
-}
-
-function readLists(input: Record<string, unknown>, folder: string, sources: ListSources): MerlonConfig {
-  const lists = input.lists as Record<string, unknown>;
-  for (const [name, list] of Object.entries(checkShape(input).lists)) {
-    if (Array.isArray(list) || list.file === undefined) continue;
-    const file = isAbsolute(list.file) ? list.file : join(folder, list.file);
-    try {
-      const { items, lines } = readListFile(file, list);
-      lists[name] = { kind: list.kind, items };
-      sources.set(name, { file, lines });
-    } catch (error) {
-      if (!(error instanceof UserError)) throw error;
-      throw new ConfigError([{ path: ["lists", name, "file"], message: error.message }]);
-    }
-  }
-  return input as MerlonConfig;
 }
 
 export function locateProblems(

@@ -1,6 +1,6 @@
 import * as v from "valibot";
 import { explainIssues } from "./explain.ts";
-import { asNumber, type ConfigLists, inferKind, type WrittenList } from "./lists.ts";
+import { settleLists } from "./lists.ts";
 import { originUrl } from "./origins.ts";
 import { ConfigError, type ConfigPath, type ConfigProblem } from "./problems.ts";
 import { PHASES, type Phase, possiblePhases, type RouteRule, type Rule, type WrittenRule } from "./rules.ts";
@@ -36,7 +36,7 @@ export function parseConfig(input: unknown): Config {
       path: ["routes", index],
     }),
   );
-  const config = { ...written, rules, routes, lists: settleLists(written.lists, problems) };
+  const config = { ...written, rules, routes, lists: settleLists(written, problems) };
   const all = problems.concat(repeatedIds([...routes, ...rules]), unknownOrigins(config));
   if (all.length > 0) throw new ConfigError(all);
   return config;
@@ -57,33 +57,6 @@ function settlePhase(rule: WrittenRule, path: ConfigPath, problems: ConfigProble
     problems.push({ path, message: "say whether these are the request's headers or the response's", hint });
   }
   return rule.phase ?? possible[0];
-}
-
-function settleLists(written: Record<string, WrittenList>, problems: ConfigProblem[]): ConfigLists {
-  const lists: ConfigLists = { values: {}, redirects: new Map() };
-  for (const [name, list] of Object.entries(written)) {
-    const { items, kind = inferKind(items ?? []) } = Array.isArray(list) ? { items: list } : list;
-    const path = ["lists", name];
-    if (items === undefined) {
-      problems.push({
-        path,
-        message: "a Worker cannot read files",
-        hint: "Give `items`, or build with `merlon check --emit`.",
-      });
-      continue;
-    }
-    const redirects = items.filter((item) => typeof item === "object");
-    const values = items.filter((item) => typeof item !== "object");
-    if ((kind === "redirect" ? values : redirects).length > 0) {
-      problems.push({
-        path,
-        message:
-          "a list holds either redirects, as tables with `source_url` and `target_url`, or plain values",
-      });
-    } else if (kind === "redirect") lists.redirects.set(name, redirects);
-    else lists.values[name] = { kind, items: kind === "asn" ? values.map(asNumber) : values };
-  }
-  return lists;
 }
 
 function repeatedIds(rules: readonly (Rule | RouteRule)[]): ConfigProblem[] {

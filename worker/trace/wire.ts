@@ -113,7 +113,7 @@ export interface RulesAnswer {
   rules: ListedRule[];
   phases: Pick<TracedPhase, "phase" | "title">[];
   /** Expressions can name all but the lists of redirects, as `$name`. */
-  lists: { name: string; kind: "ip" | "asn" | "hostname" | "redirect"; size: number }[];
+  lists: { name: string; kind: "ip" | "asn" | "hostname" | "string" | "redirect"; size: number }[];
   fields: { name: string; type: string }[];
   /** `usage` shows a call, with its arguments. */
   functions: { name: string; usage: string }[];

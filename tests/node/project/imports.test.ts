@@ -8,7 +8,7 @@ const FEATURES = ["firewall", "routing", "cache", "transform", "origin", "analyt
 const LAYERS = [
   ["util"],
   ["runtime.ts", "http", "storage"],
-  ["engine"],
+  ["engine", "lists"],
   ["config"],
   ["pipeline"],
   FEATURES,

@@ -92,7 +92,7 @@ impl RuleBuilder {
             Some(kind) => {
                 self.builder.add_list(name, kind, &items.split_terminator('\0').collect::<Vec<_>>())
             }
-            None => vec![(None, "a list's kind is \"ip\", \"asn\" or \"hostname\"".to_owned())],
+            None => vec![(None, "a list's kind is \"ip\", \"asn\", \"hostname\" or \"string\"".to_owned())],
         };
         problems.into_iter().map(RuleProblem::of_list).collect()
     }
