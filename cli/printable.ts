@@ -1,5 +1,8 @@
 // Text from a log, an export or a request was written by strangers, and must not command the terminal.
 
+// Kept from the start, since an owner's hooks have console.log sent to standard error.
+const print = console.log;
+
 /** Controls, and the marks that reorder text or break a line. */
 const UNPRINTABLE = /[\p{Cc}\p{Cs}\p{Bidi_Control}\u2028\u2029\ufeff]/gu;
 
@@ -10,7 +13,7 @@ export function printable(text: string): string {
 
 /** A command's report, in which only the ends of these lines break a line. */
 export function printLines(lines: readonly string[]): void {
-  console.log(lines.map(printable).join("\n"));
+  print(lines.map(printable).join("\n"));
 }
 
 /** JSON on one line. By itself it would leave C1 controls as they are. */

@@ -1,16 +1,15 @@
-import type { Mode } from "./config/overrides.ts";
-import { watchOverrides } from "./config/overrides.ts";
+// The Worker: the pipeline of phases.ts, ending in Merlon's own endpoints or in the cache and the origin.
 import { parseConfig } from "./config/parse.ts";
 import type { MerlonConfig } from "./config/schema.ts";
-import { dropAdminToken } from "./endpoints/admin.ts";
 import { notFound } from "./endpoints/endpoints.ts";
+import { Engine } from "./engine/engine.ts";
 import { logEvents } from "./firewall/log-events.ts";
 import { errorPage } from "./http/pages.ts";
 import { assemble } from "./parts.ts";
-import { createArrivals } from "./pipeline/arrival.ts";
-import { type Exchange, newExchange } from "./pipeline/exchange.ts";
+import { createPipeline } from "./phases.ts";
+import type { Exchange } from "./pipeline/exchange.ts";
+import { compileHooks, type Hooks } from "./pipeline/hooks.ts";
 import { isLeftSending, linger } from "./pipeline/linger.ts";
-import { isOwnPath } from "./pipeline/own-path.ts";
 import { warnAboutDeployment } from "./policy/review.ts";
 import { compilePolicy } from "./policy/snapshot.ts";
 import type { Background, Env } from "./runtime.ts";
@@ -26,53 +25,37 @@ export interface Edge {
 }
 
 /** Compiles a config into a Worker. Call it at start-up: a bad config throws a ConfigError. */
-export function createEdge(input: MerlonConfig, module: WebAssembly.Module): Edge {
+export function createEdge(input: MerlonConfig, module: WebAssembly.Module, ownersHooks?: Hooks): Edge {
   const config = parseConfig(input);
-  const policy = compilePolicy(config, module);
-  warnAboutDeployment(config, policy);
-  const { firewall, cache, origins, endpoints, analytics } = assemble(config, policy, module);
-  const arrive = createArrivals(config);
-  const overrides = watchOverrides(config);
+  const hooks = compileHooks(ownersHooks, config.hooks);
+  const policy = compilePolicy(config, new Engine(module, config.waf.cache_bytes));
+  warnAboutDeployment(policy);
+  const { firewall, cache, origins, endpoints, analytics } = assemble(policy, module, hooks);
+  const run = createPipeline(policy, { firewall, hooks, admit: endpoints.admit, record });
   let draining = false;
 
   async function fetch(request: Request, env: Env, ctx: Background): Promise<Response> {
-    const arrival = arrive(request, env);
-    if ("cause" in arrival) return errorPage(request, arrival.status, arrival.cause);
-    const { mode, defaultRoute } = overrides(env);
-    const exchange = newExchange(arrival, request.body, defaultRoute, env, ctx);
-
-    const own = isOwnPath(arrival.facts.path);
-    if (!own && env.MERLON_ADMIN_TOKEN && arrival.facts.headers.has("authorization"))
-      await dropAdminToken(exchange);
-    const answer = own ? serveOwn(request, exchange, mode) : serveSite(exchange, mode);
-    const response = answer instanceof Promise ? await answer : answer;
-    if (exchange.report.events) logEvents(exchange);
-    if (!own || exchange.report.events) analytics.recordRequest(exchange, response);
-    if (isLeftSending(exchange)) await linger(exchange);
-    if (draining) await analytics.flush(env).catch((error) => degraded("analytics", error));
-    return response;
-  }
-
-  async function serveOwn(request: Request, exchange: Exchange, mode: Mode): Promise<Response> {
-    const next = () => endpoints.fetch(request, exchange);
-    if (mode === "bypass" || (await endpoints.skipsFirewall(exchange))) return next();
-    return firewall.filter(exchange, { enforcing: mode === "enforce", own: true, next });
-  }
-
-  function serveSite(exchange: Exchange, mode: Mode): Eventual<Response> {
-    // The site's scripts must never run on the dashboard's origin.
-    if (exchange.facts.host === config.admin.host) return notFound(exchange);
-    if (mode !== "bypass")
-      return firewall.filter(exchange, { enforcing: mode === "enforce", own: false, next: proxy });
-    firewall.routeOnly(exchange);
-    return proxy(exchange);
+    const exchange = policy.open(request, request.body, env, ctx);
+    if ("cause" in exchange) return errorPage(request, exchange.status, exchange.cause);
+    return run(exchange, () => (exchange.own ? endpoints.fetch(request, exchange) : proxy(exchange)));
   }
 
   function proxy(exchange: Exchange): Eventual<Response> {
     if (exchange.route.origin === "none") return notFound(exchange);
-    return exchange.cachePlan
-      ? cache.serve(exchange, exchange.cachePlan)
-      : origins.fetch(exchange).then(({ response }) => response);
+    if (exchange.cachePlan) return cache.serve(exchange, exchange.cachePlan);
+    return origins.fetch(exchange).then(({ response }) => response);
+  }
+
+  function record(exchange: Exchange, response: Response): Eventual<undefined> {
+    const { own, report } = exchange;
+    if (report.events) logEvents(exchange);
+    if (!own || report.events) analytics.recordRequest(exchange, response);
+    return draining || isLeftSending(exchange) ? finish(exchange) : undefined;
+  }
+
+  async function finish(exchange: Exchange): Promise<undefined> {
+    if (isLeftSending(exchange)) await linger(exchange);
+    if (draining) await analytics.flush(exchange.env).catch((error) => degraded("analytics", error));
   }
 
   function drain(env: Env): Promise<void> {

@@ -6,3 +6,9 @@ declare module "*.wasm" {
 interface ImportMeta {
   url: string;
 }
+
+/** The owner's hooks, which `merlon serve` bundles and adds when the config names them. */
+declare module "merlon-hooks" {
+  const hooks: import("./pipeline/hooks.ts").Hooks;
+  export default hooks;
+}

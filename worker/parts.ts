@@ -1,4 +1,5 @@
 // Builds the edge's parts and hands each the little that it needs of the others.
+
 import { createAnalytics } from "./analytics/analytics.ts";
 import { createCache } from "./cache/cache.ts";
 import type { Config } from "./config/schema.ts";
@@ -13,26 +14,29 @@ import { statusRoutes } from "./endpoints/status-api.ts";
 import { createFirewall } from "./firewall/firewall.ts";
 import { createLimiter } from "./firewall/rate-limit/limiter.ts";
 import { createOrigins } from "./origin/origins.ts";
+import type { HookSteps } from "./pipeline/hooks.ts";
 import type { Policy } from "./policy/snapshot.ts";
 import { speedRoutes } from "./speedtest/routes.ts";
 import { createTransform } from "./transform/transform.ts";
+import { log } from "./util/log.ts";
 
-export function assemble(config: Config, policy: Policy, module: WebAssembly.Module) {
-  const firewall = createFirewall(config, policy);
+export function assemble(policy: Policy, module: WebAssembly.Module, hooks?: HookSteps) {
+  const { config } = policy;
+  const firewall = createFirewall(config.challenge);
   const analytics = createAnalytics(config);
-  const origins = createOrigins(config.origins);
+  const origins = createOrigins(config.origins, hooks?.onOriginRequest);
   const cache = createCache({
-    config: config.cache,
+    config: cacheConfig(config, hooks),
     plansInUse: () => policy.cachePlans.inUse(),
     origin: origins,
     pools: config.origins,
     transform: createTransform(config.cache, config.beacon.enabled),
   });
-  const skipsFirewall: Endpoints["skipsFirewall"] = (exchange) => endpoints.skipsFirewall(exchange);
+  const admit: Endpoints["admit"] = (exchange) => endpoints.admit(exchange);
   const status = statusRoutes(config, {
     originHealth: origins.health,
     upperTier: cache.status,
-    scoreCache: () => policy.engine(({ scorer }) => scorer.cacheStats()),
+    scoreCache: () => policy.engine.run(({ scorer }) => scorer.cacheStats()),
   });
   const endpoints = createEndpoints(config, {
     unfiltered: [healthRoutes(), challengeRoutes(firewall.challenge)],
@@ -43,10 +47,19 @@ export function assemble(config: Config, policy: Policy, module: WebAssembly.Mod
     shell: [dashboardRoutes()],
     api: [
       status,
-      rulesRoutes({ config, policy, module, cache, skipsFirewall }),
+      rulesRoutes({ config, policy, module, cache, admit, hasHooks: hooks !== undefined }),
       purgeRoutes(cache),
       analyticsRoutes(config, analytics),
     ],
   });
   return { firewall, origins, cache, endpoints, analytics };
+}
+
+/** An object of the upper tier fetches from the origin by itself, where the owner's hook could not run. */
+function cacheConfig({ cache }: Config, hooks: HookSteps | undefined): Config["cache"] {
+  if (!hooks?.onOriginRequest || cache.tiered === "off") return cache;
+  log("config-warning", {
+    cause: "cache.tiered: the upper tier is off, since it could not run `onOriginRequest`.",
+  });
+  return { ...cache, tiered: "off" };
 }

@@ -7,7 +7,9 @@ import type { Env } from "./runtime.ts";
 
 export * from "./objects.ts";
 
-const edge = createEdge((env as { MERLON_CONFIG: MerlonConfig }).MERLON_CONFIG, engine);
+const config = (env as { MERLON_CONFIG: MerlonConfig }).MERLON_CONFIG;
+const hooks = config.hooks === undefined ? undefined : (await import("merlon-hooks")).default;
+const edge = createEdge(config, engine, hooks);
 
 export default { fetch: edge.fetch } satisfies ExportedHandler<Env>;
 

@@ -2,6 +2,7 @@ import { existsSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { dirname } from "node:path";
 import type { Config } from "../../worker/config/schema.ts";
 import { defineCommand, UserError } from "../command.ts";
+import { bundleHooks, hooksPath, hooksPointer } from "../config/hooks.ts";
 import { CONFIG_OPTION, loadConfig } from "../config/load.ts";
 
 export const command = defineCommand({
@@ -12,7 +13,8 @@ Checks a config and compiles its rules. Exits with 1, and gives file, line and c
 
   -c, --config FILE   Default: merlon.toml
   --target NAME       Where it will run, which settles the fields that rules can read. Default: cloudflare
-  --emit FILE         Also write the config as JSON, with its list files read in, for a Worker to import
+  --emit FILE         Also write the config as JSON, with its list files read in, for a Worker to import.
+                      Beside NAME.json goes NAME.hooks.ts, which exports the config's hooks
 
 Example:
   merlon check --config merlon.toml --target serve`,
@@ -25,7 +27,14 @@ Example:
     for (const warning of [...warnings, ...(target === "cloudflare" ? refusalsOfServe() : [])])
       console.error(warning);
     if (process.env.WRANGLER_COMMAND === "deploy") warnOfLocalOrigins(path, config);
-    if (emit) writeIfChanged(emit, JSON.stringify(input));
+    const hooks = config.hooks && hooksPath(path, config.hooks);
+    // wrangler turns these into modules of their own.
+    if (hooks) await bundleHooks(hooks, target === "cloudflare" ? ["*.wasm", "*.bin"] : []);
+    if (emit) {
+      const pointer = `${emit.replace(/\.json$/, "")}.hooks.ts`;
+      writeIfChanged(emit, JSON.stringify(input));
+      writeIfChanged(pointer, hooksPointer(pointer, hooks));
+    }
     const count = (number: number, noun: string) => `${number} ${noun}${number === 1 ? "" : "s"}`;
     console.log(
       `${path} is valid: ${count(config.rules.length, "rule")}, ${count(config.routes.length, "route")}.`,

@@ -4,20 +4,12 @@ import { basename, join, resolve } from "node:path";
 import { originFault } from "../../worker/config/parse.ts";
 import { suggest } from "../../worker/config/suggest.ts";
 import { defineCommand, UserError } from "../command.ts";
+import { ENTRY } from "../init/entry.ts";
 import { wranglerConfig } from "../init/wrangler.ts";
 import { PACKAGE_ROOT } from "../package.ts";
 
 const TEMPLATES = join(PACKAGE_ROOT, "templates");
 const IGNORED = ["node_modules", ".merlon", ".wrangler", ".dev.vars*"];
-
-const ENTRY = `import { createEdge, type MerlonConfig } from "merlon";
-// wrangler's build step checks merlon.toml and writes it here.
-import config from "./.merlon/config.json";
-
-export * from "merlon/objects";
-
-export default createEdge(config as MerlonConfig);
-`;
 
 export const command = defineCommand({
   help: `

@@ -1,6 +1,7 @@
 import { dirname, join } from "node:path";
 import { defineCommand, UserError, wholeNumber } from "../command.ts";
 import { CONFIG_OPTION, loadConfig } from "../config/load.ts";
+import { warnOfIgnoredEntry } from "../init/entry.ts";
 import { startServer } from "../serve/server.ts";
 
 export const command = defineCommand({
@@ -31,7 +32,8 @@ Example:
       for (const signal of ["SIGTERM", "SIGINT", "SIGHUP"]) process.on(signal, () => resolve(undefined));
     });
     const loaded = loadConfig(configPath, "serve");
-    for (const warning of loaded.warnings) console.error(warning);
+    for (const warning of [...loaded.warnings, warnOfIgnoredEntry(configPath)])
+      if (warning) console.error(warning);
     const server = await startServer(loaded, {
       configPath,
       host,

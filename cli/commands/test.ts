@@ -8,7 +8,7 @@ import { type TraceParts, traceOf } from "../../worker/trace/trace.ts";
 import type { Trace } from "../../worker/trace/wire.ts";
 import { defineCommand, UserError } from "../command.ts";
 import { CONFIG_OPTION } from "../config/load.ts";
-import { loadPipeline } from "../offline.ts";
+import { HOOKS_OPTION, loadPipeline, loadPipelineWithHooks } from "../offline.ts";
 import { printJson, printLines } from "../printable.ts";
 import { type Mismatch, mismatches } from "../test/compare.ts";
 import { readTests, type Test } from "../test/expectations.ts";
@@ -25,12 +25,13 @@ interface Result {
 
 export const command = defineCommand({
   help: `
-Usage: merlon test [FILE]... [--config FILE] [--json]
+Usage: merlon test [FILE]... [--config FILE] [--hooks] [--json]
 
 Checks that a config does what you expect of it, and exits with 1 if it does not. It sends nothing.
 
   FILE                Default: merlon.test.toml, beside the config
   -c, --config FILE   Default: merlon.toml
+  --hooks             Run the config's onRequest and onResponse hooks too, in this process
   --json              Print one JSON object
 
 Example:
@@ -42,11 +43,11 @@ with this in merlon.test.toml:
   url = "/admin/users"
   ip = "198.51.100.7"
   expect = { outcome = "block", rule = "hide-admin" }`,
-  options: { ...CONFIG_OPTION, json: { type: "boolean" } },
+  options: { ...CONFIG_OPTION, ...HOOKS_OPTION, json: { type: "boolean" } },
   positionals: [0, Number.POSITIVE_INFINITY],
 
-  async run({ config: path, json }, named) {
-    const parts = loadPipeline(path);
+  async run({ config: path, json, hooks }, named) {
+    const parts = hooks ? await loadPipelineWithHooks(path) : loadPipeline(path);
     const ruleIds = listRules(parts.config).map(({ id }) => id);
     const files = (named.length > 0 ? named : [fileBeside(path)]).map((file) => ({
       file,

@@ -2,7 +2,7 @@ import { createRunner } from "../../worker/trace/runner.ts";
 import { traceOf } from "../../worker/trace/trace.ts";
 import { defineCommand } from "../command.ts";
 import { CONFIG_OPTION } from "../config/load.ts";
-import { loadPipeline } from "../offline.ts";
+import { HOOKS_OPTION, loadPipeline, loadPipelineWithHooks } from "../offline.ts";
 import { printJson, printLines } from "../printable.ts";
 import { CURL_OPTIONS, requestFromOptions } from "../trace/curl.ts";
 import { renderTrace } from "../trace/render.ts";
@@ -26,16 +26,17 @@ It sends nothing. It exits with 0 whatever the outcome; \`merlon test\` is for a
   --country CODE          The client's country, such as DE
   --asn NUMBER            The client's network
   --cf JSON               More of request.cf, such as '{"botManagement":{"score":5}}'
+  --hooks                 Run the config's onRequest and onResponse hooks too, in this process
   --json                  Print one JSON object
 
 Example:
   merlon trace https://example.com/login -d 'user=ada&password=secret' --ip 192.0.2.7 --country DE`,
-  options: { ...CONFIG_OPTION, ...CURL_OPTIONS, json: { type: "boolean" } },
+  options: { ...CONFIG_OPTION, ...CURL_OPTIONS, ...HOOKS_OPTION, json: { type: "boolean" } },
   positionals: [1, 1],
 
-  async run({ config: path, json, ...options }, [url = ""]) {
+  async run({ config: path, json, hooks, ...options }, [url = ""]) {
     const request = await requestFromOptions(url, options);
-    const parts = loadPipeline(path);
+    const parts = hooks ? await loadPipelineWithHooks(path) : loadPipeline(path);
     const trace = traceOf(parts, request, await createRunner(parts)(request));
     if (json) printJson(trace);
     else printLines(renderTrace(trace));

@@ -83,7 +83,7 @@ export function emptyListWarnings(
       return [{ path: ["lists", name], message: `${cause} ${effect}` }];
     }
     return readers.map(({ expression, path }) => {
-      const outcome = policy.engine(({ wasm }) =>
+      const outcome = policy.engine.run(({ wasm }) =>
         withExpression(wasm, expression, options, (builder) => builder.lastWithout([])),
       );
       const rule =

@@ -1,13 +1,16 @@
+import { statSync } from "node:fs";
 import { dirname } from "node:path";
 import { parse, TomlError } from "smol-toml";
 import { parseConfig } from "../../worker/config/parse.ts";
 import { ConfigError, type ConfigProblem, describeProblem } from "../../worker/config/problems.ts";
 import type { Config, MerlonConfig } from "../../worker/config/schema.ts";
+import { Engine } from "../../worker/engine/engine.ts";
 import { type Runtime, reviewDeployment } from "../../worker/policy/review.ts";
 import { compilePolicy, type Policy } from "../../worker/policy/snapshot.ts";
 import { UserError } from "../command.ts";
 import { loadEngineModule } from "../package.ts";
 import { readTextFile } from "../text.ts";
+import { hooksPath } from "./hooks.ts";
 import { emptyListWarnings, type ListFile, readListFiles } from "./list-file.ts";
 import { lineFinder } from "./locate.ts";
 
@@ -37,11 +40,12 @@ export function loadConfig(path: string, runtime: Runtime): LoadedConfig {
   try {
     const input = readListFiles(parseToml(path, toml), dirname(path), listSources);
     const config = parseConfig(input);
-    const policy = compilePolicy(config, loadEngineModule());
+    if (config.hooks !== undefined) checkHooksExist(hooksPath(path, config.hooks));
+    const policy = compilePolicy(config, new Engine(loadEngineModule(), config.waf.cache_bytes));
     const warnings = [
       ...[...listSources.values()].flatMap((list) => list.warnings),
       ...describe(
-        [...emptyListWarnings(listSources, config, policy), ...reviewDeployment(config, policy, runtime)],
+        [...emptyListWarnings(listSources, config, policy), ...reviewDeployment(policy, runtime)],
         "warning",
       ),
     ];
@@ -50,7 +54,7 @@ export function loadConfig(path: string, runtime: Runtime): LoadedConfig {
       config,
       policy,
       warnings,
-      refusalsOfServe: () => describe(refusalsOfServe(config, policy), "warning"),
+      refusalsOfServe: () => describe(refusalsOfServe(policy), "warning"),
     };
   } catch (error) {
     if (!(error instanceof ConfigError)) throw error;
@@ -58,9 +62,14 @@ export function loadConfig(path: string, runtime: Runtime): LoadedConfig {
   }
 }
 
-function refusalsOfServe(config: Config, policy: Policy): ConfigProblem[] {
+function checkHooksExist(path: string): void {
+  if (statSync(path, { throwIfNoEntry: false })?.isFile()) return;
+  throw new ConfigError([{ path: ["hooks"], message: `there is no file ${path}` }]);
+}
+
+function refusalsOfServe(policy: Policy): ConfigProblem[] {
   try {
-    reviewDeployment(config, policy, "serve");
+    reviewDeployment(policy, "serve");
     return [];
   } catch (error) {
     if (!(error instanceof ConfigError)) throw error;

@@ -1,6 +1,8 @@
 // Compiles the imported rules as `merlon check` will, and disables each one that would not pass.
+
 import { parseConfig } from "../../worker/config/parse.ts";
 import { ConfigError, type ConfigProblem } from "../../worker/config/problems.ts";
+import { Engine } from "../../worker/engine/engine.ts";
 import { type Runtime, reviewDeployment } from "../../worker/policy/review.ts";
 import { compilePolicy } from "../../worker/policy/snapshot.ts";
 import { UserError } from "../command.ts";
@@ -47,7 +49,7 @@ export function verify(all: readonly Imported[], settings: JsonObject, runtime: 
     const rules = written.map(({ rule, fate }) => ({ ...rule, enabled: fate !== "disabled" }));
     try {
       const config = parseConfig({ ...settings, rules });
-      const warnings = reviewDeployment(config, compilePolicy(config, loadEngineModule()), runtime);
+      const warnings = reviewDeployment(compilePolicy(config, new Engine(loadEngineModule(), 0)), runtime);
       for (const warning of warnings) {
         const imported = ruleAt(warning);
         if (imported) note(imported, "changed", describeWithin(warning));

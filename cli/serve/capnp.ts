@@ -10,6 +10,10 @@ export interface Additions {
 
 export interface WorkerdSettings extends Additions {
   address: string;
+  /** Whether there is a `hooks.js` to embed. */
+  hasHooks?: boolean;
+  /** The names of the owner's own environment variables that the Worker may read. */
+  variables?: string[];
   cacheFolder: string;
   objectsFolder: string;
 }
@@ -28,7 +32,9 @@ export function workerdConfig(settings: WorkerdSettings): string {
   const bindings = [
     '(name = "MERLON_RUNTIME", text = "serve")',
     '(name = "MERLON_CONFIG", json = embed "config.json")',
-    ...VARIABLES.map((name) => `(name = "${name}", fromEnvironment = "${name}")`),
+    ...[...VARIABLES, ...(settings.variables ?? [])].map(
+      (name) => `(name = "${name}", fromEnvironment = "${name}")`,
+    ),
     ...objects.map(([name, className]) => `(name = "${name}", durableObjectNamespace = "${className}")`),
     ...settings.bindings,
   ];
@@ -36,8 +42,13 @@ export function workerdConfig(settings: WorkerdSettings): string {
   const namespaces = objects.map(
     ([, name]) => `(className = "${name}", uniqueKey = "${name}", enableSql = true)`,
   );
+  const modules = [
+    '(name = "worker.js", esModule = embed "worker.js")',
+    '(name = "engine.wasm", wasm = embed "engine.wasm")',
+    ...(settings.hasHooks ? ['(name = "merlon-hooks", esModule = embed "hooks.js")'] : []),
+  ];
   const worker = `(name = "merlon", worker = (
-    modules = [(name = "worker.js", esModule = embed "worker.js"), (name = "engine.wasm", wasm = embed "engine.wasm")],
+    modules = [${modules.join(", ")}],
     compatibilityDate = "${COMPATIBILITY_DATE}",
     bindings = [${bindings.join(",\n      ")}],
     durableObjectNamespaces = [${namespaces.join(",\n      ")}],

@@ -7,8 +7,10 @@ import { PHASES, rulesOf } from "../../worker/config/rules.ts";
 import type { Config } from "../../worker/config/schema.ts";
 import { messageOf } from "../../worker/util/log.ts";
 import { UserError } from "../command.ts";
+import { bundleHooks, hooksPath } from "../config/hooks.ts";
 import type { LoadedConfig } from "../config/load.ts";
 import { ENGINE_PATH, PACKAGE_ROOT } from "../package.ts";
+import { ownersVariables } from "../variables.ts";
 import { siteAssets } from "./assets.ts";
 import { type Additions, workerdConfig } from "./capnp.ts";
 import { claimDataFolder } from "./data-folder.ts";
@@ -39,6 +41,7 @@ export async function startServer({ input, config }: LoadedConfig, options: Serv
   if (faults.length > 0) throw new UserError(faults.join("\n"));
   const origins = originAdditions(config, defaultRoute.origin, options.configPath);
   const host = options.host.includes(":") ? `[${options.host}]` : options.host;
+  const hooks = config.hooks && (await bundleHooks(hooksPath(options.configPath, config.hooks)));
   await checkAddress(options);
 
   const folder = await claimDataFolder(options.data);
@@ -46,10 +49,13 @@ export async function startServer({ input, config }: LoadedConfig, options: Serv
   copyFileSync(join(PACKAGE_ROOT, "dist/self-hosted.js"), runtimeFile("worker.js"));
   copyFileSync(ENGINE_PATH, runtimeFile("engine.wasm"));
   writeFileSync(runtimeFile("config.json"), JSON.stringify(input));
+  if (hooks) writeFileSync(runtimeFile("hooks.js"), hooks);
   writeFileSync(
     runtimeFile("config.capnp"),
     workerdConfig({
       address: `${host}:${options.port}`,
+      hasHooks: Boolean(hooks),
+      variables: hooks ? Object.keys(ownersVariables()) : [],
       cacheFolder: folder.cache,
       objectsFolder: folder.objects,
       services: origins.flatMap(({ services }) => services),

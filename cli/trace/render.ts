@@ -22,11 +22,16 @@ export function renderTrace(trace: Trace): string[] {
       // The score is worked out here, and acted on after the managed rules.
       ...(phase.phase === PHASES.rewriteUrl ? labelled("Attack score", scoreLines(trace)) : []),
     ]),
+    ...(trace.hooks ? labelled("Hooks", [describeHooks(trace.hooks)]) : []),
     "",
     ...labelled("Outcome", [describeDecision(trace), ...(trace.reason ? [trace.reason] : [])]),
     ...(route ? [...labelled("Route", [describeRoute(route)]), ...labelled("Path", [route.path])] : []),
     ...(cache ? labelled("Cache key", [cache.key ?? `none: the cache is bypassed (${cache.reason})`]) : []),
   ];
+}
+
+function describeHooks({ file = "given to createEdge", ran }: NonNullable<Trace["hooks"]>): string {
+  return `${file}: ${ran ? "ran, but for onOriginRequest, since nothing is fetched" : "not run"}`;
 }
 
 export function describeDecision({ outcome, status, rule, location }: Decision): string {

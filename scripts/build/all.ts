@@ -20,6 +20,7 @@ export async function buildAll(): Promise<void> {
   // What `merlon serve` hands to workerd: one file, with every dependency inside.
   await bundleInto(join(ROOT, "dist"), {
     entryPoints: ["worker/self-hosted.ts"],
+    external: ["cloudflare:*", "merlon-hooks"],
     plugins: [wasmAt("./engine.wasm")],
   });
   for (const stamp of STAMPS) writeAtomically(stamp, inputs);

@@ -15,8 +15,11 @@ export const reply = (answer) => ({ "x-reply": JSON.stringify(answer) });
  * A fresh edge, as in a new isolate on Cloudflare. Storage outlives a test, so each edge has a host name and a
  * data centre of its own unless `site` names an earlier one's.
  */
-export function edgeWith(config = {}, { variables = {}, site = `s${crypto.randomUUID().slice(0, 8)}` } = {}) {
-  const edge = createEdge({ origin: ORIGIN, analytics: { enabled: false }, ...config }, engine);
+export function edgeWith(
+  config = {},
+  { variables = {}, hooks, site = `s${crypto.randomUUID().slice(0, 8)}` } = {},
+) {
+  const edge = createEdge({ origin: ORIGIN, analytics: { enabled: false }, ...config }, engine, hooks);
   const host = `${site}.example`;
   const bindings = { ...env, ...variables };
   const contexts = [];

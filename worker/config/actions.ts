@@ -67,6 +67,22 @@ export const skipParameters = v.pipe(
   ),
 );
 
+export const settingsParameters = v.pipe(
+  v.strictObject({
+    mode: v.optional(described(v.picklist(["enforce", "observe"]), "Replaces `mode` for these requests.")),
+    waf: v.optional(
+      v.strictObject({
+        action: v.optional(described(v.picklist(["block", "log", "off"]), "Replaces `waf.action`.")),
+        threshold: v.optional(described(wholeNumber(1, 80), "Replaces `waf.threshold`.")),
+      }),
+    ),
+  }),
+  v.check(
+    ({ mode, waf }) => (mode ?? waf?.action ?? waf?.threshold) !== undefined,
+    "say what to set: `mode`, `waf.action` or `waf.threshold`",
+  ),
+);
+
 export const redirectStatus = v.optional(v.picklist([301, 302, 303, 307, 308]), 301);
 
 export const redirectParameters = v.pipe(

@@ -11,6 +11,8 @@ export type Mode = (typeof MODES)[number];
 
 export interface Overridden {
   mode: Mode;
+  /** Whether MERLON_MODE set it, so that no rule may change it. */
+  isModeForced: boolean;
   defaultRoute: Route;
   /** Variables that were passed over because their values make no sense. */
   faults: string[];
@@ -27,7 +29,12 @@ export function applyOverrides(config: Config, { MERLON_MODE, MERLON_ORIGIN }: V
   const fault = MERLON_ORIGIN && originFault(MERLON_ORIGIN, Object.keys(config.origins));
   if (fault) faults.push(`MERLON_ORIGIN: ${fault.message}. ${fault.hint ?? ""}`.trim());
   const origin = MERLON_ORIGIN && !fault ? MERLON_ORIGIN : config.origin;
-  return { mode: mode ?? config.mode, defaultRoute: { origin, retry: true }, faults };
+  return {
+    mode: mode ?? config.mode,
+    isModeForced: mode !== undefined,
+    defaultRoute: { origin, retry: true },
+    faults,
+  };
 }
 
 /** `applyOverrides`, worked out again only when the variables change. A fault is logged, and the file's value holds. */

@@ -5,6 +5,7 @@ import {
   redirectParameters,
   rewriteParameters,
   routeParameters,
+  settingsParameters,
   skipParameters,
 } from "./actions.ts";
 import { cacheSettingsSchema } from "./cache.ts";
@@ -13,6 +14,7 @@ import { described, flag, text } from "./values.ts";
 
 /** Cloudflare's names for the phases that Merlon has, in the order that they run. */
 export const PHASES = {
+  settings: "http_config_settings",
   redirect: "http_request_dynamic_redirect",
   rewriteUrl: "http_request_transform",
   origin: "http_request_origin",
@@ -69,6 +71,7 @@ export const ruleSchema = v.variant("action", [
     action: v.literal("skip"),
     action_parameters: v.optional(skipParameters, { ruleset: "current" }),
   }),
+  v.strictObject({ ...ruleEntries, action: v.literal("set_config"), action_parameters: settingsParameters }),
   v.strictObject({ ...ruleEntries, action: v.literal("redirect"), action_parameters: redirectParameters }),
   v.strictObject({ ...ruleEntries, action: v.literal("rewrite"), action_parameters: rewriteParameters }),
   v.strictObject({ ...ruleEntries, action: v.literal("route"), action_parameters: routeParameters }),
@@ -107,6 +110,8 @@ export function possiblePhases(rule: WrittenRule): [Phase, ...Phase[]] {
       return rule.action_parameters.uri
         ? [PHASES.rewriteUrl]
         : [PHASES.requestHeaders, PHASES.responseHeaders];
+    case "set_config":
+      return [PHASES.settings];
     case "route":
       return [PHASES.origin];
     case "set_cache_settings":

@@ -65,6 +65,12 @@ export const configSchema = v.strictObject({
     [],
   ),
   merge_slashes: flag(true, "Turn `//` in a path into `/`."),
+  hooks: v.optional(
+    described(
+      v.pipe(text(1024), v.nonEmpty('must name a file, such as "hooks.ts"')),
+      "A module of your own, relative to this file, with onRequest, onOriginRequest or onResponse.",
+    ),
+  ),
   admin: v.optional(adminSchema, {}),
   platform: v.optional(platformSchema, {}),
   waf: wafSchema,

@@ -3,9 +3,10 @@ import { HTTPException } from "hono/http-exception";
 import type { Config } from "../config/schema.ts";
 import { errorPage } from "../http/pages.ts";
 import type { Exchange } from "../pipeline/exchange.ts";
-import { OWN_PREFIX } from "../pipeline/own-path.ts";
+import { isOwnPath, OWN_PREFIX } from "../pipeline/own-path.ts";
+import type { RequestStep } from "../pipeline/runner.ts";
 import { log, messageOf } from "../util/log.ts";
-import { hasAdminToken, isAdminOpen } from "./admin.ts";
+import { dropAdminToken, hasAdminToken, isAdminOpen } from "./admin.ts";
 import type { Context, Routes } from "./routes.ts";
 
 const API_PREFIX = `${OWN_PREFIX}/api`;
@@ -22,22 +23,22 @@ export interface Mounts {
 }
 
 export interface Endpoints {
-  skipsFirewall(exchange: Exchange): Promise<boolean>;
+  /** The pipeline's first step: it tells Merlon's own requests from the site's, and which of them skip the firewall. */
+  admit: RequestStep;
   fetch(request: Request, exchange: Exchange): Promise<Response>;
   /** Every route under /_merlon/, from the router itself. */
   routes: readonly { method: string; path: string }[];
 }
 
 export function createEndpoints(config: Config, mounts: Mounts): Endpoints {
-  const exchanges = new WeakMap<Request, Exchange>();
   const pathsOf = (groups: Routes[]) =>
     new Set(groups.flatMap(({ routes }) => routes.map(({ path }) => OWN_PREFIX + path)));
   const unfiltered = pathsOf(mounts.unfiltered);
   const shell = pathsOf(mounts.shell);
 
-  const app = new Hono<Context>({ getPath: (request) => exchanges.get(request)?.facts.path ?? "" });
+  const app = new Hono<Context>({ getPath: (_, options) => options?.env?.exchange.facts.path ?? "" });
   app.use(async (c, next) => {
-    const exchange = exchanges.get(c.req.raw) as Exchange;
+    const { exchange } = c.env;
     c.set("exchange", exchange);
     return shell.has(exchange.facts.path) && !isAdminOpen(config, exchange) ? c.notFound() : next();
   });
@@ -67,20 +68,32 @@ export function createEndpoints(config: Config, mounts: Mounts): Endpoints {
     return errorPage(c.var.exchange.facts, 500, "Merlon could not answer. Its log has the cause.");
   });
 
+  async function skipsFirewall(exchange: Exchange): Promise<boolean> {
+    const { path } = exchange.facts;
+    if (unfiltered.has(path)) return true;
+    if (shell.has(path)) return isAdminOpen(config, exchange);
+    return path.startsWith(`${API_PREFIX}/`) && hasAdminToken(config, exchange);
+  }
+
   return {
     routes: app.routes,
 
-    async skipsFirewall(exchange) {
-      const { path } = exchange.facts;
-      if (unfiltered.has(path)) return true;
-      if (shell.has(path)) return isAdminOpen(config, exchange);
-      return path.startsWith(`${API_PREFIX}/`) && hasAdminToken(config, exchange);
+    admit(exchange) {
+      const { facts, env } = exchange;
+      if (isOwnPath(facts.path)) {
+        exchange.own = true;
+        return skipsFirewall(exchange).then((skips) => {
+          if (skips) exchange.filtering = false;
+        });
+      }
+      // The site's scripts must never run on the dashboard's origin.
+      if (facts.host === config.admin.host) return notFound(exchange);
+      return env.MERLON_ADMIN_TOKEN && facts.headers.has("authorization")
+        ? dropAdminToken(exchange)
+        : undefined;
     },
 
-    async fetch(request, exchange) {
-      exchanges.set(request, exchange);
-      return app.fetch(request, exchange.env, exchange.ctx as ExecutionContext);
-    },
+    fetch: async (request, exchange) => app.fetch(request, { exchange }, exchange.ctx as ExecutionContext),
   };
 }
 

@@ -32,7 +32,7 @@ export function purgeRoutes(cache: Pick<Cache, "purge">): Routes {
       return failure(400, `${place}${problem?.message}. ${problem?.hint ?? ""}`.trim());
     }
     try {
-      const id = await cache.purge(request.output, c.env);
+      const id = await cache.purge(request.output, c.var.exchange.env);
       log("purge", { id, by: Object.keys(request.output) });
       return c.json({ success: true, errors: [], messages: [], result: { id } });
     } catch (error) {

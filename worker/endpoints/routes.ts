@@ -1,10 +1,9 @@
 import { Hono } from "hono";
 import type { Exchange } from "../pipeline/exchange.ts";
-import type { Env } from "../runtime.ts";
 
-/** Handlers read the normalised URL and the client's address from `c.var.exchange`, never from `c.req`. */
+/** Handlers read the normalised URL the client's address and the Worker's bindings from `c.var.exchange`, never from `c.req`. */
 export interface Context {
-  Bindings: Env;
+  Bindings: { exchange: Exchange };
   Variables: { exchange: Exchange };
 }
 

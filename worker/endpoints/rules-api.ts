@@ -7,7 +7,7 @@ import { text } from "../config/values.ts";
 import type { Exchange } from "../pipeline/exchange.ts";
 import { listLists, listRules } from "../trace/catalogue.ts";
 import { createDrafts } from "../trace/drafts.ts";
-import { TITLED_PHASES } from "../trace/phases.ts";
+import { titledPhases } from "../trace/phases.ts";
 import { offlineRequest, requestEntries } from "../trace/request.ts";
 import { createRunner } from "../trace/runner.ts";
 import { type TraceParts, traceOf } from "../trace/trace.ts";
@@ -33,7 +33,7 @@ export function rulesRoutes({ module, ...parts }: TraceParts & { module: WebAsse
 
   return newRoutes()
     .get("/rules", (c) => {
-      const listed = { rules: listRules(config), phases: TITLED_PHASES, lists: listLists(config) };
+      const listed = { rules: listRules(config), phases: titledPhases(config), lists: listLists(config) };
       return c.json({ ...listed, ...drafts.vocabulary() } satisfies RulesAnswer);
     })
     .post("/rules/check", async (c) => {

@@ -30,10 +30,10 @@ export function statusRoutes(config: Config, sources: StatusSources): Routes {
 
 function settingsInForce(config: Config, { env }: Exchange) {
   const { admin, analytics, waf, beacon, speedtest } = config;
-  const { mode, faults } = applyOverrides(config, env);
+  const { mode, isModeForced, faults } = applyOverrides(config, env);
   return {
     mode,
-    modeSetBy: env.MERLON_MODE?.trim().toLowerCase() === mode ? "MERLON_MODE" : "file",
+    modeSetBy: isModeForced ? "MERLON_MODE" : "file",
     faults,
     runtime: runtimeOf(env).name,
     adminHost: admin.host ?? null,

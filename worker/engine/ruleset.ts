@@ -17,13 +17,6 @@ export type FieldValue =
 export type FieldValues = Readonly<Record<string, FieldValue | null | undefined>>;
 
 const encoder = new TextEncoder();
-const fieldTypes = new WeakMap<Bindings, Map<string, string>>();
-
-function typesOf(wasm: Bindings): Map<string, string> {
-  const types = fieldTypes.get(wasm) ?? new Map(describeFields(wasm).map(({ name, type }) => [name, type]));
-  fieldTypes.set(wasm, types);
-  return types;
-}
 
 export function isRecord(value: unknown): value is Record<string, unknown> {
   return typeof value === "object" && value !== null && !Array.isArray(value);
@@ -71,10 +64,12 @@ function push(engine: Wasm.RuleEngine, type: string, value: unknown): boolean {
 export class Ruleset {
   readonly #wasm: Bindings;
   readonly #engine: Wasm.RuleEngine;
+  readonly #types: ReadonlyMap<string, string>;
 
   /** Throws a `ProgramError` that lists every problem. */
   constructor(wasm: Bindings, expressions: readonly string[], lists: Lists = {}) {
     this.#wasm = wasm;
+    this.#types = new Map(describeFields(wasm).map(({ name, type }) => [name, type]));
     this.#engine = compileProgram(wasm, { lists, groups: [expressions], values: [] });
   }
 
@@ -82,7 +77,7 @@ export class Ruleset {
   match(fields: FieldValues): readonly number[] {
     this.#engine.clear();
     for (const [name, value] of Object.entries(fields)) {
-      const type = typesOf(this.#wasm).get(name);
+      const type = this.#types.get(name);
       if (type === undefined) throw new TypeError(`unknown field ${JSON.stringify(name.slice(0, 80))}`);
       if (value === undefined || value === null) continue;
       if (!push(this.#engine, type, value))

@@ -1,15 +1,15 @@
 // The firewall as Hono middleware, for a Worker that has its own app. It needs no bindings.
 import type { Context, MiddlewareHandler } from "hono";
 import engine from "../../wasm/pkg/engine.wasm";
-import { watchOverrides } from "../config/overrides.ts";
 import { parseConfig } from "../config/parse.ts";
 import { ConfigError } from "../config/problems.ts";
+import { Engine } from "../engine/engine.ts";
 import { createFirewall } from "../firewall/firewall.ts";
 import { logEvents } from "../firewall/log-events.ts";
 import { applyHeaderEdits } from "../http/header-edits.ts";
 import { errorPage } from "../http/pages.ts";
-import { createArrivals } from "../pipeline/arrival.ts";
-import { type Exchange, newExchange } from "../pipeline/exchange.ts";
+import { createPipeline } from "../phases.ts";
+import type { Exchange } from "../pipeline/exchange.ts";
 import type { AttackScore } from "../pipeline/facts.ts";
 import type { FirewallEvent } from "../pipeline/report.ts";
 import { warnAboutDeployment } from "../policy/review.ts";
@@ -54,44 +54,42 @@ export function merlon({ onBlock, ...input }: MerlonOptions = {}): MiddlewareHan
   const config = parseConfig(input);
   const problems = unsupportedSettings(input, config);
   if (problems.length > 0) throw new ConfigError(problems);
-  const policy = compilePolicy(config, engine);
-  warnAboutDeployment(config, policy);
-  const firewall = createFirewall(config, policy);
-  const arrive = createArrivals({ ...config, merge_slashes: false });
-  const overrides = watchOverrides(config);
+  // Hono routes on the path with its slashes as they came.
+  const policy = compilePolicy(
+    { ...config, merge_slashes: false },
+    new Engine(engine, config.waf.cache_bytes),
+  );
+  warnAboutDeployment(policy);
+  const run = createPipeline(policy, { firewall: createFirewall(config.challenge), vet });
 
   return async (c, next) => {
-    const env = c.env ?? {};
-    const { mode, defaultRoute } = overrides(env);
-    if (mode === "bypass") {
-      c.set("merlon", { blocked: false, score: undefined, events: [], requestId: undefined });
-      return next();
-    }
-    const arrival = arrive(c.req.raw, env);
-    if ("cause" in arrival) return errorPage(c.req.raw, arrival.status, arrival.cause);
-    if (mode === "enforce" && PATH_MOVES.test(arrival.facts.rawPath)) {
-      return errorPage(c.req.raw, 400, "The address holds a `..` segment or a backslash.");
-    }
-    const exchange = newExchange(arrival, await bodyOf(c), defaultRoute, env, NO_BACKGROUND_WORK);
+    const exchange = policy.open(c.req.raw, await bodyOf(c), c.env ?? {}, NO_BACKGROUND_WORK);
+    if ("cause" in exchange) return errorPage(c.req.raw, exchange.status, exchange.cause);
 
-    let passed = false;
-    const response = await firewall.filter(exchange, {
-      enforcing: mode === "enforce",
-      own: false,
-      async next() {
-        passed = true;
-        settle(c, exchange);
-        c.req.raw = requestFor(c.req.raw, exchange);
-        await next();
-        // A fetched response's headers cannot be edited.
-        if (policy.responseHeaderEdits && c.res.status !== 101) c.res = new Response(c.res.body, c.res);
-        return c.res;
-      },
+    let handled: Promise<void> | undefined;
+    const response = await run(exchange, async () => {
+      settle(c, exchange);
+      c.req.raw = requestFor(c.req.raw, exchange);
+      handled = next();
+      // What the app throws is the app's own to handle, so it is thrown again below.
+      await Promise.allSettled([handled]);
+      // A fetched response's headers cannot be edited.
+      if (policy.rewriteResponseHeaders && c.res.status !== 101) c.res = new Response(c.res.body, c.res);
+      return c.res;
     });
-    if (passed) return response;
+    if (handled) {
+      await handled;
+      if (response !== c.res) c.res = response;
+      return response;
+    }
     const verdict = settle(c, exchange);
     return (verdict.blocked && (await onBlock?.(c, verdict))) || response;
   };
+}
+
+function vet({ facts, mode }: Exchange): Response | undefined {
+  if (mode !== "enforce" || !PATH_MOVES.test(facts.rawPath)) return undefined;
+  return errorPage(facts, 400, "The address holds a `..` segment or a backslash.");
 }
 
 /** An earlier middleware may have read the body, which Hono then keeps. */

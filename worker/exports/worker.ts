@@ -1,11 +1,14 @@
 // The package's main export, for a Worker.
+
 import engine from "../../wasm/pkg/engine.wasm";
 import type { MerlonConfig } from "../config/schema.ts";
 import { createEdge as createEdgeOn, type Edge } from "../edge.ts";
+import type { Hooks } from "../pipeline/hooks.ts";
+import type { Env } from "../runtime.ts";
 
 export { ConfigError } from "../config/problems.ts";
-export type { Env } from "../runtime.ts";
-export type { Edge, MerlonConfig };
+export type { HookContext, RequestHookContext } from "../pipeline/hooks.ts";
+export type { Edge, Env, Hooks, MerlonConfig };
 
 /**
  * Compiles a config into a Worker. Call it at the top level, where a bad config fails the deploy.
@@ -14,6 +17,6 @@ export type { Edge, MerlonConfig };
  * export * from "merlon/objects";
  * export default createEdge({ origin: "https://origin.example.com" });
  */
-export function createEdge(config: MerlonConfig): Edge {
-  return createEdgeOn(config, engine);
+export function createEdge<Bindings = Env>(config: MerlonConfig, hooks?: Hooks<Bindings>): Edge {
+  return createEdgeOn(config, engine, hooks as Hooks | undefined);
 }

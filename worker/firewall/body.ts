@@ -1,7 +1,7 @@
 import type { WafConfig } from "../config/waf.ts";
 import { declaredLength } from "../http/length.ts";
 import type { HeaderReader } from "../http/request-headers.ts";
-import { resumedBody } from "../http/resumed-body.ts";
+import { ResumedBody } from "../http/resumed-body.ts";
 import type { InspectedBody } from "../pipeline/facts.ts";
 import { BodyBudget, type Lease } from "./body-budget.ts";
 import { decodeBody, PREFIX_BYTES } from "./body-decoding.ts";
@@ -16,11 +16,11 @@ export interface Inspection {
   inspected: InspectedBody;
   /** The bytes as sent, all of them, for the origin. */
   forward: ReadableStream<Uint8Array> | Uint8Array;
-  /** Call it once the firewall is done with the prefix. */
+  /** Call it once neither `inspected` nor `forward` is held any longer. */
   release(): void;
 }
 
-export interface Refusal {
+export interface BodyRefusal {
   refused: 400 | 408 | 503;
   reason: string;
 }
@@ -28,9 +28,9 @@ export interface Refusal {
 type Reader = ReadableStreamDefaultReader<Uint8Array>;
 type Read = ReturnType<Reader["read"]>;
 
-const BROKEN: Refusal = { refused: 400, reason: "the request's body broke off" };
-const TOO_SLOW: Refusal = { refused: 408, reason: "the request's body came too slowly" };
-const TOO_MANY: Refusal = { refused: 503, reason: "too many request bodies are being read at once" };
+const BROKEN: BodyRefusal = { refused: 400, reason: "the request's body broke off" };
+const TOO_SLOW: BodyRefusal = { refused: 408, reason: "the request's body came too slowly" };
+const TOO_MANY: BodyRefusal = { refused: 503, reason: "too many request bodies are being read at once" };
 
 /**
  * Returns the step that reads the first 128 KB of a body. With `mayRefuse` false, a body that is too slow
@@ -43,7 +43,7 @@ export function createBodyInspector(
   body: ReadableStream<Uint8Array>,
   headers: HeaderReader,
   mayRefuse?: boolean,
-) => Promise<Inspection | Refusal> {
+) => Promise<Inspection | BodyRefusal> {
   return async (body, headers, mayRefuse = true) => {
     const lease: Lease = { bytes: 0, expiresAt: Date.now() + waf.body_timeout_ms + LEASE_GRACE_MS };
     const release = () => budget.release(lease);
@@ -51,15 +51,24 @@ export function createBodyInspector(
     const start = await readStart(reader, waf.body_timeout_ms, (bytes) =>
       budget.take(lease, bytes, Date.now()),
     );
-    if (start.refusal && (mayRefuse || start.refusal === BROKEN)) {
+    function refuse(refusal: BodyRefusal): BodyRefusal {
       release();
       // The refusal stands whether or not the client is still there to be told to stop.
       reader.cancel().catch(() => {});
-      return start.refusal;
+      return refusal;
     }
+    if (start.refusal && (mayRefuse || start.refusal === BROKEN)) return refuse(start.refusal);
 
     const sent = start.bytes.subarray(0, PREFIX_BYTES);
-    const { bytes, overflowed, complete } = await decodeBody(sent, headers, !start.ended);
+    let decoded = await decodeBody(sent, headers, !start.ended);
+    // A copy lets go of the larger buffer that it was decoded into.
+    if (decoded.bytes !== sent) decoded.bytes = decoded.bytes.slice();
+    // A few bytes of gzip can stand for the whole prefix.
+    if (decoded.bytes !== sent && !budget.take(lease, decoded.bytes.length, Date.now())) {
+      if (mayRefuse) return refuse(TOO_MANY);
+      decoded = { bytes: sent, overflowed: false, complete: false };
+    }
+    const { bytes, overflowed, complete } = decoded;
     const inspected: InspectedBody = {
       prefix: bytes,
       size: start.ended ? start.bytes.length : (declaredLength(headers) ?? start.bytes.length),
@@ -67,7 +76,7 @@ export function createBodyInspector(
       inspected: complete && !start.refusal,
       ...(bytes !== sent && { undecoded: sent }),
     };
-    const forward = start.ended ? start.bytes : resumedBody({ ...start, source: body, reader });
+    const forward = start.ended ? start.bytes : new ResumedBody({ ...start, source: body, reader });
     return { inspected, forward, release };
   };
 }
@@ -76,7 +85,7 @@ interface Start {
   bytes: Uint8Array;
   /** Whether `bytes` is the whole body. */
   ended: boolean;
-  refusal?: Refusal;
+  refusal?: BodyRefusal;
   /** The read that the deadline overtook. */
   pending?: Read;
 }

@@ -3,21 +3,18 @@ import { errorPage, ownResponse, type PageDetails } from "../http/pages.ts";
 import type { Exchange } from "../pipeline/exchange.ts";
 import { noteMatch } from "../pipeline/report.ts";
 import type { Challenge } from "./challenge/challenge.ts";
-import type { Check, Guard } from "./check.ts";
+import type { Guard } from "./check.ts";
 import type { Limiter } from "./rate-limit/limiter.ts";
 import { newRequestId } from "./request-id.ts";
 
 /** Carries out a request's checks in order, and resolves to the answer if one turns it away. */
-export type Enforcer = (
-  exchange: Exchange,
-  checks: readonly Check[],
-  enforcing: boolean,
-) => Promise<Response | undefined>;
+export type Enforcer = (exchange: Exchange) => Promise<Response | undefined>;
 
 export function createEnforcer({ contact }: Config, limiter: Limiter, challenge: Challenge): Enforcer {
-  return async (exchange, checks, enforcing) => {
+  return async (exchange) => {
     const { facts, report } = exchange;
-    const stop = await findStop(exchange, checks, enforcing);
+    const enforcing = exchange.mode === "enforce";
+    const stop = await findStop(exchange, enforcing);
     const decisive = report.events?.at(-1);
     if (decisive) report.requestId = newRequestId(facts.now, decisive.rule);
     if (!stop || !enforcing) return undefined;
@@ -32,8 +29,8 @@ export function createEnforcer({ contact }: Config, limiter: Limiter, challenge:
   };
 
   /** Observe mode stops at the same check, so that it records just what enforcing would. */
-  async function findStop(exchange: Exchange, checks: readonly Check[], enforcing: boolean) {
-    for (const { guard, limit } of checks) {
+  async function findStop(exchange: Exchange, enforcing: boolean) {
+    for (const { guard, limit } of exchange.checks) {
       if (limit?.hit?.ask ?? !limit) noteMatch(exchange.report, guard);
       const clearance = guard.effect === "challenge" ? await challenge.clearanceOf(exchange) : undefined;
       if (clearance && !limit) continue;

@@ -2,7 +2,6 @@
 import { PHASES, type Phase, type Rule, rulesOf } from "../config/rules.ts";
 import type { Config } from "../config/schema.ts";
 import { suggest } from "../config/suggest.ts";
-import type { Rules } from "../engine/rules.ts";
 import { lenientPaths } from "../http/url.ts";
 import { NONE } from "../pipeline/exchange.ts";
 import type { RequestFacts } from "../pipeline/facts.ts";
@@ -10,14 +9,10 @@ import { type Program, sourceOf } from "../pipeline/program.ts";
 import type { FirewallEvent } from "../pipeline/report.ts";
 import { type Check, checkOf, type Guard, guardOf, SCORE_RULE } from "./check.ts";
 import { MANAGED_RULES } from "./managed-rules.ts";
-import { compileLimits } from "./rate-limit/rules.ts";
+import { compileLimits, eitherReading } from "./rate-limit/rules.ts";
 
 /** What is to be done about a request, in order. It ends at the first block. */
-export type Guards = (
-  rules: Rules,
-  facts: RequestFacts,
-  scoreEvents: readonly FirewallEvent[],
-) => readonly Check[];
+export type Guards = (facts: RequestFacts, scoreEvents: readonly FirewallEvent[]) => readonly Check[];
 
 export function compileGuards(config: Config, program: Program): Guards {
   const managed = enabledManagedRules(config, program);
@@ -40,26 +35,33 @@ export function compileGuards(config: Config, program: Program): Guards {
   const matchingLimits = compileLimits(config, program);
   const matchingManaged = program.filters([...written(PHASES.managed), ...managed], ({ source }) => source);
 
-  const judge: Guards = (rules, facts, scoreEvents) => {
-    const custom = matchingCustom(rules, facts);
-    const limits = matchingLimits(rules, facts);
-    const builtIn = matchingManaged(rules, facts);
+  const match: Guards = (facts, scoreEvents) => {
+    const custom = matchingCustom(facts);
+    const limits = matchingLimits(facts);
+    const builtIn = matchingManaged(facts);
     if (custom.length + limits.length + builtIn.length + scoreEvents.length === 0) return NONE;
     const checks = (entries: typeof custom) => entries.map(({ check }) => check);
     return reached([...checks(custom), ...limits, ...checks(builtIn), ...scoreEvents.map(scoreCheck)]);
   };
 
-  return (rules, facts, scoreEvents) => {
-    let checks = judge(rules, facts, scoreEvents);
-    for (const path of lenientPaths(facts.path)) {
-      const known = new Set(checks.map(({ guard }) => guard.id));
-      checks = [
-        ...checks,
-        ...judge(rules, { ...facts, path }, scoreEvents).filter(({ guard }) => !known.has(guard.id)),
-      ];
-    }
+  return (facts, scoreEvents) => {
+    let checks = match(facts, scoreEvents);
+    for (const path of lenientPaths(facts.path))
+      checks = merged(checks, match({ ...facts, path }, scoreEvents));
     return checks;
   };
+}
+
+/** What either of two readings of the path calls for, with each rule once. */
+function merged(first: readonly Check[], later: readonly Check[]): Check[] {
+  const limitIn = (checks: readonly Check[], { id }: Guard) =>
+    checks.find(({ guard }) => guard.id === id)?.limit;
+  const known = new Set(first.map(({ guard }) => guard.id));
+  const kept = first.map((check) => {
+    const again = check.limit && limitIn(later, check.guard);
+    return check.limit && again ? checkOf(check.guard, eitherReading(check.limit, again)) : check;
+  });
+  return [...kept, ...later.filter(({ guard }) => !known.has(guard.id))];
 }
 
 /** Drops what a `skip` rule passes over and what a block cuts off. */

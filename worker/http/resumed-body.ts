@@ -12,34 +12,34 @@ export interface Interrupted {
   pending?: ReturnType<Reader["read"]> | undefined;
 }
 
-const interruptions = new WeakMap<Body, Interrupted>();
-
 /** The bytes already read, then the rest as it is asked for. */
-export function resumedBody(interrupted: Interrupted): Body {
-  const { reader, bytes } = interrupted;
-  let { pending } = interrupted;
-  const source: UnderlyingSource<Uint8Array> = {
-    start(controller) {
-      if (bytes.length > 0) controller.enqueue(bytes);
-    },
-    async pull(controller) {
-      const result = await (pending ?? reader.read());
-      pending = undefined;
-      if (result.done) controller.close();
-      else controller.enqueue(result.value);
-    },
-    cancel: (reason) => reader.cancel(reason),
-  };
-  const body = new ReadableStream<Uint8Array>(source, { highWaterMark: 0 });
-  interruptions.set(body, interrupted);
-  return body;
+export class ResumedBody extends ReadableStream<Uint8Array> {
+  readonly interrupted: Interrupted;
+
+  constructor(interrupted: Interrupted) {
+    const { reader, bytes } = interrupted;
+    let { pending } = interrupted;
+    const source: UnderlyingSource<Uint8Array> = {
+      start(controller) {
+        if (bytes.length > 0) controller.enqueue(bytes);
+      },
+      async pull(controller) {
+        const result = await (pending ?? reader.read());
+        pending = undefined;
+        if (result.done) controller.close();
+        else controller.enqueue(result.value);
+      },
+      cancel: (reason) => reader.cancel(reason),
+    };
+    super(source, { highWaterMark: 0 });
+    this.interrupted = interrupted;
+  }
 }
 
 /** Pipes an unread body. The rest of a resumed one goes inside the runtime, so it costs no JavaScript and no garbage. */
 export async function pipeBody(body: Body, destination: WritableStream<Uint8Array>): Promise<void> {
-  const interrupted = interruptions.get(body);
-  if (!interrupted) return body.pipeTo(destination);
-  const { source, reader, bytes, pending } = interrupted;
+  if (!(body instanceof ResumedBody)) return body.pipeTo(destination);
+  const { source, reader, bytes, pending } = body.interrupted;
   const writer = destination.getWriter();
   try {
     await writer.write(bytes);

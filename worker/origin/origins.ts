@@ -3,6 +3,7 @@ import { declaredLength } from "../http/length.ts";
 import { errorPage } from "../http/pages.ts";
 import { asksForWebSocket } from "../http/request-headers.ts";
 import type { Exchange } from "../pipeline/exchange.ts";
+import { HookError, type HookSteps, hookFailure } from "../pipeline/hooks.ts";
 import type { OriginReport } from "../pipeline/report.ts";
 import { runtimeOf } from "../runtime.ts";
 import { quickHash } from "../util/hash.ts";
@@ -31,7 +32,7 @@ export interface OriginResult {
   /** The origin's own, in its own coding, or else Merlon's page for the failure. */
   response: Response;
   /** Set when no server answered. */
-  failure?: OriginReport["failure"];
+  failure?: OriginReport["failure"] | "hook";
 }
 
 export interface Origins {
@@ -64,7 +65,7 @@ interface Failure {
 const IDEMPOTENT = new Set(["GET", "HEAD", "OPTIONS", "PUT", "DELETE"]);
 const NO_OPTIONS: FetchOptions = {};
 
-export function createOrigins(config: OriginsConfig): Origins {
+export function createOrigins(config: OriginsConfig, hook?: HookSteps["onOriginRequest"]): Origins {
   const timeouts = new Timeouts();
   // Its keys come from the config alone, never from a request.
   const destinations = new Map<string, Destination>();
@@ -97,7 +98,7 @@ export function createOrigins(config: OriginsConfig): Origins {
     const body = isRead(exchange.facts.method) ? null : exchange.body;
     const hostHeader = exchange.route.hostHeader ?? pool.config.host_header;
     const sendWith = (content: BodyInit | null, signal?: AbortSignal) =>
-      send(backend, exchange, headers, content, hostHeader, signal);
+      send(backend, exchange, { headers, body: content, hostHeader, signal, hook });
     try {
       const result = await (body instanceof ReadableStream
         ? upload(body, declaredLength(headers), sendWith, timeoutMs)
@@ -107,6 +108,7 @@ export function createOrigins(config: OriginsConfig): Origins {
       if (result.status < 200 && !result.webSocket) throw new Error(`it answered ${result.status} unasked`);
       return result;
     } catch (error) {
+      if (error instanceof HookError) return error;
       const blameless = error instanceof BrokenUpload;
       return { failure: "unreachable", cause: messageOf(error), blameless } satisfies Failure;
     }
@@ -127,6 +129,7 @@ export function createOrigins(config: OriginsConfig): Origins {
     for (let member = pool.first(started); ; ) {
       const backend = routed(member.backend, exchange);
       const result = await attempt(exchange, backend, pool, headers, timeoutMs);
+      if (result instanceof HookError) return { response: hookFailure(exchange, result), failure: "hook" };
       const now = Date.now();
       const report: OriginReport = { pool: pool.name, backend: backend.label, ms: now - started };
       exchange.report.origin = report;

@@ -15,6 +15,8 @@ export interface RequestHead {
   method: string;
   headers: Headers;
   cf?: unknown;
+  /** Unix milliseconds, for a request from a log. Default: now. */
+  time?: number | undefined;
 }
 
 export interface ArrivalOptions {
@@ -26,18 +28,18 @@ export interface ArrivalOptions {
 const MAX_URL_LENGTH = 16 * 1024;
 const MAX_FORWARDED_HOPS = 20;
 
-export type Refusal = { status: 400 | 414; cause: string };
-const BAD_HOST: Refusal = { status: 400, cause: "The Host header is not a valid host name." };
-const LONG_URL: Refusal = { status: 414, cause: "The address is longer than 16 KB." };
+export type Rejection = { status: 400 | 414; cause: string };
+const BAD_HOST: Rejection = { status: 400, cause: "The Host header is not a valid host name." };
+const LONG_URL: Rejection = { status: 414, cause: "The address is longer than 16 KB." };
 
 /** Settles the URL and the client's address, or says why the request cannot be served. */
 export function createArrivals(
   options: ArrivalOptions,
-): (request: RequestHead, env: Env) => Arrival | Refusal {
+): (request: RequestHead, env: Env) => Arrival | Rejection {
   const isTrusted = addressSet(options.trusted_proxies);
   const authorityOf = rememberLast(parseAuthority);
 
-  return ({ url, method, headers: raw, cf: properties }, env) => {
+  return ({ url, method, headers: raw, cf: properties, time }, env) => {
     if (url.length > MAX_URL_LENGTH) return LONG_URL;
     const headers = new RequestHeaders(raw);
     const cf = properties as (RequestFacts["cf"] & { clientIp?: string }) | undefined;
@@ -71,7 +73,7 @@ export function createArrivals(
       headers,
       clientIp: viaTrustedProxy ? (forwardedClient(headers, isTrusted) ?? peer) : peer,
       cf,
-      now: Date.now(),
+      now: time ?? Date.now(),
       body: undefined,
       score: undefined,
       response: undefined,

@@ -1,9 +1,12 @@
 import type { CacheSettings } from "../config/cache.ts";
+import type { Mode } from "../config/overrides.ts";
+import type { WafConfig } from "../config/waf.ts";
+import type { Check } from "../firewall/check.ts";
 import type { HeaderEdit } from "../http/header-edits.ts";
 import type { Background, Env } from "../runtime.ts";
 import type { Arrival } from "./arrival.ts";
 import type { RequestFacts } from "./facts.ts";
-import { newReport, type Report } from "./report.ts";
+import { type FirewallEvent, newReport, type Report } from "./report.ts";
 
 /** One request on its way through the edge, with what the rules decided about it. */
 export interface Exchange {
@@ -28,7 +31,34 @@ export interface Exchange {
   injectBeacon: boolean;
   /** Whether the peer is one of `trusted_proxies`, whose X-Forwarded-For may be extended. */
   viaTrustedProxy: boolean;
+  /** Whether it is for one of Merlon's own endpoints, whose bodies are not inspected and whose URLs and headers are not rewritten. */
+  own: boolean;
+  mode: Mode;
+  scoring: Scoring;
+  /** Whether the firewall applies: not in bypass mode, not to the owner, and not once the engine has failed open. */
+  filtering: boolean;
+  /** What the attack score objects to, a block last. */
+  scoreEvents: readonly FirewallEvent[];
+  /** The firewall's rules that matched, in the order that they act. */
+  checks: readonly Check[];
+  /** Present while inspection holds bytes of the body. */
+  releaseBody: (() => void) | undefined;
+  hookState: Record<string, unknown> | undefined;
+  /** Both are absent until a phase has answered. */
+  response: Response | undefined;
+  answeredBy: Answerer | undefined;
+  /** What rules did to the response's headers, in order. */
+  responseHeaderEdits: readonly HeaderEdit[];
   report: Report;
+}
+
+/** What the attack score does to this request. */
+export type Scoring = Readonly<Pick<WafConfig, "action" | "threshold">>;
+
+export interface Answerer {
+  readonly name: string;
+  /** What its answers are. Absent for refusals, which no rule and no hook may then change. */
+  readonly answers?: "redirect" | "site" | undefined;
 }
 
 /** Where a request goes. Requests may share one object, so never edit it. */
@@ -53,6 +83,7 @@ export interface CachePlan {
 }
 
 export const NONE: readonly never[] = [];
+const UNSCORED: Scoring = { action: "off", threshold: 0 };
 
 /** An exchange before any rule has run. */
 export function newExchange(
@@ -61,6 +92,8 @@ export function newExchange(
   route: Route,
   env: Env,
   ctx: Background,
+  mode: Mode = "bypass",
+  scoring: Scoring = UNSCORED,
 ): Exchange {
   return {
     facts,
@@ -74,6 +107,17 @@ export function newExchange(
     bypassesCache: false,
     injectBeacon: false,
     viaTrustedProxy,
+    own: false,
+    mode,
+    scoring,
+    filtering: mode !== "bypass",
+    scoreEvents: NONE,
+    checks: NONE,
+    releaseBody: undefined,
+    hookState: undefined,
+    response: undefined,
+    answeredBy: undefined,
+    responseHeaderEdits: NONE,
     report: newReport(),
   };
 }

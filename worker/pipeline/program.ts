@@ -1,12 +1,12 @@
 import type { FixedOrComputed } from "../config/actions.ts";
 import { ConfigError, type ConfigPath, type ConfigProblem } from "../config/problems.ts";
-import { createEngine, type Engine } from "../engine/engine.ts";
+import type { Engine, LoadedRules } from "../engine/engine.ts";
 import { type Lists, ProgramError, type Rules, underline } from "../engine/rules.ts";
 import { NONE } from "./exchange.ts";
 import type { RequestFacts } from "./facts.ts";
 
 /** When an expression runs, which settles what it may read. */
-export type Moment = "before-score" | "request" | "response";
+export type Moment = "arrival" | "before-score" | "request" | "response";
 
 export interface Source {
   expression: string;
@@ -29,7 +29,7 @@ interface FilterRule {
 }
 
 export type Value = string | number | boolean | undefined;
-export type Evaluate<Result> = (rules: Rules, facts: RequestFacts) => Result;
+export type Evaluate<Result> = (facts: RequestFacts) => Result;
 
 export function sourceOf(rule: FilterRule, moment: Moment): Source {
   return {
@@ -42,6 +42,7 @@ export function sourceOf(rule: FilterRule, moment: Moment): Source {
 }
 
 export const readsResponse = (field: string) => field.startsWith("http.response.");
+export const readsBody = (field: string) => field.startsWith("http.request.body.");
 export const readsScore = (field: string) => field.startsWith("cf.waf.score");
 
 /** Gathers every expression of a config, so that all are compiled at once and each fault is traced to its key. */
@@ -49,26 +50,29 @@ export class Program {
   readonly groups: Source[][] = [];
   readonly values: Source[] = [];
   readonly problems: ConfigProblem[] = [];
+  #loaded: LoadedRules = () => {
+    throw new Error("the program has not been compiled");
+  };
 
   /** Adds filters that run together. The result gives the positions of those that match. */
   positions(sources: Source[]): Evaluate<readonly number[]> {
     if (sources.length === 0) return () => NONE;
     const group = this.groups.push(sources) - 1;
-    return (rules, facts) => rules.match(group, facts);
+    return (facts) => this.#loaded((rules) => rules.match(group, facts));
   }
 
   /** As `positions`, but the result gives the entries themselves. */
   filters<Entry>(entries: readonly Entry[], source: (entry: Entry) => Source): Evaluate<readonly Entry[]> {
     const matches = this.positions(entries.map(source));
-    return (rules, facts) => {
-      const positions = matches(rules, facts);
+    return (facts) => {
+      const positions = matches(facts);
       return positions.length === 0 ? NONE : positions.map((position) => entries[position] as Entry);
     };
   }
 
   value(source: Source): Evaluate<Value> {
     const index = this.values.push(source) - 1;
-    return (rules, facts) => rules.value(index, facts);
+    return (facts) => this.#loaded((rules) => rules.value(index, facts));
   }
 
   /** Undefined when a computed value is missing. */
@@ -79,27 +83,26 @@ export class Program {
   ): Evaluate<string | undefined> {
     if (expression === undefined) return () => value;
     const compute = this.value({ expression, path: [...path, "expression"], moment });
-    return (rules, facts) => compute(rules, facts)?.toString();
+    return (facts) => compute(facts)?.toString();
   }
 
   /** Throws a ConfigError with every fault found. */
-  compile(module: WebAssembly.Module, lists: Lists, cacheBytes: number): Engine {
+  compile(engine: Engine, lists: Lists): void {
     const texts = (sources: Source[]) => sources.map(({ expression }) => expression);
-    let engine: Engine;
     try {
-      engine = createEngine(
-        module,
-        { lists, groups: this.groups.map(texts), values: texts(this.values) },
-        cacheBytes,
-      );
+      this.#loaded = engine.load({ lists, groups: this.groups.map(texts), values: texts(this.values) });
     } catch (error) {
       if (!(error instanceof ProgramError)) throw error;
       throw new ConfigError([...this.problems, ...error.problems.map((fault) => this.#traceBack(fault))]);
     }
-    engine(({ rules }) => this.#noteFields(rules));
+    this.#loaded((rules) => this.#noteFields(rules));
     const problems = this.problems.concat([...this.groups.flat(), ...this.values].flatMap(readsTooEarly));
     if (problems.length > 0) throw new ConfigError(problems);
-    return engine;
+  }
+
+  /** Whether any expression reads such a field, once compiled. */
+  reads(isSuch: (field: string) => boolean): boolean {
+    return this.#loaded((rules) => [...rules.fields].some(isSuch));
   }
 
   #noteFields(rules: Rules): void {
@@ -134,6 +137,11 @@ function readsTooEarly({ fields = [], moment, path }: Source): ConfigProblem[] {
   if (response) {
     const hint = "Only response header rules and a rate limit's `counting_expression` can read it.";
     return [{ path, message: `\`${response}\` is not known yet when this runs`, hint }];
+  }
+  const unread = moment === "arrival" && fields.find((field) => readsBody(field) || readsScore(field));
+  if (unread) {
+    const hint = "`set_config` rules run first, since they settle how the body is read and scored.";
+    return [{ path, message: `\`${unread}\` is not known yet when this runs`, hint }];
   }
   const score = moment === "before-score" && fields.find(readsScore);
   if (!score) return [];

@@ -12,11 +12,14 @@ export type Runtime = "cloudflare" | "serve";
 const ACKNOWLEDGE = "If that is what you want, add `acknowledge_missing_fields = true` to the rule.";
 
 /** Returns the warnings. Throws a ConfigError for a rule that would turn away visitors whom it was not written for. */
-export function reviewDeployment(config: Config, policy: Policy, runtime: Runtime): ConfigProblem[] {
+export function reviewDeployment(policy: Policy, runtime: Runtime): ConfigProblem[] {
+  const { config } = policy;
   const lists = Object.fromEntries(
     Object.entries(config.lists.values).map(([name, { kind }]) => [name, kind]),
   );
-  const deployment = policy.engine(({ wasm }) => deploymentOf(wasm, runtime, config.platform.bot_management));
+  const deployment = policy.engine.run(({ wasm }) =>
+    deploymentOf(wasm, runtime, config.platform.bot_management),
+  );
   const errors: ConfigProblem[] = [];
   const warnings = [...idleSkips(config), ...policy.sources.flatMap(unencodedPath)];
   function note({ path, acknowledged }: Source, missing: MissingFields | undefined): void {
@@ -28,7 +31,7 @@ export function reviewDeployment(config: Config, policy: Policy, runtime: Runtim
     const rule = { expression: source.expression, lists, blocks: source.stops === true };
     note(
       source,
-      policy.engine(({ wasm }) => missingFields(wasm, rule, deployment)),
+      policy.engine.run(({ wasm }) => missingFields(wasm, rule, deployment)),
     );
   }
   for (const source of policy.values)
@@ -38,8 +41,8 @@ export function reviewDeployment(config: Config, policy: Policy, runtime: Runtim
 }
 
 /** For a config that may never have met `merlon check`. */
-export function warnAboutDeployment(config: Config, policy: Policy): void {
-  for (const warning of reviewDeployment(config, policy, "cloudflare"))
+export function warnAboutDeployment(policy: Policy): void {
+  for (const warning of reviewDeployment(policy, "cloudflare"))
     log("config-warning", { cause: describeProblem(warning) });
 }
 

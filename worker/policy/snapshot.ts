@@ -1,44 +1,116 @@
-import { PHASES, rulesOf } from "../config/rules.ts";
+import { watchOverrides } from "../config/overrides.ts";
+import { PHASES } from "../config/rules.ts";
 import type { Config } from "../config/schema.ts";
-import type { Engine, Instance } from "../engine/engine.ts";
+import type { Engine } from "../engine/engine.ts";
 import { createAttackScore } from "../firewall/attack-score.ts";
-import type { Check } from "../firewall/check.ts";
 import { compileGuards } from "../firewall/guards.ts";
-import type { HeaderEdit } from "../http/header-edits.ts";
-import { type Exchange, NONE } from "../pipeline/exchange.ts";
-import { Program, readsScore, type Source, sourceOf } from "../pipeline/program.ts";
+import { applyHeaderEdits } from "../http/header-edits.ts";
+import { createArrivals, type Rejection, type RequestHead } from "../pipeline/arrival.ts";
+import { type Exchange, newExchange } from "../pipeline/exchange.ts";
+import { Program, readsBody, readsScore, type Source, sourceOf } from "../pipeline/program.ts";
 import { noteMatch } from "../pipeline/report.ts";
+import type { RequestStep, ResponseStep } from "../pipeline/runner.ts";
 import { compileBulkRedirects, compileRedirects } from "../routing/redirects.ts";
 import { compileHeaderRewrites, compileUrlRewrites } from "../routing/rewrites.ts";
 import { compileRoutes } from "../routing/routes.ts";
+import type { Background, Env } from "../runtime.ts";
 import { CachePlans, cacheRulesOf } from "./cache-plans.ts";
+import { compileSettings, settingsRulesOf } from "./settings.ts";
 
-/** A config's expressions, compiled. Each step is synchronous, and throws only if the engine traps. */
+/**
+ * A config, compiled into the steps that the pipeline runs. It never changes, and holds nothing that requests
+ * change: the scorer, the counters and the cache all outlive it. A step is undefined where it has no rules.
+ */
 export interface Policy {
-  cachePlans: CachePlans;
-  engine: Engine;
-  /** Every filter, with the fields that it reads. */
-  sources: readonly Source[];
-  /** Every value expression, likewise. */
-  values: readonly Source[];
+  readonly config: Config;
+  readonly engine: Engine;
+  /** Every filter, and every value expression, with the fields that it reads. */
+  readonly sources: readonly Source[];
+  readonly values: readonly Source[];
   /** Whether anything reads a request's body. */
-  inspectsBody: boolean;
-  /** The phases up to and including the firewall's. The result is a redirect, or the checks to enforce. */
-  judge(exchange: Exchange, rewritable: boolean): Response | readonly Check[];
-  /** The phases between the firewall and the cache. The result is a bulk redirect, if one applies. */
-  admit(exchange: Exchange): Response | undefined;
-  /** Only what it takes to reach the origin: the route, and the request headers, which may hold its password. */
-  route(exchange: Exchange): void;
-  /** Undefined when the config has no such rules. */
-  responseHeaderEdits: ((exchange: Exchange) => readonly HeaderEdit[]) | undefined;
+  readonly inspectsBody: boolean;
+  readonly cachePlans: CachePlans;
+  /** A request's exchange before any phase has run, or why it cannot be served. */
+  open(request: RequestHead, body: Exchange["body"], env: Env, ctx: Background): Exchange | Rejection;
+
+  readonly configure: RequestStep | undefined;
+  readonly redirect: RequestStep | undefined;
+  readonly rewriteUrl: RequestStep | undefined;
+  readonly score: RequestStep | undefined;
+  readonly route: RequestStep | undefined;
+  readonly matchFirewallRules: RequestStep;
+  readonly bulkRedirect: RequestStep | undefined;
+  readonly rewriteRequestHeaders: RequestStep | undefined;
+  readonly planCaching: RequestStep;
+  readonly rewriteResponseHeaders: ResponseStep | undefined;
 }
 
 /** Throws a ConfigError. */
-export function compilePolicy(config: Config, module: WebAssembly.Module): Policy {
-  const { waf } = config;
+export function compilePolicy(config: Config, engine: Engine): Policy {
   const program = new Program();
+  const arrive = createArrivals(config);
+  const overrides = watchOverrides(config);
+  const scoring = { action: config.waf.action, threshold: config.waf.threshold };
+  const cachePlans = new CachePlans(config);
+
+  const configure = compileSettings(config, program, (env) => overrides(env).isModeForced);
   const redirect = compileRedirects(config, program);
   const rewriteUrl = compileUrlRewrites(config, program);
+  const score = compileScore(config, program, engine);
+  const route = compileRoutes(config, program);
+  const guards = compileGuards(config, program);
+  const bulkRedirect = compileBulkRedirects(config, program);
+  const requestHeaders = compileHeaderRewrites(config, program, PHASES.requestHeaders);
+  const planCaching = compileCaching(config, program, cachePlans);
+  const responseHeaders = compileHeaderRewrites(config, program, PHASES.responseHeaders);
+  program.compile(engine, config.lists.values);
+
+  const actions = [scoring, ...settingsRulesOf(config).map((rule) => rule.action_parameters.waf)];
+  const scores = program.reads(readsScore) || actions.some((set) => (set?.action ?? "off") !== "off");
+
+  return {
+    config,
+    engine,
+    sources: program.groups.flat(),
+    values: program.values,
+    inspectsBody: scores || program.reads(readsBody),
+    cachePlans,
+
+    open(request, body, env, ctx) {
+      const arrival = arrive(request, env);
+      if ("cause" in arrival) return arrival;
+      const { mode, defaultRoute } = overrides(env);
+      return newExchange(arrival, body, defaultRoute, env, ctx, mode, scoring);
+    },
+
+    configure,
+    redirect,
+    rewriteUrl,
+    score: scores ? score : undefined,
+    route,
+    matchFirewallRules(exchange) {
+      exchange.checks = guards(exchange.facts, exchange.scoreEvents);
+    },
+    bulkRedirect,
+    rewriteRequestHeaders:
+      requestHeaders &&
+      ((exchange) => {
+        exchange.requestHeaderEdits = requestHeaders(exchange);
+      }),
+    planCaching,
+    rewriteResponseHeaders:
+      responseHeaders &&
+      ((exchange, { status, headers }) => {
+        // The runtime cannot copy a response with any other status, so its headers stay read-only.
+        if (status < 200 || status > 599) return;
+        exchange.facts.response = { status, headers };
+        exchange.responseHeaderEdits = responseHeaders(exchange);
+        applyHeaderEdits(headers, exchange.responseHeaderEdits);
+      }),
+  };
+}
+
+function compileScore({ waf }: Config, program: Program, engine: Engine): RequestStep {
   const exceptions = program.positions(
     waf.exceptions.map(({ expression = "true" }, index) => ({
       expression,
@@ -46,72 +118,33 @@ export function compilePolicy(config: Config, module: WebAssembly.Module): Polic
       moment: "before-score",
     })),
   );
-  const route = compileRoutes(config, program);
-  const guards = compileGuards(config, program);
-  const bulkRedirect = compileBulkRedirects(config, program);
-  const requestHeaders = compileHeaderRewrites(config, program, PHASES.requestHeaders);
-  const cacheRules = cacheRulesOf(config);
-  const cachePlans = new CachePlans(config);
-  const matchingCacheRules = program.positions(cacheRules.map((rule) => sourceOf(rule, "request")));
+  const attackScore = createAttackScore(waf);
+  return (exchange) => {
+    const { facts, scoring } = exchange;
+    const excepted = exceptions(facts);
+    const scoreOf =
+      scoring.action === waf.action && scoring.threshold === waf.threshold
+        ? attackScore
+        : createAttackScore({ ...waf, ...scoring });
+    exchange.scoreEvents = engine.run(({ scorer }) => scoreOf(scorer, facts, excepted));
+  };
+}
+
+/** The cache's settings, and whether a page gets the beacon before it is stored. */
+function compileCaching(config: Config, program: Program, plans: CachePlans): RequestStep {
+  const rules = cacheRulesOf(config);
+  const matching = program.positions(rules.map((rule) => sourceOf(rule, "request")));
   const { enabled: beacon, inject } = config.beacon;
   const injections = program.positions(
     beacon && typeof inject === "string"
       ? [{ expression: inject, path: ["beacon", "inject"], moment: "request" }]
       : [],
   );
-  const responseHeaders = compileHeaderRewrites(config, program, PHASES.responseHeaders);
-
-  const engine = program.compile(module, config.lists.values, waf.cache_bytes);
-  const fields = engine(({ rules }) => [...rules.fields]);
-  const scores = waf.action !== "off" || fields.some(readsScore);
-  const attackScore = createAttackScore(waf);
-
-  function score({ rules, scorer }: Instance, { facts }: Exchange) {
-    const events = attackScore(scorer, facts, exceptions(rules, facts));
-    return events;
-  }
-
-  return {
-    engine,
-    cachePlans,
-    sources: program.groups.flat(),
-    values: program.values,
-    inspectsBody: scores || fields.some((field) => field.startsWith("http.request.body.")),
-
-    judge: (exchange, rewritable) =>
-      engine((instance) => {
-        const { rules } = instance;
-        const redirection = redirect(rules, exchange);
-        if (redirection) return redirection;
-        if (rewritable) rewriteUrl(rules, exchange);
-        const scoreEvents = scores ? score(instance, exchange) : NONE;
-        route(rules, exchange);
-        return guards(rules, exchange.facts, scoreEvents);
-      }),
-
-    admit: (exchange) =>
-      engine(({ rules }) => {
-        const redirection = bulkRedirect(rules, exchange);
-        if (redirection) return redirection;
-        exchange.requestHeaderEdits = requestHeaders(rules, exchange);
-        exchange.injectBeacon = beacon && (inject === true || injections(rules, exchange.facts).length > 0);
-        const matched = matchingCacheRules(rules, exchange.facts);
-        exchange.cachePlan = cachePlans.for(matched);
-        for (const rule of matched.map((position) => cacheRules[position])) {
-          if (rule) noteMatch(exchange.report, rule);
-        }
-        return undefined;
-      }),
-
-    route: (exchange) =>
-      engine(({ rules }) => {
-        route(rules, exchange);
-        exchange.requestHeaderEdits = requestHeaders(rules, exchange);
-      }),
-
-    responseHeaderEdits:
-      rulesOf(config.rules, PHASES.responseHeaders, "rewrite").length > 0
-        ? (exchange) => engine(({ rules }) => responseHeaders(rules, exchange))
-        : undefined,
+  return (exchange) => {
+    const { facts, report } = exchange;
+    exchange.injectBeacon = beacon && (inject === true || injections(facts).length > 0);
+    const matched = matching(facts);
+    for (const position of matched) noteMatch(report, rules[position] as (typeof rules)[number]);
+    exchange.cachePlan = plans.for(matched);
   };
 }

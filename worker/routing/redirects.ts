@@ -2,17 +2,14 @@ import type { BulkRedirect } from "../config/lists.ts";
 import { PHASES, rulesOf } from "../config/rules.ts";
 import type { Config } from "../config/schema.ts";
 import { suggest } from "../config/suggest.ts";
-import type { Rules } from "../engine/rules.ts";
 import { escapeUnprintable } from "../http/url.ts";
-import type { Exchange } from "../pipeline/exchange.ts";
 import { type Program, sourceOf } from "../pipeline/program.ts";
 import { noteMatch } from "../pipeline/report.ts";
+import type { RequestStep } from "../pipeline/runner.ts";
 import { indexRedirects } from "./redirect-list.ts";
 
-/** The first redirect that applies, if any. */
-export type Redirects = (rules: Rules, exchange: Exchange) => Response | undefined;
-
-export function compileRedirects(config: Config, program: Program): Redirects {
+/** Answers with the first redirect that applies. */
+export function compileRedirects(config: Config, program: Program): RequestStep | undefined {
   const entries = rulesOf(config.rules, PHASES.redirect, "redirect").flatMap((rule) => {
     const { from_value: settings } = rule.action_parameters;
     const path = [...rule.path, "action_parameters", "from_value", "target_url"];
@@ -21,10 +18,11 @@ export function compileRedirects(config: Config, program: Program): Redirects {
       : [];
   });
   const matches = program.filters(entries, ({ rule }) => sourceOf(rule, "before-score"));
+  if (entries.length === 0) return undefined;
 
-  return (rules, exchange) => {
-    for (const { rule, settings, target } of matches(rules, exchange.facts)) {
-      const location = target(rules, exchange.facts);
+  return (exchange) => {
+    for (const { rule, settings, target } of matches(exchange.facts)) {
+      const location = target(exchange.facts);
       if (!location) continue;
       noteMatch(exchange.report, rule);
       return redirect(location, settings, exchange.query);
@@ -33,7 +31,7 @@ export function compileRedirects(config: Config, program: Program): Redirects {
   };
 }
 
-export function compileBulkRedirects(config: Config, program: Program): Redirects {
+export function compileBulkRedirects(config: Config, program: Program): RequestStep | undefined {
   const entries = rulesOf(config.rules, PHASES.bulkRedirect, "redirect").flatMap((rule) => {
     const { name = "", key = "" } = rule.action_parameters.from_list ?? {};
     const path = [...rule.path, "action_parameters", "from_list"];
@@ -54,10 +52,11 @@ export function compileBulkRedirects(config: Config, program: Program): Redirect
     ...sourceOf(rule, "request"),
     expression: withoutMembershipTest(rule.expression, name),
   }));
+  if (entries.length === 0) return undefined;
 
-  return (rules, exchange) => {
-    for (const { rule, key, lookUp } of matches(rules, exchange.facts)) {
-      const found = lookUp(key(rules, exchange.facts) ?? "");
+  return (exchange) => {
+    for (const { rule, key, lookUp } of matches(exchange.facts)) {
+      const found = lookUp(key(exchange.facts) ?? "");
       if (!found) continue;
       noteMatch(exchange.report, rule);
       return redirect(found.location, found.entry, exchange.query);

@@ -1,18 +1,15 @@
 import type { FixedOrComputed } from "../config/actions.ts";
 import { PHASES, rulesOf } from "../config/rules.ts";
 import type { Config } from "../config/schema.ts";
-import type { Rules } from "../engine/rules.ts";
 import type { HeaderEdit } from "../http/header-edits.ts";
 import { escapeUnprintable, normalisePath, normaliseQuery } from "../http/url.ts";
 import { type Exchange, NONE } from "../pipeline/exchange.ts";
 import { type Evaluate, type Program, sourceOf } from "../pipeline/program.ts";
 import { noteMatch } from "../pipeline/report.ts";
+import type { RequestStep } from "../pipeline/runner.ts";
 
 /** Rewrites the exchange's path and query. Every rule sees the URL as it was, and the last match wins. */
-export function compileUrlRewrites(
-  config: Config,
-  program: Program,
-): (rules: Rules, exchange: Exchange) => void {
+export function compileUrlRewrites(config: Config, program: Program): RequestStep | undefined {
   const entries = rulesOf(config.rules, PHASES.rewriteUrl, "rewrite").map((rule) => {
     const part = (name: "path" | "query") => {
       const written = rule.action_parameters.uri?.[name];
@@ -23,15 +20,16 @@ export function compileUrlRewrites(
     return { rule, path: part("path"), query: part("query") };
   });
   const matches = program.filters(entries, ({ rule }) => sourceOf(rule, "before-score"));
+  if (entries.length === 0) return undefined;
 
-  return (rules, exchange) => {
+  return (exchange) => {
     const { facts } = exchange;
     let path: string | undefined;
     let query: string | undefined;
-    for (const entry of matches(rules, facts)) {
+    for (const entry of matches(facts)) {
       noteMatch(exchange.report, entry.rule);
-      path = entry.path?.(rules, facts) ?? path;
-      query = entry.query?.(rules, facts) ?? query;
+      path = entry.path?.(facts) ?? path;
+      query = entry.query?.(facts) ?? query;
     }
     if (path !== undefined)
       facts.path = normalisePath(path.startsWith("/") ? path : `/${path}`, config.merge_slashes);
@@ -43,9 +41,13 @@ export function compileUrlRewrites(
 }
 
 type HeaderPhase = typeof PHASES.requestHeaders | typeof PHASES.responseHeaders;
-export type HeaderRewrites = (rules: Rules, exchange: Exchange) => readonly HeaderEdit[];
+export type HeaderRewrites = (exchange: Exchange) => readonly HeaderEdit[];
 
-export function compileHeaderRewrites(config: Config, program: Program, phase: HeaderPhase): HeaderRewrites {
+export function compileHeaderRewrites(
+  config: Config,
+  program: Program,
+  phase: HeaderPhase,
+): HeaderRewrites | undefined {
   const moment = phase === PHASES.responseHeaders ? "response" : "request";
   const entries = rulesOf(config.rules, phase, "rewrite").map((rule) => ({
     rule,
@@ -55,12 +57,13 @@ export function compileHeaderRewrites(config: Config, program: Program, phase: H
     }),
   }));
   const matches = program.filters(entries, ({ rule }) => sourceOf(rule, moment));
+  if (entries.length === 0) return undefined;
 
-  return (rules, { facts, report }) => {
-    const matched = matches(rules, facts);
+  return ({ facts, report }) => {
+    const matched = matches(facts);
     if (matched.length === 0) return NONE;
     for (const { rule } of matched) noteMatch(report, rule);
-    return matched.flatMap(({ edits }) => edits.flatMap((edit) => edit(rules, facts) ?? []));
+    return matched.flatMap(({ edits }) => edits.flatMap((edit) => edit(facts) ?? []));
   };
 }
 
@@ -71,8 +74,8 @@ function compileEdit(
 ): Evaluate<HeaderEdit | undefined> {
   const removal: HeaderEdit = { operation: "remove", name };
   if (operation === "remove") return () => removal;
-  return (rules, facts) => {
-    const value = compute(rules, facts);
+  return (facts) => {
+    const value = compute(facts);
     // With nothing to set, the header goes; otherwise the client's own would pass for ours.
     if (value === undefined || (value === "" && expression !== undefined))
       return operation === "set" ? removal : undefined;

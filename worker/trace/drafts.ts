@@ -1,6 +1,6 @@
 // Expressions that are not in the config, compiled for one use.
 import type { Config } from "../config/schema.ts";
-import { createEngine, type Engine, type Instance } from "../engine/engine.ts";
+import { Engine, type Instance } from "../engine/engine.ts";
 import {
   checkExpression,
   describeFields,
@@ -16,7 +16,6 @@ import type { ExpressionProblem, RulesAnswer, TraceAnswer } from "./wire.ts";
 
 /** Wasm memory never shrinks, so an instance that has grown past this is let go. */
 const MAX_KEPT_BYTES = 16 * 2 ** 20;
-const NO_PROGRAM = { lists: {}, groups: [], values: [] };
 
 export interface Drafts {
   vocabulary(): Pick<RulesAnswer, "fields" | "functions">;
@@ -33,8 +32,8 @@ export function createDrafts(config: Config, module: WebAssembly.Module): Drafts
   let engine: Engine | undefined;
 
   function scratch<Result>(work: (instance: Instance) => Result): Result {
-    engine ??= createEngine(module, NO_PROGRAM, 0);
-    return engine((instance) => {
+    engine ??= new Engine(module, 0);
+    return engine.run((instance) => {
       const result = work(instance);
       if (instance.wasm.memory.buffer.byteLength > MAX_KEPT_BYTES) engine = undefined;
       return result;

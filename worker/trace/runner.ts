@@ -2,24 +2,22 @@
 import type { Config } from "../config/schema.ts";
 import { createFirewall } from "../firewall/firewall.ts";
 import type { HeaderEdit } from "../http/header-edits.ts";
-import { createArrivals, type RequestHead } from "../pipeline/arrival.ts";
-import { type Exchange, NONE, newExchange } from "../pipeline/exchange.ts";
-import { isOwnPath } from "../pipeline/own-path.ts";
+import { createPipeline, type Host } from "../phases.ts";
+import type { RequestHead } from "../pipeline/arrival.ts";
+import { type Exchange, NONE } from "../pipeline/exchange.ts";
 import type { Policy } from "../policy/snapshot.ts";
 import type { Env } from "../runtime.ts";
 import type { Decision, Outcome, TracedRoute } from "./wire.ts";
 
-export interface Pipeline {
+export interface Pipeline extends Pick<Host, "admit" | "hooks"> {
   config: Config;
   policy: Policy;
-  /** Whether one of Merlon's own endpoints answers ahead of the firewall. */
-  skipsFirewall(exchange: Exchange): Promise<boolean>;
+  /** The variables that hooks may read. Default: none. */
+  variables?: Env | undefined;
 }
 
 export interface OfflineRequest extends RequestHead {
   body?: Uint8Array | undefined;
-  /** Unix milliseconds. Default: now. */
-  time?: number | undefined;
   /** What the site answered. Default: 200 from the origin, with no headers. */
   response?: { status: number; headers?: Headers | undefined; cached?: boolean } | undefined;
 }
@@ -30,10 +28,6 @@ export interface Run {
   exchange?: Exchange;
   /** Present when the request is allowed. */
   route?: TracedRoute | undefined;
-  /** Whether it is for one of Merlon's own endpoints. */
-  own?: boolean;
-  /** Whether the firewall saw it. */
-  filtered?: boolean;
   responseHeaderEdits: readonly HeaderEdit[];
 }
 
@@ -46,51 +40,30 @@ const NO_BINDINGS: Env = Object.freeze({});
 const ALLOW: Decision = { outcome: "allow" };
 
 /**
- * A runner judges as enforce mode would, one request at a time.
+ * A runner judges as enforce mode would, unless a `set_config` rule says otherwise.
  * Its rate-limit counters are its own, and last as long as it does.
  */
-export function createRunner({ config, policy, skipsFirewall }: Pipeline): Runner {
-  const arrive = createArrivals(config);
-  const defaultRoute = { origin: config.origin, retry: true };
-  const editsOf = policy.responseHeaderEdits;
-  let responseHeaderEdits: readonly HeaderEdit[] = NONE;
-  const noteEdits = (exchange: Exchange) => {
-    responseHeaderEdits = editsOf?.(exchange) ?? NONE;
-    return responseHeaderEdits;
-  };
-  const firewall = createFirewall(config, { ...policy, responseHeaderEdits: editsOf && noteEdits });
+export function createRunner({ config, policy, admit, hooks, variables = NO_BINDINGS }: Pipeline): Runner {
+  const run = createPipeline(policy, { firewall: createFirewall(config.challenge), admit, hooks });
 
   return async (request) => {
-    responseHeaderEdits = NONE;
-    const arrival = arrive(request, NO_BINDINGS);
-    if ("cause" in arrival) return { decision: refusal(arrival.status, arrival.cause), responseHeaderEdits };
-    arrival.facts = { ...arrival.facts, now: request.time ?? arrival.facts.now };
     const background: Promise<unknown>[] = [];
-    const exchange = newExchange(arrival, streamOf(request.body), defaultRoute, NO_BINDINGS, {
+    const exchange = policy.open(request, streamOf(request.body), variables, {
       waitUntil: (work) => background.push(work),
     });
-
-    const own = isOwnPath(exchange.facts.path);
-    if (own && (await skipsFirewall(exchange))) {
-      return { decision: ALLOW, exchange, route: routeOf(exchange, own), own, responseHeaderEdits };
-    }
-    if (!own && exchange.facts.host === config.admin.host) {
-      return {
-        decision: refusal(404, "The admin host serves only /_merlon/."),
-        exchange,
-        responseHeaderEdits,
-      };
-    }
+    if ("cause" in exchange)
+      return { decision: refusal(exchange.status, exchange.cause), responseHeaderEdits: NONE };
+    exchange.mode = "enforce";
 
     let route: TracedRoute | undefined;
-    const next = () => {
-      route = routeOf(exchange, own);
+    const response = await run(exchange, () => {
+      route = routeOf(exchange);
       return standInForSite(exchange, request);
-    };
-    const response = await firewall.filter(exchange, { enforcing: true, own, next });
+    });
     await Promise.all(background);
-    const decision = route ? ALLOW : decisionOf(exchange, response);
-    return { decision, exchange, route, own, filtered: true, responseHeaderEdits };
+    const decision = decisionOf(exchange, response);
+    const { responseHeaderEdits } = exchange;
+    return { decision, exchange, route: decision === ALLOW ? route : undefined, responseHeaderEdits };
   };
 }
 
@@ -107,24 +80,29 @@ function standInForSite({ report }: Exchange, { response }: OfflineRequest): Res
   return new Response(null, { status: status >= 200 && status <= 599 ? status : 200, headers });
 }
 
-function routeOf({ route, facts, query }: Exchange, own: boolean): TracedRoute {
+function routeOf({ route, facts, query, own }: Exchange): TracedRoute {
   const path = withQuery(facts.path, query);
   if (own) return { origin: "merlon", path };
   const { origin = "site", hostHeader, host, port } = route;
   return { origin, path, hostHeader, host, port };
 }
 
-function decisionOf({ report }: Exchange, { status, headers }: Response): Decision {
-  const event = report.events?.at(-1);
+function decisionOf({ report, answeredBy }: Exchange, { status, headers }: Response): Decision {
+  if (answeredBy?.name === "terminal") return ALLOW;
+  const event = answeredBy?.name === "firewall-actions" ? report.events?.at(-1) : undefined;
   if (event?.action === "block" || event?.action === "challenge") {
     const outcome = event.action === "block" && event.source === "rate-limit" ? "rate-limit" : event.action;
     return { outcome, status, rule: event.rule, reason: event.reason };
   }
-  const rule = report.matched?.find(({ action }) => action === "redirect")?.id;
   const location = headers.get("location") ?? undefined;
-  return rule !== undefined && status < 400
-    ? { outcome: "redirect", status, rule, location }
-    : refusal(status, "The firewall could not check this request.");
+  if (answeredBy?.answers === "redirect") {
+    const rule = report.matched?.find(({ action }) => action === "redirect")?.id;
+    return { outcome: "redirect", status, rule, location };
+  }
+  if (answeredBy?.name === "onRequest")
+    return { ...refusal(status, "Your onRequest hook answered."), location };
+  if (answeredBy?.name === "admin") return refusal(status, "The admin host serves only /_merlon/.");
+  return refusal(status, status === 500 ? "A hook failed." : "The firewall could not check this request.");
 }
 
 function refusal(status: number, reason: string): Decision {

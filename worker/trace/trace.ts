@@ -6,16 +6,19 @@ import { guardOf } from "../firewall/check.ts";
 import { normalisePath, normaliseQuery } from "../http/url.ts";
 import type { Exchange } from "../pipeline/exchange.ts";
 import { listRules } from "./catalogue.ts";
-import { positionOf, TITLED_PHASES } from "./phases.ts";
+import { positionOf, titledPhases } from "./phases.ts";
 import { type OfflineRequest, type Pipeline, type Run, withQuery } from "./runner.ts";
 import type { Trace, TracedCache, TracedPhase } from "./wire.ts";
 
 export interface TraceParts extends Pipeline {
   cache: Pick<Cache, "explain">;
+  /** Whether the site has hooks. They run only if `hooks` is given. */
+  hasHooks: boolean;
 }
 
 /** The phases that a request for one of Merlon's own endpoints passes. */
 const OWN_PHASES: string[] = [
+  PHASES.settings,
   PHASES.redirect,
   PHASES.origin,
   PHASES.custom,
@@ -40,6 +43,7 @@ export function traceOf(parts: TraceParts, request: OfflineRequest, run: Run): T
     cache: exchange && route && route.origin !== "none" ? cacheOf(parts, exchange) : undefined,
     requestHeaders: [...(exchange?.requestHeaderEdits ?? [])],
     responseHeaders: [...run.responseHeaderEdits],
+    hooks: parts.hasHooks ? { file: parts.config.hooks, ran: exchange?.hookState !== undefined } : undefined,
   };
 }
 
@@ -53,7 +57,8 @@ function cacheOf({ cache }: TraceParts, exchange: Exchange): TracedCache | undef
   return exchange.cachePlan && cache.explain(exchange, exchange.cachePlan);
 }
 
-function phasesOf({ config }: TraceParts, { decision, exchange, own, filtered }: Run): TracedPhase[] {
+function phasesOf({ config }: TraceParts, { decision, exchange }: Run): TracedPhase[] {
+  const { own, filtering, answeredBy } = exchange ?? {};
   const matched = exchange?.report.matched ?? [];
   const matchedIds = new Set(matched.map(({ id }) => id));
   const descriptions = new Map(listRules(config).map(({ id, description }) => [id, description]));
@@ -63,16 +68,16 @@ function phasesOf({ config }: TraceParts, { decision, exchange, own, filtered }:
   const lastPhase = matched.findLast(({ id }) => id === decision.rule)?.phase;
 
   function stateOf(phase: string): TracedPhase["state"] {
-    if (decision.outcome === "refuse") return "not-reached";
+    if (decision.outcome === "refuse" && answeredBy?.name !== "onRequest") return "not-reached";
     // A redirect is a response too, and its headers can be edited.
     const isPast = lastPhase !== undefined && positionOf(phase) > positionOf(lastPhase);
     if (isPast && !(decision.outcome === "redirect" && phase === PHASES.responseHeaders))
       return "not-reached";
     const isSkipped = skips.some((skip) => phase !== skip.phase && skip.skips?.({ ...skip, id: "", phase }));
-    return !filtered || isSkipped || (own && !OWN_PHASES.includes(phase)) ? "skipped" : "ran";
+    return !filtering || isSkipped || (own && !OWN_PHASES.includes(phase)) ? "skipped" : "ran";
   }
 
-  return TITLED_PHASES.map(({ phase, title }) => {
+  return titledPhases(config).map(({ phase, title }) => {
     const rules = matched
       .filter((rule) => rule.phase === phase)
       .map(({ id, action }) => ({ id, action, description: descriptions.get(id) }));

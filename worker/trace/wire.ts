@@ -21,10 +21,10 @@ export interface TypedRequest {
   cf?: Record<string, unknown>;
 }
 
-/** `refuse` is an answer that no rule chose, such as 400 for a bad Host. */
+/** `refuse` is an answer that no rule chose, such as 400 for a bad Host, or a hook's own. */
 export type Outcome = "allow" | "block" | "challenge" | "rate-limit" | "redirect" | "refuse";
 
-/** How a request ends in enforce mode. */
+/** How a request ends with `mode = "enforce"`. */
 export interface Decision {
   outcome: Outcome;
   /** Absent when the request is allowed, since the origin then chooses it. */
@@ -93,6 +93,8 @@ export interface Trace extends Decision {
   /** What rules do to the headers, in order. The origin is taken to answer 200 with no headers. */
   requestHeaders: HeaderEdit[];
   responseHeaders: HeaderEdit[];
+  /** Present when the site has hooks. Unless they `ran`, the real answer may differ from this trace. */
+  hooks?: { file?: string; ran: boolean };
 }
 
 export interface ListedRule {

@@ -1,10 +1,2 @@
 /** A value that is often ready at once. Promises are costly in a Worker, so a cache hit waits on none. */
 export type Eventual<Value> = Value | Promise<Value>;
-
-/** Like `then`, but it does not wait for a value that is ready. */
-export function after<Value, Result>(
-  value: Eventual<Value>,
-  next: (value: Value) => Eventual<Result>,
-): Eventual<Result> {
-  return value instanceof Promise ? value.then(next) : next(value);
-}

@@ -1,5 +1,5 @@
 // What someone does with the package, in an empty folder and with no Rust.
-import { cpSync, existsSync, readFileSync, writeFileSync } from "node:fs";
+import { cpSync, existsSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { extname, join } from "node:path";
 import { beforeAll, describe, expect, onTestFinished, test } from "vitest";
 import { launchBrowser } from "../../support/browser.ts";
@@ -69,6 +69,25 @@ describe.each(Object.keys(SOURCES))("from a %s", (source) => {
   });
 });
 
+test.each([WRANGLER_DEV, "npx merlon serve"])(
+  "the hooks that a config names run under `%s`",
+  async (line) => {
+    const folder = join(installed.tarball, "hooked");
+    const origin = await startOrigin();
+    onTestFinished(origin.close);
+    rmSync(folder, { recursive: true, force: true });
+    await runAsUser(installed.tarball, `npx merlon init hooked --origin ${origin.url}`);
+    const config = join(folder, "merlon.toml");
+    writeFileSync(config, `hooks = "hooks.ts"\n${readFileSync(config, "utf8")}`);
+    writeFileSync(join(folder, "hooks.ts"), examplesIn("docs/hooks.md", "ts")[0].code);
+    const url = await serving(folder, line);
+    expect((await fetch(`${url}/staff/`)).status).toBe(401);
+    const response = await fetch(url);
+    expect(response.headers.get("x-served-from")).toBe("origin");
+    expect((await response.json()).headers).toHaveProperty("x-origin-key");
+  },
+);
+
 describe("the exports", () => {
   const [edgeExample, honoExample] = examplesIn("docs/embedding.md", "ts").map(({ code }) => code);
   const write = (name, content) => writeFileSync(join(installed.tarball, name), content);
@@ -137,12 +156,19 @@ describe("the exports", () => {
       // @ts-expect-error
       createEdge({ mode: "obsrve" });
       // @ts-expect-error
+      createEdge({}, { onRequest: (request) => request });
+      // @ts-expect-error
       merlon({ origin: "none" });
       // @ts-expect-error
       (await loadEngine()).score("a").nothing;
       // @ts-expect-error
       speedtest.nothing;`;
-    const sources = { "typed-edge.ts": edgeExample, "typed-hono.ts": honoExample, "mistakes.ts": mistakes };
+    const sources = {
+      "typed-edge.ts": edgeExample,
+      "typed-hono.ts": honoExample,
+      "typed-hooks.ts": examplesIn("docs/hooks.md", "ts")[0].code,
+      "mistakes.ts": mistakes,
+    };
     for (const [name, code] of Object.entries(sources)) write(name, code);
     const types = join(ROOT, "node_modules/@cloudflare/workers-types/index.d.ts");
     const compilerOptions = {

@@ -13,6 +13,7 @@ const LAYERS = [
   ["pipeline"],
   FEATURES,
   ["policy"],
+  ["phases.ts"],
   ["trace"],
   ["endpoints"],
   ["speedtest"],

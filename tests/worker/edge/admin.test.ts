@@ -1,5 +1,6 @@
 import { describe, expect, test } from "vitest";
 import { parseConfig } from "../../../worker/config/parse.ts";
+import { Engine } from "../../../worker/engine/engine.ts";
 import { assemble } from "../../../worker/parts.ts";
 import { compilePolicy } from "../../../worker/policy/snapshot.ts";
 import { edgeWith, engine } from "../../support/edge.ts";
@@ -11,7 +12,7 @@ const open = { variables: { MERLON_ADMIN_TOKEN: `${TOKEN}\n` } };
 const signedIn = { authorization: `Bearer ${TOKEN}` };
 
 const config = parseConfig({});
-const { routes } = assemble(config, compilePolicy(config, engine), engine).endpoints;
+const { routes } = assemble(compilePolicy(config, new Engine(engine, 0)), engine).endpoints;
 const API = routes
   .filter(({ path }) => path.startsWith("/_merlon/api/") && path !== "/_merlon/api/*")
   .map(({ method, path }) => [method, path.replace(/:\w+(\{.*\})?/g, "requests")]);

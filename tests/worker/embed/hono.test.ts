@@ -85,6 +85,31 @@ test("rewrites request and response headers, and redirects", async () => {
   expect((await app.request("/old")).headers.get("location")).toBe("/new");
 });
 
+test("in bypass mode, request header rules still replace the client's own", async () => {
+  const headers = { "x-added": { operation: "set", value: "ours" } };
+  const app = appWith({
+    rules: [rule("rewrite", "true", { headers }, { phase: "http_request_late_transform" })],
+  });
+  const forged = { headers: { "x-added": "the client's" } };
+  expect(await (await app.request(SQL_INJECTION, forged, { MERLON_MODE: "bypass" })).json()).toMatchObject({
+    added: "ours",
+    verdict: { blocked: false, events: [] },
+  });
+});
+
+test("set_config observes one host, and the app keeps /_merlon/ and its own errors", async () => {
+  const rules = [rule("set_config", 'http.host eq "new.example"', { mode: "observe" })];
+  const statuses = [`http://new.example${SQL_INJECTION}`, SQL_INJECTION, "/_merlon/health"].map(
+    async (url) => (await appWith({ rules }).request(url)).status,
+  );
+  expect(await Promise.all(statuses)).toEqual([200, 403, 200]);
+  const rethrowing = new Hono()
+    .use(merlon())
+    .get("/", () => JSON.parse("{"))
+    .onError((error) => Promise.reject(error));
+  await expect(rethrowing.request("/")).rejects.toThrow(SyntaxError);
+});
+
 test.each([
   [{ origin: "https://example.com" }, "origin: the middleware runs only the firewall"],
   [{ beacon: { enabled: true } }, "beacon: the middleware runs only the firewall"],

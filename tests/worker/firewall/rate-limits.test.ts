@@ -18,6 +18,7 @@ async function inTurn(edge, requests) {
   }
   return statuses;
 }
+const IS_LOGIN = 'http.request.uri.path eq "/login"';
 const times = (count, path = "/", init = {}) => Array.from({ length: count }, () => [path, init]);
 /** The real namespace, seen through `hit`, which may count calls or fail them. */
 const through = (hit) => ({
@@ -132,6 +133,21 @@ describe("counting", () => {
     expect(await inTurn(edge, [...times(5, "/login"), ...bad, ["/login"], ["/home"]])).toEqual([
       200, 200, 200, 200, 200, 401, 401, 401, 429, 200,
     ]);
+  });
+
+  test.each([
+    ["the response", { counting_expression: `${IS_LOGIN} and http.response.code eq 401` }, 3],
+    ["the request", { counting_expression: `${IS_LOGIN} and http.request.method eq "GET"` }, 2],
+    ["what reaches the origin", { requests_to_origin: true }, 3],
+    ["each path apart", { characteristics: ["http.request.uri.path"], counting_expression: "true" }, 2],
+  ])("every reading of the path counts, and is limited, when counting %s", async (_, counting, allowed) => {
+    const edge = edgeWith(limited({ requests_per_period: 2, ...counting }, { expression: IS_LOGIN }));
+    const spellings = ["/login;a", "/login%3Bb", "/login;b=1", "/login;c", "/login"];
+    const statuses = await inTurn(
+      edge,
+      spellings.map((path) => [path, { headers: reply({ status: 401 }) }]),
+    );
+    expect(statuses).toEqual(spellings.map((_, at) => (at < allowed ? 401 : 429)));
   });
 
   test("the counting expression replaces the rule's", async () => {

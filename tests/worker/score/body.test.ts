@@ -1,6 +1,6 @@
 import * as fc from "fast-check";
 import * as v from "valibot";
-import { expect, test } from "vitest";
+import { expect, onTestFinished, test, vi } from "vitest";
 import { wafSchema } from "../../../worker/config/waf.ts";
 import { createBodyInspector } from "../../../worker/firewall/body.ts";
 import { BodyBudget } from "../../../worker/firewall/body-budget.ts";
@@ -162,4 +162,36 @@ test.for([
   controller.close();
   expect(inspected.inspected).toBe(false);
   expect(await new Response(forward).text()).toBe("first second");
+});
+
+test.for([
+  ["gzip", () => compress(new Uint8Array(100_000).fill(97)), { "content-encoding": "gzip" }, 100_000],
+  ["a few bytes of gzip", () => compress(utf8("a=1")), { "content-encoding": "gzip" }, 3],
+  ["UTF-16", () => utf16le("a".repeat(1000)), {}, 1000],
+])("%s is charged for all that it holds, and holds no more", async ([, make, headers, decodedLength]) => {
+  const [budget, sent] = [new BodyBudget(1 << 20), await make()];
+  const { inspected } = await inspect(sent, { headers, budget });
+  expect([inspected.prefix.buffer.byteLength, budget.held]).toEqual([
+    decodedLength,
+    sent.length + decodedLength,
+  ]);
+});
+
+test("gzip that would not fit once decoded is refused, or passed on unread", async () => {
+  const [bomb, headers] = [await compress(new Uint8Array(100_000).fill(97)), { "content-encoding": "gzip" }];
+  const budget = new BodyBudget(50_000);
+  expect(await inspect(bomb, { headers, budget })).toMatchObject({ refused: 503 });
+  expect(budget.held).toBe(0);
+  expect((await inspect(bomb, { headers, budget, mayRefuse: false })).inspected.inspected).toBe(false);
+});
+
+test("a body's share is held until the origin has answered", async () => {
+  const release = vi.spyOn(BodyBudget.prototype, "release");
+  onTestFinished(() => release.mockRestore());
+  let releasedBeforeOrigin;
+  const onOriginRequest = () => {
+    releasedBeforeOrigin = release.mock.calls.length;
+  };
+  await edgeWith({}, { hooks: { onOriginRequest } }).status("/", { method: "POST", body: "a=1" });
+  expect([releasedBeforeOrigin, release.mock.calls.length]).toEqual([0, 1]);
 });

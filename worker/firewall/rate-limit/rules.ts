@@ -1,8 +1,8 @@
 import type { RateLimitConfig } from "../../config/actions.ts";
 import { PHASES, rulesOf } from "../../config/rules.ts";
 import type { Config } from "../../config/schema.ts";
-import type { Rules } from "../../engine/rules.ts";
 import { type Exchange, NONE } from "../../pipeline/exchange.ts";
+import type { RequestFacts } from "../../pipeline/facts.ts";
 import {
   type Evaluate,
   type Program,
@@ -22,7 +22,7 @@ export interface LimitCheck {
   /** What to do before the origin is asked, if anything. */
   hit: Hit | undefined;
   /** For limits that count responses: what this one costs. */
-  costOfResponse: ((rules: Rules, exchange: Exchange) => number) | undefined;
+  costOfResponse: ((exchange: Exchange) => number) | undefined;
 }
 
 /** The rate limits that a request is subject to or counts toward. */
@@ -59,9 +59,9 @@ export function compileLimits(config: Config, program: Program): Evaluate<readon
     ({ counting, source }) => counting ?? { ...source, repeated: true },
   );
 
-  return (rules, facts) => {
-    const subjectTo = matching(rules, facts);
-    const countedNow = counted(rules, facts);
+  return (facts) => {
+    const subjectTo = matching(facts);
+    const countedNow = counted(facts);
     const checks: Check[] = [];
     for (const entry of entries) {
       const { guard, ratelimit, counting, quota } = entry;
@@ -71,13 +71,13 @@ export function compileLimits(config: Config, program: Program): Evaluate<readon
       if (!ask && !counts) continue;
       const later = needsResponse || ratelimit.requests_to_origin || ratelimit.score_per_period !== undefined;
       const cost = counts && !later ? 1 : 0;
-      const costOfResponse: LimitCheck["costOfResponse"] = (rules, exchange) =>
-        !needsResponse || counted(rules, exchange.facts).includes(entry)
+      const costOfResponse: LimitCheck["costOfResponse"] = (exchange) =>
+        !needsResponse || counted(withResponse(facts, exchange)).includes(entry)
           ? responseCost(ratelimit, exchange)
           : 0;
       checks.push(
         checkOf(guard, {
-          key: entry.keyOf(rules, facts),
+          key: entry.keyOf(facts),
           quota,
           hit: ask || cost > 0 ? { cost, ask } : undefined,
           costOfResponse: counts && later ? costOfResponse : undefined,
@@ -85,6 +85,27 @@ export function compileLimits(config: Config, program: Program): Evaluate<readon
       );
     }
     return checks;
+  };
+}
+
+/** One reading of the path, once the response is known. */
+const withResponse = (reading: RequestFacts, { facts }: Exchange): RequestFacts =>
+  reading === facts ? facts : { ...reading, response: facts.response };
+
+/**
+ * One limit under two readings of a path. The request is subject to it, and counts toward it, if either
+ * reading says so. The later reading is the plainer one, so its key is shared by every spelling.
+ */
+export function eitherReading(first: LimitCheck, later: LimitCheck): LimitCheck {
+  const ask = first.hit?.ask === true || later.hit?.ask === true;
+  const cost = Math.max(first.hit?.cost ?? 0, later.hit?.cost ?? 0);
+  const costs = [first, later].flatMap(({ costOfResponse }) => costOfResponse ?? []);
+  return {
+    key: first.hit && !later.hit ? first.key : later.key,
+    quota: first.quota,
+    hit: ask || cost > 0 ? { cost, ask } : undefined,
+    costOfResponse:
+      costs.length > 0 ? (exchange) => Math.max(...costs.map((costOf) => costOf(exchange))) : undefined,
   };
 }
 
@@ -117,7 +138,7 @@ function compileKey(
     const path = [...rule.path, "characteristics", index];
     // Counters are always kept apart by data centre.
     if (expression === "cf.colo.id") return [];
-    if (expression === "ip.src") return [(_, facts) => clientNetwork(facts.clientIp)];
+    if (expression === "ip.src") return [(facts) => clientNetwork(facts.clientIp)];
     if (expression !== "cf.unique_visitor_id") return [program.value({ ...rule, expression, path, stops })];
     program.problems.push({
       path,
@@ -127,7 +148,7 @@ function compileKey(
     return [];
   });
   // JSON writes a missing value as null, which keeps it apart from an empty one.
-  return (rules, facts) => JSON.stringify([id, ...parts.map((part) => part(rules, facts))]);
+  return (facts) => JSON.stringify([id, ...parts.map((part) => part(facts))]);
 }
 
 /** Cloudflare's bounds on what an origin may charge for one response. */

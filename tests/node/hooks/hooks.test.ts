@@ -1,0 +1,149 @@
+// Hooks under `merlon serve` and the offline tools. install.test.ts runs them through wrangler's build.
+import { gunzipSync, gzipSync } from "node:zlib";
+import { afterAll, beforeAll, describe, expect, onTestFinished, test } from "vitest";
+import { ENTRY } from "../../../cli/init/entry.ts";
+import { folderWith, merlon } from "../../support/cli.ts";
+import { examplesIn } from "../../support/docs.ts";
+import { startOrigin } from "../../support/origin.ts";
+import { serve } from "../../support/serve.ts";
+import { until } from "../../support/wait.ts";
+
+const PAGE = `<p>Hello, guest.</p>${"<p>Mugs and teapots.</p>".repeat(50)}`;
+const HOOKS = `
+  import type { Hooks } from "merlon";
+  import { nameOf } from "./lib/names.ts";
+  export default {
+    onRequest(request) {
+      if (request.url.endsWith("/broken")) throw new Error("no database");
+      if (request.url.endsWith("/private")) return new Response("Sign in", { status: 401 });
+    },
+    onOriginRequest(request, { env }) {
+      request.headers.set("x-key", String(env.ORIGIN_KEY));
+    },
+    async onResponse(response, { request, cache }) {
+      response.headers.set("x-outcome", cache?.outcome ?? "none");
+      const name = nameOf(request);
+      if (name) return new Response((await response.text()).replace("guest", name), response);
+    },
+  } satisfies Hooks;`;
+const FILES = {
+  "hooks.ts": HOOKS,
+  "lib/names.ts": 'export const nameOf = (request: Request) => request.headers.get("x-name");',
+};
+
+describe("under merlon serve", () => {
+  let origin, server;
+  beforeAll(async () => {
+    origin = await startOrigin(({ url, headers }, response) => {
+      if (url === "/echo") return response.end(JSON.stringify(headers));
+      const type = {
+        "content-type": "text/html",
+        "content-encoding": "gzip",
+        "cache-control": "max-age=600",
+      };
+      response.writeHead(200, type).end(gzipSync(PAGE));
+    });
+    server = await serve(
+      { origin: origin.url, hooks: "hooks.ts" },
+      { files: FILES, env: { ORIGIN_KEY: "k1" } },
+    );
+  });
+  afterAll(() => Promise.all([server.stop(), origin.close()]));
+
+  test("each hook runs, with the environment's variables, and the origin keeps the visitor's Host", async () => {
+    expect((await server.fetch("/private")).status).toBe(401);
+    const { headers, body } = await server.raw("/echo", { headers: { host: "shop.example" } });
+    expect(JSON.parse(body)).toMatchObject({ "x-key": "k1", host: "shop.example" });
+    expect(headers["x-outcome"]).toBe("dynamic");
+  });
+
+  test("a compressed page is read as text, and sent compressed once, changed or not", async () => {
+    const get = (headers) => server.raw("/page", { headers: { "accept-encoding": "gzip", ...headers } });
+    for (const name of ["Ada", undefined, "Bo", undefined]) {
+      const { headers, body } = await get(name && { "x-name": name });
+      expect([headers["content-encoding"], gunzipSync(body).toString()]).toEqual([
+        "gzip",
+        PAGE.replace("guest", name ?? "guest"),
+      ]);
+      expect(Number(headers["content-length"] ?? body.length)).toBe(body.length);
+    }
+    expect((await get()).headers["x-outcome"]).toBe("hit");
+    expect((await server.raw("/page", { headers: { "x-name": "Cy" } })).body.toString()).toBe(
+      PAGE.replace("guest", "Cy"),
+    );
+  });
+
+  test("a hook that throws gives 500 and a log line", async () => {
+    expect((await server.fetch("/broken")).status).toBe(500);
+    const line = await until(() => server.logs().find(({ merlon }) => merlon === "hook-failed"));
+    expect(line).toMatchObject({ hook: "onRequest", cause: "no database" });
+  });
+});
+
+test.each(examplesIn("docs/hooks.md", "ts"))("the hooks at $where start", async ({ code }) => {
+  const server = await serve({ origin: "none", hooks: "hooks.ts" }, { files: { "hooks.ts": code } });
+  onTestFinished(() => server.stop());
+  expect((await server.fetch("/")).status).toBe(404);
+});
+
+test.each([
+  ["as init writes it", ENTRY, false],
+  [
+    "from before hooks, reformatted",
+    ENTRY.replace(/import hooks.*|, hooks|;/g, "").replaceAll('"', "'"),
+    false,
+  ],
+  ["of another program", "export const app = 1;", false],
+  [
+    "with a login check",
+    ENTRY.replace(/export default (.*);/, "const edge = $1;\nexport default guard(edge);"),
+    true,
+  ],
+  ["with hooks of its own", ENTRY.replace("./.merlon/config.hooks", "./auth.ts"), true],
+])("serve, beside an index.ts %s, warns: %#", async (_, code, warns) => {
+  // With no origin it stops after its warnings.
+  const { stderr } = await merlon(["serve"], { cwd: folderWith({ "merlon.toml": "", "index.ts": code }) });
+  expect(stderr).toContain("names no origin");
+  expect(stderr.includes("index.ts: warning: this file does more")).toBe(warns);
+});
+
+test.each([
+  [{}, /merlon\.toml:1: error: hooks: there is no file .*hooks\.ts/],
+  [{ "hooks.ts": "export default {\n  onRequest( {" }, /hooks\.ts:2: error: /],
+  [{ "hooks.ts": "export function onRequest() {}" }, /hooks\.ts: error: it needs a default export/],
+  [{ "hooks.ts": 'import x from "./gone.ts";\nexport default x;' }, /hooks\.ts:1: error: Could not resolve/],
+])("check refuses the hooks in %j", async (files, cause) => {
+  const cwd = folderWith({ "merlon.toml": 'hooks = "hooks.ts"', ...files });
+  expect(await merlon(["check"], { cwd })).toMatchObject({ status: 1, stderr: expect.stringMatching(cause) });
+});
+
+describe("the offline tools", () => {
+  const tests = '[[tests]]\nurl = "/private"\nexpect = { outcome = "refuse", status = 401 }';
+  const cwd = folderWith({ "merlon.toml": 'hooks = "hooks.ts"', "merlon.test.toml": tests, ...FILES });
+  const trace = async (...args) => JSON.parse((await merlon(["trace", "--json", ...args], { cwd })).stdout);
+
+  test("trace says that there are hooks, and whether it ran them", async () => {
+    expect(await trace("/private")).toMatchObject({
+      outcome: "allow",
+      hooks: { file: "hooks.ts", ran: false },
+    });
+    expect(await trace("/private", "--hooks")).toMatchObject({
+      outcome: "refuse",
+      status: 401,
+      hooks: { ran: true },
+    });
+    expect(await trace("/broken", "--hooks")).toMatchObject({ status: 500, reason: "A hook failed." });
+    expect((await merlon(["trace", "/"], { cwd })).stdout).toMatch(/^Hooks +hooks\.ts: not run$/m);
+  });
+
+  test("test runs them only when asked, and says so", async () => {
+    expect(await merlon(["test"], { cwd })).toMatchObject({
+      status: 1,
+      stderr: expect.stringContaining("not run here"),
+    });
+    expect(await merlon(["test", "--hooks"], { cwd })).toMatchObject({
+      status: 0,
+      stdout: expect.stringContaining("1 passed"),
+    });
+  });
+});
