@@ -1,5 +1,6 @@
 import { messageOf } from "../../worker/util/log.ts";
 import { defineCommand, UserError } from "../command.ts";
+import { printable } from "../printable.ts";
 
 /** A purge answers after one lease, which is 25 s at most. */
 const DEADLINE_MS = 60_000;
@@ -10,7 +11,7 @@ export const command = defineCommand({
 Drops cached copies from every tier. It returns once no visitor can be served them.
 The admin token is read from MERLON_ADMIN_TOKEN.
 
-  --tag TAG        Responses whose Cache-Tag holds TAG
+  --tag TAG        Responses whose Merlon-Cache-Tag or Surrogate-Key holds TAG
   --prefix PREFIX  URLs that start with PREFIX, such as example.com/images/
   --host HOST      Everything on one host
   --everything     The whole cache
@@ -47,13 +48,25 @@ Examples:
       throw new UserError("MERLON_ADMIN_TOKEN holds characters that a header cannot.");
 
     const { origin } = new URL(base);
-    await send(origin, token, { files, tags, prefixes, hosts, purge_everything: everything, soft });
+    const warnings = await send(origin, token, {
+      files,
+      tags,
+      prefixes,
+      hosts,
+      purge_everything: everything,
+      soft,
+    });
     console.log(`${soft ? "Marked stale" : "Purged"} on ${origin}.`);
+    for (const { message } of warnings) console.error(`warning: ${printable(message)}`);
     return 0;
   },
 });
 
-async function send(origin: string, token: string, body: object): Promise<void> {
+type Messages = { message: string }[];
+type Answer = { success?: boolean; error?: string; errors?: Messages; messages?: Messages };
+
+/** Resolves to the API's warnings. */
+async function send(origin: string, token: string, body: object): Promise<Messages> {
   const response = await fetch(`${origin}/_merlon/api/purge`, {
     method: "POST",
     headers: { authorization: `Bearer ${token}`, "content-type": "application/json" },
@@ -63,13 +76,12 @@ async function send(origin: string, token: string, body: object): Promise<void> 
   }).catch((error: Error) => {
     throw new UserError(`cannot reach ${origin}: ${messageOf(error.cause ?? error)}`);
   });
-  const [read] = await Promise.allSettled([
-    response.json() as Promise<{ success?: boolean; error?: string } | null>,
-  ]);
+  const [read] = await Promise.allSettled([response.json() as Promise<Answer | null>]);
   const answer = read.status === "fulfilled" ? read.value : undefined;
-  if (response.ok && answer?.success) return;
+  if (response.ok && answer?.success) return answer.messages ?? [];
   if (response.status === 401) throw new UserError(`${origin} refused the token in MERLON_ADMIN_TOKEN.`);
-  if (answer?.success === false && answer.error) throw new UserError(answer.error);
+  if (answer?.success === false && answer.error)
+    throw new UserError(printable(answer.errors?.[0]?.message ?? answer.error));
   const location = response.headers.get("location");
   if (location) throw new UserError(`${origin} redirects to ${location}. Name that site with --site.`);
   throw new UserError(

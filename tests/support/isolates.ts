@@ -17,7 +17,7 @@ export function isolate({ cache, variables, site, ...config } = {}) {
         ...init,
         headers: reply({ body, headers: { "cache-control": "max-age=3600", ...headers } }),
       });
-      const text = await response.text();
+      const text = new TextDecoder().decode(await response.arrayBuffer());
       await edge.settle();
       return { text, status: response.headers.get("cache-status"), age: Number(response.headers.get("age")) };
     },

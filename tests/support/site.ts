@@ -23,7 +23,8 @@ export function gate() {
 
 export function useSite(config = {}, options = {}) {
   const pages = new Map();
-  const site = { page, restart };
+  const purge = (body) => site.merlon.api("/purge", { method: "POST", body: JSON.stringify(body) });
+  const site = { page, purge, restart };
 
   async function respond(request, response, seen) {
     const answer = pages.get(seen.url.split("?")[0]);

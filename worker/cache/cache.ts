@@ -68,7 +68,7 @@ export function createCache(options: CacheOptions): Cache {
   } = options;
   const purges = new PurgeLease(config.purge_lease, store);
   const memoryBytes = config.memory_mb * 2 ** 20;
-  const storage = new Storage({ store, memoryBytes, trustMs: config.purge_lease * 1000, field });
+  const storage = new Storage({ config, store, memoryBytes, trustMs: config.purge_lease * 1000, field });
   const upper =
     config.tiered === "off" ? undefined : new UpperClient({ config, pools }, origin, purges, clock);
   const direct = originUpstream(origin, purges, clock);
@@ -98,9 +98,9 @@ export function createCache(options: CacheOptions): Cache {
     const client = config.client_refresh ? clientDirectives(original.facts.headers) : NO_DIRECTIVES;
     if (client.has("no-store")) return "client-no-store";
     const resized = transform.takeWidth(original);
-    const { exchange, key } = keyed(resized?.exchange ?? original, plan, origin);
+    const { exchange, key, url, fullQuery } = keyed(resized?.exchange ?? original, plan, origin);
     const authorised = origin.header(exchange, "authorization") !== null;
-    return { exchange, plan, key, authorised, client, width: resized?.width };
+    return { exchange, plan, key, url, fullQuery, authorised, client, width: resized?.width };
   }
 
   function field(lookup: Lookup, name: string): string | null {
@@ -126,7 +126,7 @@ export function createCache(options: CacheOptions): Cache {
     const targets = storing.slice(0, MAX_INVALIDATED_PLANS).map((plan) => keyed(exchange, plan, origin));
     for (const target of targets) {
       exchange.ctx.waitUntil(storage.invalidate(target, clock()));
-      if (upper) exchange.ctx.waitUntil(upper.invalidate(target.exchange, target.key));
+      if (upper) exchange.ctx.waitUntil(upper.invalidate(target));
     }
   }
 

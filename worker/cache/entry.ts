@@ -2,7 +2,7 @@
 
 import { cacheControlOf, targetedDirectives } from "../http/cache-control.ts";
 import { tokensOf } from "../http/tokens.ts";
-import { dropsParameters, type Lookup, urlOf, visitedUrl } from "./key.ts";
+import { dropsParameters, type Lookup, visitedUrl } from "./key.ts";
 import type { Terms } from "./policy/storability.ts";
 import type { PurgeVerdict } from "./purge/records.ts";
 import type { Answer } from "./resolution.ts";
@@ -20,6 +20,8 @@ export interface EntryHead {
   /** Whether the key ignores some parameters, so that a purge of a longer query means this copy too. */
   partialQuery: boolean;
   tags: string[];
+  /** Absent from the first release's copies, which may be one visitor's own asset and know only Cache-Tag. */
+  revision?: 2;
   /** The last purge that was known before the origin was asked. */
   stamp: number;
   requestTime: number;
@@ -66,6 +68,17 @@ export function asciiJson(value: unknown): string {
   );
 }
 
+/** Cloudflare removes Cache-Tag before a Worker sees it, and leaves the other two alone. */
+export const TAG_HEADERS = ["merlon-cache-tag", "cache-tag", "surrogate-key"];
+
+export function tagsOf(headers: Headers): string[] {
+  const listed = (name: string) => {
+    const value = headers.get(name);
+    return tokensOf(name === "surrogate-key" ? (value?.replace(/\s+/g, ",") ?? null) : value);
+  };
+  return [...new Set(TAG_HEADERS.flatMap(listed))];
+}
+
 /** The head travels in one header of the envelope. */
 const MAX_HEAD_LENGTH = 32 * 1024;
 
@@ -78,10 +91,11 @@ export function headOf(lookup: Lookup, answer: Answer, terms: Terms, vary: strin
   if (!headers.has("date")) kept.push(["date", new Date(answer.responseTime).toUTCString()]);
   const head: EntryHead = {
     format: FORMAT,
-    urls: [...new Set([urlOf(lookup.exchange), visitedUrl(lookup.exchange.facts)])],
+    urls: [...new Set([lookup.url, visitedUrl(lookup.exchange.facts)])],
     partialQuery:
       dropsParameters(lookup.plan.settings.cache_key) || vary.includes(":image" satisfies OwnField),
-    tags: tokensOf(headers.get("cache-tag")),
+    tags: tagsOf(headers),
+    revision: 2,
     stamp: answer.stamp,
     requestTime: answer.requestTime,
     responseTime: answer.responseTime,

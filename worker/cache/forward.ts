@@ -4,6 +4,7 @@ import type { CacheConfig } from "../config/cache.ts";
 import { codingOf } from "../http/codings.ts";
 import { sameEntity } from "../http/conditionals.ts";
 import { declaredLength } from "../http/length.ts";
+import { newReport } from "../pipeline/report.ts";
 import type { Transform } from "../transform/transform.ts";
 import type { Eventual } from "../util/eventual.ts";
 import { degraded } from "../util/log.ts";
@@ -18,10 +19,10 @@ import {
   type Renditions,
 } from "./entry.ts";
 import { Budget, type Recorded, record } from "./fill.ts";
-import type { Lookup } from "./key.ts";
+import { hasSiteCookies, type Lookup, withEdits } from "./key.ts";
 import { staleness } from "./policy/freshness.ts";
 import { hasNoBody, SERVER_ERRORS } from "./policy/statuses.ts";
-import { storability, type Terms } from "./policy/storability.ts";
+import { needsAnonymousFetch, storability, type Terms } from "./policy/storability.ts";
 import { type Pass, Predictor } from "./predictor.ts";
 import type { PurgeSource } from "./purge/lease.ts";
 import type { CacheReason, Incomplete, Unstorable } from "./reasons.ts";
@@ -52,6 +53,8 @@ export interface Job {
   /** Whether other requests could use the result. */
   shared?: boolean;
   pass?: Pass;
+  /** The headers that a visitor with cookies was given. The answer is stored only if it is the same file. */
+  like?: Headers;
 }
 
 export interface Fetched {
@@ -77,15 +80,85 @@ export class Forwarder {
 
   async run(lookup: Lookup, job: Job): Promise<Fetched> {
     const { stale } = job;
+    const { fullQuery } = lookup;
+    if (fullQuery !== undefined && !stale && (!job.whole || this.passFor(lookup)))
+      return this.#passWithQuery(lookup, job, fullQuery);
     const answer = await this.#parts.upstream.fetch(lookup, job.whole === true, stale?.entry.head);
     const settled = stale && (await this.#fallBackOn(stale, lookup, job, answer));
     if (settled) return settled;
     discard(stale?.entry.body);
     const terms = this.#admit(lookup, job, answer);
     if (typeof terms !== "string") return this.#store(lookup, job, answer, terms);
-    const decision = this.#refuse(lookup, job, answer, terms);
-    const own = this.#parts.transform?.forOne(lookup.exchange, answer) ?? answer;
-    return { resolution: { decision, answer: own, whole: job.whole === true } };
+
+    const { status, headers, body } = answer.response;
+    const copy =
+      terms === "cookie" && !job.like
+        ? this.#fetchAnonymously(lookup, job, status, headers, answer)
+        : undefined;
+    if (!copy) this.#learnFrom(lookup, job, answer, terms);
+    if (fullQuery === undefined || answer.failed || copy || !lookup.exchange.route.retry)
+      return { resolution: this.#passOn(lookup, job, answer, terms), copy };
+    discard(body);
+    return this.#passWithQuery(lookup, job, fullQuery);
+  }
+
+  /** What is not stored is this visitor's own, so it is made from their whole query. For that reason it is never stored. */
+  async #passWithQuery(lookup: Lookup, job: Job, query: string): Promise<Fetched> {
+    const own = { ...job, whole: false, stale: undefined };
+    const answer = await this.#parts.upstream.fetch(
+      { ...lookup, exchange: { ...lookup.exchange, query } },
+      false,
+      undefined,
+    );
+    const terms = this.#admit(lookup, own, answer);
+    if (typeof terms === "string") return { resolution: this.#passOn(lookup, own, answer, terms) };
+    if (job.pass) this.#predictor.stored(this.#parts.storage.nameOf(lookup), pathOf(lookup));
+    return { resolution: this.#passOn(lookup, own, answer, "cold") };
+  }
+
+  /** Most visitors have cookies, and should get hits on public assets. So what a stranger is given is stored. */
+  #fetchAnonymously(
+    lookup: Lookup,
+    job: Job,
+    status: number,
+    headers: Headers,
+    answer: Answer,
+  ): Fetched["copy"] {
+    const { exchange, plan } = lookup;
+    const isWorthwhile =
+      status === 200 &&
+      exchange.route.retry &&
+      // The upper tier makes such a fetch itself.
+      !answer.upper &&
+      this.passFor(lookup)?.reason !== "cookie" &&
+      !varyOf(headers)?.includes("cookie") &&
+      needsAnonymousFetch(
+        { ...answer, status, headers },
+        exchange.facts.path,
+        plan.settings,
+        this.#parts.config,
+      );
+    if (!isWorthwhile) return undefined;
+    const stranger = {
+      ...withEdits(exchange, [{ operation: "remove", name: "cookie" }]),
+      report: newReport(),
+    };
+    const { forward, reason } = job;
+    const copy = this.run(
+      { ...lookup, exchange: stranger, fullQuery: undefined },
+      { forward, reason, whole: true, like: new Headers(headers) },
+    )
+      .then((fetched) => {
+        discardBodyOf(fetched.resolution);
+        return fetched.copy;
+      })
+      .catch((error) => void degraded("cache", error))
+      .then((entry) => {
+        if (!entry) this.#predictPass(lookup, job, "cookie");
+        return entry;
+      });
+    exchange.ctx.waitUntil(copy);
+    return copy;
   }
 
   passFor(lookup: Lookup): Pass | undefined {
@@ -105,10 +178,11 @@ export class Forwarder {
     lookup: Lookup,
     status: number,
     headers: Headers,
-    { requestTime, responseTime }: Answer,
+    { requestTime, responseTime, upper }: Answer,
   ): Terms | Unstorable {
     const { exchange, authorised, plan } = lookup;
-    const hasCookies = () => this.#parts.upstream.header(exchange, "cookie") !== null;
+    const hasCookies = () =>
+      !isSharedAbove(upper) && hasSiteCookies(this.#parts.upstream.header(exchange, "cookie"));
     const asker = { path: exchange.facts.path, authorised, hasCookies };
     return storability(
       { status, headers, requestTime, responseTime },
@@ -123,7 +197,7 @@ export class Forwarder {
     const { status, headers, body } = answer.response;
     const { entry, tier } = stale;
     const { storage, purges, clock } = this.#parts;
-    if (status !== 304 && !SERVER_ERRORS.has(status)) return undefined;
+    if (status !== 304 && !answer.failed && !SERVER_ERRORS.has(status)) return undefined;
     // A purge may have landed while the origin was being asked.
     const records = await purges.refreshed(lookup.exchange);
     const verdict = records ? storage.verdict(lookup, entry, records) : "dead";
@@ -163,9 +237,11 @@ export class Forwarder {
     const decision: Decision = { outcome: "revalidated", reason, tier, forward, forwardStatus: 304 };
     if (!head) {
       // It has become personal: this visitor gets it with the 304's headers, and no one else does.
-      this.#predictPass(lookup, job, typeof terms === "string" ? terms : "too-large");
+      const copy =
+        terms === "cookie" ? this.#fetchAnonymously(lookup, job, status, headers, update) : undefined;
+      if (!copy) this.#predictPass(lookup, job, typeof terms === "string" ? terms : "too-large");
       const own = { head: { ...old, headers: [...headers] }, body, selector };
-      return { resolution: { entry: own, decision: { ...decision, stored: false } } };
+      return { resolution: { entry: own, decision: { ...decision, stored: false } }, copy };
     }
     const freshened = { ...head, renditions };
     if (body instanceof Uint8Array) {
@@ -192,21 +268,21 @@ export class Forwarder {
     if (status === 304) return "conditional";
     const terms = this.#termsOf(lookup, status, headers, answer);
     if (typeof terms === "string") return terms;
+    if (job.like && (status !== 200 || !isSameFile(job.like, headers))) return "cookie";
     if (!job.whole && lookup.exchange.facts.method === "HEAD") return "head";
     const length = declaredLength(headers);
     const tooLarge = length === undefined ? job.pass?.reason === "too-large" : length > this.#maxBytes;
     return tooLarge ? "too-large" : terms;
   }
 
-  #refuse(lookup: Lookup, job: Job, answer: Answer, reason: CacheReason): Decision {
-    // These say nothing of whether the whole response could be stored.
-    const inconclusive = reason === "range" || reason === "conditional" || reason === "head";
+  #passOn(lookup: Lookup, job: Job, original: Answer, reason: CacheReason): Resolution {
+    return passing(job, this.#parts.transform?.forOne(lookup.exchange, original) ?? original, reason);
+  }
+
+  #learnFrom(lookup: Lookup, job: Job, answer: Answer, reason: CacheReason): void {
     // An error, or an answer to one client's headers, is no reason to give up a copy.
     const isMishap = answer.failed || reason === "status" || answer.response.status >= 500;
-    if (!inconclusive && !(isMishap && job.stale)) this.#predictPass(lookup, job, reason);
-    const outcome =
-      reason === "authorization" ? "bypass" : inconclusive || answer.failed ? "miss" : "dynamic";
-    return { outcome, reason, tier: "origin", forward: job.forward, forwardStatus: answer.response.status };
+    if (!isInconclusive(reason) && !(isMishap && job.stale)) this.#predictPass(lookup, job, reason);
   }
 
   /** The response cannot be stored, and probably the next cannot either. */
@@ -227,8 +303,9 @@ export class Forwarder {
     const answer = (await transform?.forAll(lookup, original)) ?? original;
     const head = answer.failed ? undefined : headOf(lookup, answer, terms, vary);
     if (!head) {
-      const decision = this.#refuse(lookup, job, answer, answer.failed ? "origin-error" : "too-large");
-      return { resolution: { decision, answer, whole } };
+      const reason = answer.failed ? "origin-error" : "too-large";
+      this.#learnFrom(lookup, job, answer, reason);
+      return { resolution: passing(job, answer, reason) };
     }
 
     const { status, statusText, headers, body } = answer.response;
@@ -305,4 +382,38 @@ function storedDecision({ forward, stale, reason }: Job, { upper, response }: An
   if (!upper || upper.tier === "origin")
     return { ...forwarded, outcome: stale ? "expired" : "miss", reason, tier: "origin" };
   return { ...forwarded, outcome: upper.outcome, reason: upper.reason, tier: "upper" };
+}
+
+function passing(job: Job, answer: Answer, reason: CacheReason): Resolution {
+  const isMiss = isInconclusive(reason) || reason === "cold" || answer.failed;
+  const outcome = reason === "authorization" ? "bypass" : isMiss ? "miss" : "dynamic";
+  const { forward } = job;
+  const decision: Decision = {
+    outcome,
+    reason,
+    tier: "origin",
+    forward,
+    forwardStatus: answer.response.status,
+  };
+  return { decision, answer, whole: job.whole === true };
+}
+
+/** These say nothing of whether the whole response could be stored. */
+const isInconclusive = (reason: CacheReason) =>
+  reason === "range" || reason === "conditional" || reason === "head";
+
+/** Whether the upper tier answered from a copy that it gives to everyone. */
+const isSharedAbove = (upper: Decision | undefined) =>
+  upper !== undefined && upper.tier !== "origin" && upper.stored !== false;
+
+/** An origin may give strangers a placeholder, which must not then stand in for the real file. */
+function isSameFile(first: Headers, second: Headers): boolean {
+  const agree = (name: string) =>
+    !first.has(name) || !second.has(name) || first.get(name) === second.get(name);
+  return ["content-type", "content-length", "etag", "last-modified"].every(agree);
+}
+
+/** For a fetch that no client is waiting for. */
+export function discardBodyOf(resolution: Resolution): void {
+  if ("answer" in resolution) discard(resolution.answer.response.body);
 }

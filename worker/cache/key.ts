@@ -18,6 +18,10 @@ export interface Lookup {
   exchange: Exchange;
   plan: CachePlan;
   key: string;
+  /** Host, path and the query in the key, as purges name them. */
+  url: string;
+  /** The query with the parameters that `query_string` dropped, if it dropped any. A response that is not stored needs them. */
+  fullQuery: string | undefined;
   authorised: boolean;
   /** The client's Cache-Control, where `client_refresh` lets it count. */
   client: Directives;
@@ -44,32 +48,39 @@ export function withEdits(exchange: Exchange, edits: readonly HeaderEdit[]): Exc
   return { ...exchange, requestHeaderEdits: [...exchange.requestHeaderEdits, ...edits] };
 }
 
+export type Target = Pick<Lookup, "exchange" | "key" | "url" | "fullQuery">;
+
 /** The request as the origin will get it, and its key. */
-export function keyed(
-  original: Exchange,
-  plan: CachePlan,
-  origin: Origin,
-): { exchange: Exchange; key: string } {
+export function keyed(original: Exchange, plan: CachePlan, origin: Origin): Target {
   const { cache_key: settings, bypass_cookies: bypassCookies } = plan.settings;
   let exchange = original;
   let custom = "";
+  let { query } = original;
+  let fullQuery: string | undefined;
   if (bypassCookies) {
     const cookies = origin.header(exchange, "cookie");
     if (cookies !== null) exchange = withEdits(exchange, [anonymousCookies(cookies, settings?.custom_key)]);
   }
   if (settings) {
     const visitor = visitorClass(exchange.facts, settings);
-    exchange = { ...withEdits(exchange, visitor), query: keyedQuery(exchange.query, settings) };
+    query = keyedQuery(query, settings);
+    exchange = { ...withEdits(exchange, visitor), query: settings.forward_query ? original.query : query };
+    if (settings.custom_key?.query_string && !settings.forward_query) {
+      const full = keyedQuery(original.query, { ...settings, custom_key: undefined });
+      if (full.length > query.length) fullQuery = full;
+    }
     custom = JSON.stringify([
       visitor,
       customValues(settings.custom_key, (name) => origin.header(exchange, name)),
     ]);
   }
   // Each part before the URL ends unambiguously, so no two requests can spell one key.
-  const { scheme, authority, path } = exchange.facts;
+  const { scheme, host, authority, path } = exchange.facts;
   return {
     exchange,
-    key: `${plan.id} ${routeId(exchange.route)}${custom} ${scheme}://${authority}${path}?${exchange.query}`,
+    key: `${plan.id} ${routeId(exchange.route)}${custom} ${scheme}://${authority}${path}?${query}`,
+    url: `${host}${path}?${query}`,
+    fullQuery,
   };
 }
 
@@ -82,12 +93,7 @@ function routeId({ origin, host, port, hostHeader }: Route): string {
 
 const poolId = memoised((origin) => JSON.stringify({ origin }));
 
-/** Host, path and query, as purges name them. */
-export function urlOf({ facts, query }: Exchange): string {
-  return `${facts.host}${facts.path}?${query}`;
-}
-
-/** The same, before any rule rewrote them. */
+/** The same as a lookup's `url`, before any rule rewrote it. */
 export function visitedUrl({ host, rawPath, rawQuery }: RequestFacts): string {
   return `${host}${normalisePath(rawPath)}?${rawQuery}`;
 }
@@ -139,6 +145,10 @@ function cookiesOf(header: string | null): Cookie[] {
     text: pair.trim(),
   }));
 }
+
+/** The challenge's own cookie tells the origin nothing about who is asking. */
+export const hasSiteCookies = (header: string | null) =>
+  header !== null && !/^merlon_clearance=[^;,]*$/.test(header);
 
 /** The runtime joins several Cookie lines with a comma, so a name may follow one. */
 function hasCookieStartingWith(header: string | null, prefixes: readonly string[]): boolean {

@@ -6,12 +6,19 @@ import { type Accepted, acceptedBy, codingOf, decoded, isCoding } from "../http/
 import { isConditional, isNotModified, rangeOf, weakened } from "../http/conditionals.ts";
 import { contentTypeOf } from "../http/content-types.ts";
 import { declaredLength } from "../http/length.ts";
-import { addVary, isEditable, markAltered, markRecoded } from "../http/representation.ts";
+import {
+  addVary,
+  isEditable,
+  markAltered,
+  markDecoded,
+  markRecoded,
+  mayBeWrittenBack,
+} from "../http/representation.ts";
 import type { HeaderReader } from "../http/request-headers.ts";
 import type { CachePlan, Exchange } from "../pipeline/exchange.ts";
 import type { Transform } from "../transform/transform.ts";
 import { type Bytes, discard, sendable, sliced } from "../util/streams.ts";
-import type { Entry } from "./entry.ts";
+import { type Entry, TAG_HEADERS } from "./entry.ts";
 import { ageOf } from "./policy/freshness.ts";
 import { hasNoBody } from "./policy/statuses.ts";
 import type { Answer, Decision, Resolution } from "./resolution.ts";
@@ -112,7 +119,11 @@ function viewOf(
   decision: Decision,
   age: number,
 ): View {
-  const { status, statusText, renditions, terms } = head;
+  const { status, statusText, terms } = head;
+  const headers = new Headers(head.headers);
+  // The first release compressed these too.
+  const renditions =
+    !head.altered && mayBeWrittenBack(headers, true) ? head.renditions.slice(0, 1) : head.renditions;
   const choices = [...accepted.codings, ""].map((coding) =>
     renditions.findIndex((each) => each.coding === coding),
   );
@@ -121,10 +132,9 @@ function viewOf(
   const decodeFrom = chosen === undefined && isCoding(coding) && length > 0 ? coding : undefined;
   const start = renditions.slice(0, chosen ?? 0).reduce((sum, each) => sum + each.length, 0);
 
-  const headers = new Headers(head.headers);
   dropEdgeHeaders(headers);
   if (head.altered) markAltered(headers);
-  if (decodeFrom) markRecoded(headers, "");
+  if (decodeFrom) markDecoded(headers, true);
   else if (coding !== (headers.get("content-encoding") ?? "") && (chosen || head.altered))
     markRecoded(headers, coding);
   else if (renditions.length > 1 || isCoding(coding)) addVary(headers, "Accept-Encoding");
@@ -208,7 +218,7 @@ function recoded(exchange: Exchange, plan: CachePlan, transform: Transform, { an
     addVary(headers, "Accept-Encoding");
     if (acceptedBy(exchange.facts).codings.includes(coding) || declaredLength(headers) === 0)
       return undefined;
-    markRecoded(headers, "");
+    markDecoded(headers, born !== undefined);
     return decoded(body, coding);
   }
   return coding === "" ? transform.compress(exchange, plan, answer, born !== undefined) : undefined;
@@ -216,7 +226,7 @@ function recoded(exchange: Exchange, plan: CachePlan, transform: Transform, { an
 
 /** These are addressed to Merlon, and tags can name things that visitors should not see. */
 function dropEdgeHeaders(headers: Headers): void {
-  headers.delete("cache-tag");
+  for (const name of TAG_HEADERS) headers.delete(name);
   headers.delete(CLOUDFLARE_CACHE_CONTROL);
 }
 

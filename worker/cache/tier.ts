@@ -3,7 +3,7 @@ import { newReport } from "../pipeline/report.ts";
 import { runtimeOf } from "../runtime.ts";
 import { discard } from "../util/streams.ts";
 import type { Entry } from "./entry.ts";
-import { Forwarder, type Job, type TierParts } from "./forward.ts";
+import { discardBodyOf, Forwarder, type Job, type TierParts } from "./forward.ts";
 import type { Lookup } from "./key.ts";
 import { CacheLock, type Permit, TIMED_OUT } from "./lock.ts";
 import { clientRefuses, clientTolerates, staleness } from "./policy/freshness.ts";
@@ -163,10 +163,12 @@ export class Tier {
     const permit = this.#acquire(lookup);
     if (!permit) return;
     const exchange = { ...lookup.exchange, report: newReport() };
-    const filled = this.#forward({ ...lookup, exchange }, { ...job, whole: true }, permit);
-    exchange.ctx.waitUntil(
-      filled.then((result) => discard("answer" in result ? result.answer.response.body : undefined)),
+    const filled = this.#forward(
+      { ...lookup, exchange, fullQuery: undefined },
+      { ...job, whole: true },
+      permit,
     );
+    exchange.ctx.waitUntil(filled.then(discardBodyOf));
   }
 
   /** Every fetch goes through here, and only here is the lock released. */

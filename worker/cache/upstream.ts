@@ -1,9 +1,11 @@
 import { ALL_CODINGS, acceptedBy } from "../http/codings.ts";
+import { hasAssetExtension } from "../http/content-types.ts";
 import type { HeaderEdit } from "../http/header-edits.ts";
 import { isEditable } from "../http/representation.ts";
 import type { CachePlan, Exchange } from "../pipeline/exchange.ts";
 import { type EntryHead, headerOf } from "./entry.ts";
 import { type Lookup, withEdits } from "./key.ts";
+import { meansUnreachable } from "./policy/statuses.ts";
 import type { PurgeSource } from "./purge/lease.ts";
 import type { Answer } from "./resolution.ts";
 
@@ -38,15 +40,25 @@ const CLIENT_DIRECTIVES = ["cache-control", "pragma"];
 export function originUpstream(origin: Origin, purges: PurgeSource, clock: () => number): Upstream {
   return {
     header: origin.header,
-    fetch({ exchange, plan, client }, whole, stale) {
+    fetch(lookup, whole, stale) {
+      const { exchange, plan, client } = lookup;
       const stamp = purges.known.seq;
       if (!whole) return askOrigin(origin, exchange, plan, acceptedBy(exchange.facts).header, stamp, clock);
       const dropped = client.size > 0 ? PARTIAL_REQUEST : [...PARTIAL_REQUEST, ...CLIENT_DIRECTIVES];
       const edits = [...dropped.map(remove), ...validatorsOf(stale)];
       const get = { ...withEdits(exchange, edits), facts: { ...exchange.facts, method: "GET" } };
-      return askOrigin(origin, get, plan, ALL_CODINGS, stamp, clock);
+      return askOrigin(origin, get, plan, codingsToAskFor(lookup), stamp, clock);
     },
   };
+}
+
+/**
+ * One copy serves every client, so it is asked for compressed. But a program may write back what it reads, and an
+ * origin that compresses changes its ETag, so a program that does not ask for compression is not given it.
+ */
+function codingsToAskFor({ exchange: { facts } }: Lookup): string {
+  const { codings, header } = acceptedBy(facts);
+  return codings.length > 0 || hasAssetExtension(facts.path) ? ALL_CODINGS : header;
 }
 
 export async function askOrigin(
@@ -67,7 +79,13 @@ export async function askOrigin(
     if (settings.strip_etags) response.headers.delete("etag");
     if (settings.strip_last_modified) response.headers.delete("last-modified");
   }
-  return { response, requestTime, responseTime: clock(), stamp, failed: failure !== undefined };
+  return {
+    response,
+    requestTime,
+    responseTime: clock(),
+    stamp,
+    failed: failure !== undefined || meansUnreachable(response.status),
+  };
 }
 
 function validatorsOf(stale: EntryHead | undefined): HeaderEdit[] {

@@ -142,7 +142,7 @@ const queryStringSchema = v.pipe(
 
 const customKeySchema = v.strictObject({
   query_string: v.optional(
-    described(queryStringSchema, "What the key drops, the origin does not get either."),
+    described(queryStringSchema, "What the key drops, a stored response is made without."),
   ),
   header: v.optional(
     v.strictObject({
@@ -183,6 +183,9 @@ const cacheKeySchema = v.strictObject({
   cache_deception_armor: choice("Refuse to store a response whose type contradicts the path's extension."),
   drop_tracking_parameters: choice(
     "Drop utm_*, gclid, fbclid and the like from the key and the origin's URL.",
+  ),
+  forward_query: choice(
+    "Send the origin the whole query, as Cloudflare does, whatever the key drops or sorts.",
   ),
   custom_key: v.optional(customKeySchema),
 });

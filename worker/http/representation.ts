@@ -2,6 +2,7 @@
 
 import { cacheControlOf } from "./cache-control.ts";
 import { weakened } from "./conditionals.ts";
+import { contentTypeOf } from "./content-types.ts";
 import { tokensOf } from "./tokens.ts";
 
 /** The runtime cannot rebuild a response whose status is above 599, so that one keeps the origin's headers. */
@@ -39,4 +40,21 @@ export function markRecoded(headers: Headers, coding: string): void {
   addVary(headers, "Accept-Encoding");
   if (coding === "") headers.delete("content-encoding");
   else headers.set("content-encoding", coding);
+}
+
+/**
+ * Whether a client may send this response's ETag back in If-Match, where a weakened one would get 412.
+ * Of what is shared, pages and assets are taken to be for reading only.
+ */
+export function mayBeWrittenBack(headers: Headers, shared: boolean): boolean {
+  if (!headers.get("etag")?.startsWith('"')) return false;
+  const { isAsset, essence } = contentTypeOf(headers);
+  return !(shared && (isAsset || essence === "text/html"));
+}
+
+/** Decoding restores the bytes that the origin has, so an ETag that may be written back stays as it is. */
+export function markDecoded(headers: Headers, shared: boolean): void {
+  const etag = mayBeWrittenBack(headers, shared) ? headers.get("etag") : null;
+  markRecoded(headers, "");
+  if (etag !== null) headers.set("etag", etag);
 }

@@ -5,7 +5,7 @@ import type { Answer } from "../cache/resolution.ts";
 import { acceptedBy, CODINGS, codingOf, decoded, encoded, isCoding } from "../http/codings.ts";
 import { contentTypeOf } from "../http/content-types.ts";
 import { declaredLength } from "../http/length.ts";
-import { addVary, markRecoded, mayTransform } from "../http/representation.ts";
+import { addVary, markRecoded, mayBeWrittenBack, mayTransform } from "../http/representation.ts";
 import type { CachePlan, Exchange } from "../pipeline/exchange.ts";
 import { runtimeOf } from "../runtime.ts";
 import { concatenate } from "../util/bytes.ts";
@@ -17,8 +17,15 @@ const MAX_COMPRESSED_BYTES = 64 * 1024;
 /** A response that fits one packet gains nothing from being compressed for one client. */
 const MIN_COMPRESSED_IN_PASSING = 1400;
 
-function mayCompress(headers: Headers, respectStrongEtags: boolean | undefined): boolean {
-  return contentTypeOf(headers).isCompressible && mayTransform(headers, respectStrongEtags);
+function mayCompress(
+  headers: Headers,
+  { settings }: CachePlan,
+  { alteration }: Answer,
+  shared: boolean,
+): boolean {
+  // Compressing weakens an ETag, unless an edit to the body has already done so.
+  if (!alteration && mayBeWrittenBack(headers, shared)) return false;
+  return contentTypeOf(headers).isCompressible && mayTransform(headers, settings.respect_strong_etags);
 }
 
 const asItCame = (body: Uint8Array, coding: string): Renditions => ({
@@ -27,13 +34,13 @@ const asItCame = (body: Uint8Array, coding: string): Renditions => ({
 });
 
 /** The codings in which a body is stored. */
-export async function renditionsOf(
-  plan: CachePlan,
-  { response: { headers }, alteration }: Answer,
-  body: Uint8Array,
-): Promise<Renditions> {
+export async function renditionsOf(plan: CachePlan, answer: Answer, body: Uint8Array): Promise<Renditions> {
+  const {
+    response: { headers },
+    alteration,
+  } = answer;
   const coding = codingOf(headers);
-  if (!mayCompress(headers, plan.settings.respect_strong_etags)) return asItCame(body, coding);
+  if (!mayCompress(headers, plan, answer, true)) return asItCame(body, coding);
   if (!alteration?.compressible || body.length <= MAX_COMPRESSED_BYTES) return inEveryCoding(body, coding);
   // Rewriting undid the origin's coding, and gzip is the cheapest way to give a large page one again.
   const compressed = await readUpTo(encoded(body, "gzip"), body.length);
@@ -78,7 +85,7 @@ export function compressInPassing(
   const least = shared ? MIN_COMPRESSED_BYTES : MIN_COMPRESSED_IN_PASSING;
   const { compressible, plainLength = least } = answer.alteration ?? {};
   const worthwhile = compressible ? plainLength >= least : length >= least && length <= MAX_COMPRESSED_BYTES;
-  if (!worthwhile || !mayCompress(headers, plan.settings.respect_strong_etags)) return undefined;
+  if (!worthwhile || !mayCompress(headers, plan, answer, shared)) return undefined;
   addVary(headers, "Accept-Encoding");
   const [wanted] = acceptedBy(facts).codings;
   if (!wanted) return undefined;

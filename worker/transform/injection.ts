@@ -1,3 +1,4 @@
+import type { HeaderReader } from "../http/request-headers.ts";
 import type { Tag } from "./html/tag.ts";
 import { type Edit, TagEditor, type TagHandler } from "./html/tag-editor.ts";
 import type { PagePreparer } from "./pages.ts";
@@ -9,13 +10,30 @@ const DOCUMENT_TAGS = ["!doctype", "html", "head", "body"];
 
 /** Adds the beacon's script tag to a page as it streams. */
 export const beaconInjection: PagePreparer = {
-  variant: ({ injectBeacon }) => (injectBeacon ? "beacon" : ""),
+  variant: ({ injectBeacon, facts }) => (injectBeacon && isPageView(facts.headers) ? "beacon" : ""),
 
   editorFor({ facts }, headers) {
     if (/^\s*attachment/i.test(headers.get("content-disposition") ?? "")) return undefined;
     return new TagEditor(new Injector(facts.authority, headers));
   },
 };
+
+const PAGE_DESTINATIONS = ["document", "iframe", "frame"];
+
+/** An editor or a sync client that fetches HTML as a file would write the tag back into it. */
+function isPageView(headers: HeaderReader): boolean {
+  const destination = headers.get("sec-fetch-dest");
+  if (destination === null) {
+    const accept = headers.get("accept") ?? "*/*";
+    return accept.includes("text/html") || (accept === "*/*" && !headers.has("authorization"));
+  }
+  // A page that a service worker fetches, or that is fetched ahead of time, has no destination.
+  return (
+    PAGE_DESTINATIONS.includes(destination) ||
+    headers.get("sec-fetch-mode") === "navigate" ||
+    headers.has("sec-purpose")
+  );
+}
 
 /** The tag goes at the end of the body, since only there is it known that the page has none of its own. */
 class Injector implements TagHandler {

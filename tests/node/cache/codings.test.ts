@@ -150,11 +150,9 @@ describe("a page that gets the beacon", () => {
   });
 });
 
-test.each([
-  ["given the beacon", "text/html", "<body></body>"],
-  ["compressed", "text/css", SMALL],
-])("the origin's 304 for a private response that was %s keeps the ETag weak", async (_, type, body) => {
-  const headers = { "cache-control": "private, no-cache", "content-type": type, etag: '"v1"' };
+test("the origin's 304 for a private page that was given the beacon keeps the ETag weak", async () => {
+  const body = "<body></body>";
+  const headers = { "cache-control": "private, no-cache", "content-type": "text/html", etag: '"v1"' };
   const page = site.page((seen) =>
     seen.headers["if-none-match"] ? { status: 304, headers, body: undefined } : { headers, body },
   );
@@ -173,4 +171,49 @@ test("a private page that fits one packet gets the beacon and is not compressed"
     const response = await read(site.page({ headers, body: `<body>${text}</body>` }), "br");
     expect(response).toMatchObject({ coding, text: expect.stringContaining(`${text}<script`) });
   }
+});
+
+describe("what a client may write back", () => {
+  test.each([
+    ["private data", "private, no-cache", "application/json", false],
+    ["a private style sheet", "private", "text/css", false],
+    ["shared data", "max-age=60", "application/json", false],
+    ["private data that the origin compresses", "private", "application/json", true],
+    ["shared data that the origin compresses", "max-age=60", "application/json", true],
+  ])("keeps the origin's ETag (%s)", async (_, directives, type, gzipped) => {
+    const headers = { "cache-control": directives, "content-type": type, etag: '"v1"' };
+    const page = site.page(
+      gzipped
+        ? { headers: { ...headers, "content-encoding": "gzip" }, body: gzipSync(SMALL) }
+        : { headers, body: SMALL },
+    );
+    for (const accepted of ["", "gzip", "br", ""])
+      expect(await read(page, accepted)).toMatchObject({ text: SMALL, headers: { etag: '"v1"' } });
+  });
+
+  test("is not asked for compressed on behalf of a client that takes no coding", async () => {
+    const page = site.page({ headers: { "cache-control": "private" } });
+    await page.get();
+    expect(page.requests[0].headers["accept-encoding"]).toBe("identity");
+  });
+
+  test.each([
+    [{ accept: "*/*", "sec-fetch-dest": "empty", "sec-fetch-mode": "cors" }, false],
+    [{ accept: "*/*", authorization: "Basic YTpi" }, false],
+    [{ accept: "application/octet-stream" }, false],
+    [{ accept: "text/html", authorization: "Basic YTpi" }, true],
+    [{ "sec-fetch-dest": "iframe" }, true],
+    [{ "sec-fetch-dest": "empty", "sec-fetch-mode": "navigate" }, true],
+  ])("HTML asked for with %j gets the beacon: %s", async (request, isPageView) => {
+    for (const directives of ["private", "public, max-age=60"]) {
+      const headers = { "cache-control": directives, "content-type": "text/html", etag: '"v1"' };
+      const page = site.page({ headers, body: "<body></body>" });
+      await page.get({ "sec-fetch-dest": "document" });
+      const response = await page.get(request);
+      expect([response.text.includes("beacon.js"), response.headers.etag]).toEqual([
+        isPageView,
+        isPageView ? 'W/"v1"' : '"v1"',
+      ]);
+    }
+  });
 });

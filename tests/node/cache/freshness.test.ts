@@ -112,6 +112,16 @@ describe("stale copies", () => {
     expect(await page.get()).toMatchObject({ status, detail });
   });
 
+  test.each([521, 530])(
+    "%i, as Cloudflare answers for a dead origin, counts as no answer",
+    async (status) => {
+      const page = site.page(({ count }) => (count === 1 ? { headers: FRESH } : { status }));
+      await page.get();
+      await site.purge({ files: [page.url], soft: true });
+      expect(await page.get()).toMatchObject({ status: 200, text: "1", detail: "origin-unreachable" });
+    },
+  );
+
   test("a body too large for memory is revalidated and kept", async () => {
     const body = Buffer.alloc(1_500_000, "0123456");
     const page = site.page(({ count }) =>

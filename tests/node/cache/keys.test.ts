@@ -8,6 +8,9 @@ const site = useSite({
     cacheRule("tidy", { cache_key: { drop_tracking_parameters: true, ignore_query_strings_order: true } }),
     custom("only-id", { query_string: { include: { list: ["id"] } } }),
     custom("no-query", { query_string: { exclude: "*" } }),
+    cacheRule("forwarded", {
+      cache_key: { forward_query: true, custom_key: { query_string: { include: ["id"] } } },
+    }),
     custom("header", { header: { include: ["X-A", "X-B"], check_presence: ["X-Beta"] } }),
     custom("cookie", { cookie: { include: ["currency"] } }),
     custom("language", { user: { lang: true } }),
@@ -46,6 +49,31 @@ describe("the key", () => {
     ).toEqual(["?a=1&b=2", "?a=2&a=1", "?a=1&a=2"]);
     expect(await reaching("only-id", "?x=1&id=7", "?id=7&x=2", "?%69d=8")).toEqual(["?id=7", "?%69d=8"]);
     expect(await reaching("no-query", "?x=1", "?x=2")).toEqual([""]);
+  });
+
+  test("leaves the origin the whole query with forward_query, and is still what a purge names", async () => {
+    const page = site.page({ headers: FRESH }, { folder: "forwarded" });
+    const visit = async (query) => (await page.get({}, { query })).text;
+    expect([await visit("?x=1&id=7"), await visit("?id=7&x=2")]).toEqual(["1", "1"]);
+    expect(page.requests[0].url).toBe(`${page.path}?x=1&id=7`);
+    await site.purge({ files: [`${page.url}?id=7`] });
+    expect(await visit("?id=7")).toBe("2");
+  });
+
+  test("takes no parameter from a page that is not stored, and stores nothing made from one", async () => {
+    let headers = { "cache-control": "no-store" };
+    const page = site.page(({ url }) => ({ headers, body: url.split("?")[1] ?? "none" }), {
+      folder: "no-query",
+    });
+    const visit = async (query) => (await page.get({}, { query })).text;
+    expect([await visit("?q=a"), await visit("?q=b"), page.requests.length]).toEqual(["q=a", "q=b", 3]);
+    headers = FRESH;
+    expect([await visit("?q=c"), await visit("?q=d"), await visit("?q=e"), page.requests.length]).toEqual([
+      "q=c",
+      "none",
+      "none",
+      5,
+    ]);
   });
 
   test("keeps headers' values apart however they are split", async () => {

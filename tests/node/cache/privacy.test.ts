@@ -14,6 +14,7 @@ const site = useSite({
     { id: "no-bots", expression: 'http.user_agent eq "bad-bot"', action: "block" },
   ],
 });
+const tiered = useSite({ cache: { tiered: "regional" } });
 const HTML = { "content-type": "text/html" };
 
 describe("deception", () => {
@@ -51,7 +52,8 @@ describe("deception", () => {
     const png = { headers: { "content-type": "image/png" } };
     const cookie = { cookie: "session=alice" };
     expect(await site.page(png, { name: "/avatar" }).bodies(cookie, {})).toEqual(["1", "2"]);
-    expect(await site.page(png, { name: "/logo.png" }).bodies(cookie, {})).toEqual(["1", "1"]);
+    // The second request is Merlon's own, without the cookie.
+    expect(await site.page(png, { name: "/logo.png" }).bodies(cookie, {}, cookie)).toEqual(["1", "2", "2"]);
   });
 
   test.each(["text/html", "application/json"])("%s gets no heuristic lifetime", async (type) => {
@@ -61,6 +63,61 @@ describe("deception", () => {
     expect(await page.get()).toMatchObject({ detail: "no-lifetime" });
     expect((await page.get()).text).toBe("2");
     expect(page.requests[1].headers["if-modified-since"]).toBeUndefined();
+  });
+});
+
+describe.each([
+  ["no upper tier", site],
+  ["an upper tier", tiered],
+])("an asset with no lifetime, with %s", (_, { page, purge }) => {
+  const [ALICE, BOB] = [{ cookie: "session=alice" }, { cookie: "session=bob" }];
+  const headers = { "content-type": "image/png" };
+  const asset = (forStrangers) =>
+    page((seen) => ({ headers, ...(seen.headers.cookie ? { body: seen.headers.cookie } : forStrangers) }), {
+      name: "/id-card.png",
+    });
+  const cookiesSent = ({ requests }) => requests.map((seen) => seen.headers.cookie);
+
+  test.each([
+    ["a refusal", { status: 401, body: "who?" }],
+    ["a placeholder", { body: "blank" }],
+  ])("stays each visitor's own where strangers get %s", async (_, forStrangers) => {
+    const card = asset(forStrangers);
+    expect(await card.bodies(ALICE, BOB, ALICE, {})).toEqual([
+      ALICE.cookie,
+      BOB.cookie,
+      ALICE.cookie,
+      forStrangers.body,
+    ]);
+    expect(cookiesSent(card)).toEqual([ALICE.cookie, undefined, BOB.cookie, ALICE.cookie, undefined]);
+  });
+
+  test("is fetched once more without cookies, and is then a hit for a crowd with cookies", async () => {
+    const logo = page(() => sleep(100).then(() => ({ headers, body: "logo" })), { name: "/logo.png" });
+    const crowd = await Promise.all(Array.from({ length: 10 }, () => logo.get(ALICE)));
+    expect(crowd.map(({ text }) => text)).toEqual(Array(10).fill("logo"));
+    expect((await logo.get(BOB)).detail).toBe("memory");
+    expect(cookiesSent(logo)).toEqual([ALICE.cookie, undefined]);
+  });
+
+  test("is renewed by a stranger's fetch, never by a visitor's", async () => {
+    const card = page(
+      (seen) => ({
+        headers: { ...headers, etag: '"v"' },
+        status: seen.headers["if-none-match"] ? 304 : seen.count > 1 ? 401 : 200,
+      }),
+      { name: "/card.png" },
+    );
+    await card.get();
+    await purge({ files: [card.url], soft: true });
+    expect((await card.get(ALICE)).text).toBe("1");
+    expect((await card.get()).detail).not.toBe("memory");
+  });
+
+  test("is stored at once for a visitor whose only cookie is the challenge's", async () => {
+    expect(await page({ headers }, { name: "/avatar" }).bodies({ cookie: "merlon_clearance=1" }, {})).toEqual(
+      ["1", "1"],
+    );
   });
 });
 

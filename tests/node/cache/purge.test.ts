@@ -43,6 +43,17 @@ describe.each(["off", "regional"])("with the upper tier %s", (tiered) => {
     expect((await bystander.get()).text).toBe("1");
   });
 
+  test.each([
+    ["merlon-cache-tag", "all, Sale-7"],
+    ["surrogate-key", "all Sale-7"],
+  ])("tags are read from %s, which visitors never see", async (name, value) => {
+    const page = site.page({ headers: { ...FRESH, [name]: value } });
+    for (const { text, headers } of [await page.get(), await page.get()])
+      expect([text, headers[name]]).toEqual(["1", undefined]);
+    await purge({ tags: ["sale-7"] });
+    expect((await page.get()).text).toBe("2");
+  });
+
   test("a URL is purged with or without the parameters that its key drops", async () => {
     const page = site.page({ headers: FRESH }, { folder: "tidy" });
     const visit = async (query) => (await page.get({}, { query })).text;
@@ -156,6 +167,10 @@ describe("the API and the command", () => {
     ['{"files": ["/app.css"]}', 400, "files.0: must be a whole URL"],
     ['{"prefixes": ["/images/"]}', 400, "must start with a host"],
     ['{"hosts": ["a.example/x"]}', 400, "must be a host"],
+    ['{"files": ["https://a.example/1 https://a.example/2"]}', 400, "more than one address"],
+    ['{"files": ["https://a.example/1,https://a.example/2"]}', 400, "more than one address"],
+    ['{"prefixes": ["a.example/img/*"]}', 400, "has a *"],
+    ['{"hosts": ["*.a.example"]}', 400, "has a *"],
     [JSON.stringify({ tags: Array(1001).fill("a") }), 400, "at most 1000"],
   ])("a bad request is refused with its cause (%#)", async (body, status, cause) => {
     const response = await site.merlon.api("/purge", { method: "POST", body });
@@ -163,6 +178,18 @@ describe("the API and the command", () => {
       status,
       expect.stringContaining(cause),
     ]);
+  });
+
+  test.each([
+    [{ prefixes: ["img/"] }, ["The prefix `img/` names the host `img`"]],
+    [{ files: ["https://a.example/*.css"] }, ["The URL `https://a.example/*.css` has a *"]],
+    [{ tags: ["news sport"] }, ["The tag `news sport` has a space"]],
+    [{ files: ["http://localhost/a"], tags: ["news"] }, []],
+  ])("a purge of %j warns of what can hardly match", async (body, warnings) => {
+    const { messages } = await (await site.purge(body)).json();
+    expect(messages.map(({ message }) => message)).toEqual(
+      warnings.map((text) => expect.stringContaining(text)),
+    );
   });
 
   test("merlon purge drops a URL and a tag", async () => {
@@ -181,7 +208,7 @@ describe("the API and the command", () => {
     );
     expect(await run(["--tag", "news"])).toMatchObject(failure("--site"));
     expect(await run(["--site", site.merlon.url, "--prefix", "/x"])).toMatchObject(
-      failure("must start with a host"),
+      failure("The prefix `/x` must start with a host"),
     );
   });
 

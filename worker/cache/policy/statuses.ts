@@ -18,4 +18,7 @@ export const UNDERSTOOD = new Set([...HEURISTICALLY_CACHEABLE, 302, 303, 307, 40
 /** The errors that `stale-if-error` covers (RFC 5861). */
 export const SERVER_ERRORS = new Set([500, 502, 503, 504]);
 
+/** On Cloudflare, `fetch` answers these in place of an origin that gave no answer. */
+export const meansUnreachable = (status: number) => (status >= 520 && status <= 527) || status === 530;
+
 export const hasNoBody = (status: number) => status === 204 || status === 205 || status === 304;

@@ -174,9 +174,22 @@ function defaultLifetime(
 
   const seconds = type.isAsset && status === 200 ? config.default_ttl : heuristicSeconds(response, headers);
   if (!seconds) return "no-lifetime";
-  // `/avatar` and `/invoice.pdf` may be this visitor's own; `/logo.png` is taken to be everyone's.
-  const looksShared = directives.has("public") || (type.isAsset && hasAssetExtension(asker.path));
-  return looksShared || !asker.hasCookies() ? { seconds, source: "default" } : "cookie";
+  // Whatever its name, a file that was given to a visitor with cookies may be that visitor's own.
+  return directives.has("public") || !asker.hasCookies() ? { seconds, source: "default" } : "cookie";
+}
+
+/** Whether this is an asset such as `/logo.png`, which may be stored only if it was fetched without cookies. */
+export function needsAnonymousFetch(
+  response: Candidate,
+  path: string,
+  settings: CacheSettings,
+  config: CacheConfig,
+): boolean {
+  if (!hasAssetExtension(path) || !contentTypeOf(response.headers).isAsset) return false;
+  const given = (cookies: boolean) =>
+    storability(response, { path, authorised: false, hasCookies: () => cookies }, settings, config);
+  const anonymous = given(false);
+  return typeof anonymous === "object" && anonymous.lifetime > 0 && given(true) === "cookie";
 }
 
 /** A tenth of the time since it last changed. */

@@ -1,10 +1,11 @@
+import type { CacheConfig } from "../../config/cache.ts";
 import { favouriteLanguage } from "../../http/negotiation.ts";
-import type { Exchange } from "../../pipeline/exchange.ts";
 import { runtimeOf } from "../../runtime.ts";
 import { degraded } from "../../util/log.ts";
 import { discard } from "../../util/streams.ts";
-import { bodyLength, type Entry, MAX_RESIDENT_BYTES } from "../entry.ts";
-import { type Lookup, urlOf } from "../key.ts";
+import { bodyLength, type Entry, MAX_RESIDENT_BYTES, tagsOf } from "../entry.ts";
+import type { Lookup, Target } from "../key.ts";
+import { needsAnonymousFetch } from "../policy/storability.ts";
 import type { PurgeRecords, PurgeVerdict } from "../purge/records.ts";
 import { Recent } from "../recent.ts";
 import { selectorOf } from "../variance.ts";
@@ -13,6 +14,7 @@ import { Memory, type Resident, type Slot } from "./memory.ts";
 import type { Store } from "./store.ts";
 
 export interface StorageOptions {
+  config: CacheConfig;
   store: Store;
   memoryBytes: number;
   /** How long a copy in memory is trusted before the store is asked whether another isolate dropped it. */
@@ -52,8 +54,8 @@ export class Storage {
     return lookup.authorised ? `authorised ${name}` : name;
   }
 
-  changedAt({ exchange }: Lookup): number {
-    return this.#changedAt.get(urlOf(exchange)) ?? 0;
+  changedAt({ url }: Lookup): number {
+    return this.#changedAt.get(url) ?? 0;
   }
 
   verdict({ exchange }: Lookup, entry: Entry, purges: PurgeRecords): PurgeVerdict {
@@ -81,7 +83,8 @@ export class Storage {
       .catch((error) => degraded("cache", error));
     // A fill may have finished during the read.
     const resident = this.inMemory(lookup, now);
-    const { entry, vary } = found ?? {};
+    const vary = found?.vary;
+    const entry = found?.entry && this.#upgraded(lookup, found.entry);
     if (resident && (!entry || resident.head.responseTime >= entry.head.responseTime)) {
       discard(entry?.body);
       return { entry: resident, tier: "memory" };
@@ -111,10 +114,25 @@ export class Storage {
   }
 
   /** Drops every variant of a key, after an unsafe method changed its URL. */
-  invalidate(target: { exchange: Exchange; key: string }, now: number): Promise<void> {
-    this.#changedAt.set(urlOf(target.exchange), now);
+  invalidate(target: Target, now: number): Promise<void> {
+    this.#changedAt.set(target.url, now);
     this.#memory.remove(target.key);
     return this.#layout.remove(placeOf(target)).catch((error) => degraded("cache", error));
+  }
+
+  /** A copy from the first release, unless it may be an asset that was given to one visitor for their cookies. */
+  #upgraded({ exchange, plan: { settings } }: Lookup, entry: Entry): Entry | undefined {
+    const { head } = entry;
+    if (head.revision) return entry;
+    const headers = new Headers(head.headers);
+    const sentNoCookies = settings.bypass_cookies && !settings.cache_key?.custom_key?.cookie;
+    if (
+      sentNoCookies ||
+      !needsAnonymousFetch({ ...head, headers }, exchange.facts.path, settings, this.#options.config)
+    )
+      return { ...entry, head: { ...head, tags: tagsOf(headers) } };
+    discard(entry.body);
+    return undefined;
   }
 
   #select(lookup: Lookup, { vary, residents }: Slot): Resident | undefined {
@@ -141,7 +159,7 @@ export class Storage {
   }
 }
 
-const placeOf = ({ exchange, key }: { exchange: Exchange; key: string }): Place => ({
+const placeOf = ({ exchange, key }: Target): Place => ({
   host: exchange.facts.host,
   key,
 });

@@ -3,7 +3,7 @@ import { withDeadline } from "../../util/deadline.ts";
 import type { Eventual } from "../../util/eventual.ts";
 import { quickHash } from "../../util/hash.ts";
 import { degraded } from "../../util/log.ts";
-import { type Lookup, urlOf } from "../key.ts";
+import type { Lookup, Target } from "../key.ts";
 import type { PurgeSource } from "../purge/lease.ts";
 import type { Answer } from "../resolution.ts";
 import type { Origin, Upstream } from "../upstream.ts";
@@ -23,7 +23,7 @@ import {
 
 interface Shard {
   fetch(url: string, init: RequestInit): Promise<Response>;
-  invalidate(deployment: Deployment, exchange: PackedExchange, key: string): Promise<void>;
+  invalidate(deployment: Deployment, exchange: PackedExchange, key: string, url: string): Promise<void>;
 }
 
 /** A region that failed is left alone for this long. */
@@ -65,13 +65,14 @@ export class UpperClient {
   }
 
   /** Undefined if neither the primary region nor the fallback could answer. */
-  async #ask({ exchange, plan, key }: Lookup): Promise<Answer | undefined> {
+  async #ask({ exchange, plan, key, url }: Lookup): Promise<Answer | undefined> {
     const { config } = this.#deployment;
     const question: Question = {
       deployment: this.#deployment,
       exchange: packExchange(exchange),
       plan,
       key,
+      url,
       seq: this.#purges.known.seq,
     };
     const deadline =
@@ -82,7 +83,7 @@ export class UpperClient {
     for (const region of [primary, fallback]) {
       if (this.#clock() < (this.#restingUntil.get(region) ?? 0)) continue;
       try {
-        const asked = shardOf(exchange, region).fetch("https://upper-tier/", {
+        const asked = shardOf(exchange, url, region).fetch("https://upper-tier/", {
           method: "POST",
           body: JSON.stringify(question),
         });
@@ -99,13 +100,14 @@ export class UpperClient {
     return undefined;
   }
 
-  async invalidate(exchange: Exchange, key: string): Promise<void> {
+  async invalidate({ exchange, key, url }: Target): Promise<void> {
     try {
       const { primary } = await this.#pathFor(exchange);
-      const dropped = shardOf(exchange, primary).invalidate(
+      const dropped = shardOf(exchange, url, primary).invalidate(
         this.#deployment,
         { ...packExchange(exchange), headers: [] },
         key,
+        url,
       );
       await withDeadline(dropped, SLACK_MS, `the upper tier in ${primary}`);
     } catch (error) {
@@ -134,11 +136,11 @@ export class UpperClient {
   }
 }
 
-function shardOf(exchange: Exchange, region: Region): Shard {
+function shardOf(exchange: Exchange, url: string, region: Region): Shard {
   const namespace = exchange.env.UPPER_TIER as
     | { getByName(name: string, options: { locationHint: Region }): Shard }
     | undefined;
   if (!namespace) throw new Error("the Worker has no UPPER_TIER binding");
-  const shard = quickHash(urlOf(exchange)) % SHARDS;
+  const shard = quickHash(url) % SHARDS;
   return namespace.getByName(`${region} ${shard} ${poolOf(exchange.route)}`, { locationHint: region });
 }

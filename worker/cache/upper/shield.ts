@@ -1,11 +1,10 @@
 import type { CacheConfig } from "../../config/cache.ts";
 import { NO_DIRECTIVES } from "../../http/cache-control.ts";
 import { isEditable } from "../../http/representation.ts";
-import type { Exchange } from "../../pipeline/exchange.ts";
 import type { Background, Env } from "../../runtime.ts";
 import { discard, sendable } from "../../util/streams.ts";
 import { bodyLength } from "../entry.ts";
-import type { Lookup } from "../key.ts";
+import type { Lookup, Target } from "../key.ts";
 import { type PurgeSource, readLog } from "../purge/lease.ts";
 import { NO_PURGES } from "../purge/records.ts";
 import { Storage } from "../storage/storage.ts";
@@ -53,6 +52,7 @@ export class Shield {
   constructor(config: CacheConfig, origin: Origin, store: Store, clock: () => number) {
     const field = ({ exchange }: Lookup, name: string) => origin.header(exchange, name);
     this.#storage = new Storage({
+      config,
       store,
       memoryBytes: MEMORY_BYTES,
       trustMs: Number.POSITIVE_INFINITY,
@@ -63,13 +63,19 @@ export class Shield {
     this.#clock = clock;
   }
 
-  async answer({ exchange: packed, plan, key, seq }: Question, env: Env, ctx: Background): Promise<Response> {
+  async answer(
+    { exchange: packed, plan, key, url, seq }: Question,
+    env: Env,
+    ctx: Background,
+  ): Promise<Response> {
     await this.#purges.catchUp(seq, env);
     const exchange = unpackExchange(packed, env, ctx);
     const lookup: Lookup = {
       exchange,
       plan,
       key,
+      url,
+      fullQuery: undefined,
       authorised: false,
       client: NO_DIRECTIVES,
       width: undefined,
@@ -106,7 +112,7 @@ export class Shield {
     return packReply(head, body);
   }
 
-  invalidate(exchange: Exchange, key: string): Promise<void> {
-    return this.#storage.invalidate({ exchange, key }, this.#clock());
+  invalidate(target: Target): Promise<void> {
+    return this.#storage.invalidate(target, this.#clock());
   }
 }

@@ -19,8 +19,13 @@ export abstract class UpperTierObject extends DurableObject<Env> {
     return this.#shield(question.deployment).answer(question, this.env, this.ctx);
   }
 
-  async invalidate(deployment: Deployment, packed: PackedExchange, key: string): Promise<void> {
-    await this.#shield(deployment).invalidate(unpackExchange(packed, this.env, this.ctx), key);
+  async invalidate(deployment: Deployment, packed: PackedExchange, key: string, url: string): Promise<void> {
+    await this.#shield(deployment).invalidate({
+      exchange: unpackExchange(packed, this.env, this.ctx),
+      key,
+      url,
+      fullQuery: undefined,
+    });
   }
 
   override alarm(): Promise<void> {

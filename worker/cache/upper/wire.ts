@@ -70,6 +70,7 @@ export interface Question {
   exchange: PackedExchange;
   plan: CachePlan;
   key: string;
+  url: string;
   /** The last purge that the lower tier knows. The upper tier catches up first. */
   seq: number;
 }
