@@ -41,7 +41,8 @@ const CLIENTS_CHOICE = { why: "The client asked for a fresh copy, and client_ref
 const AFTER_PURGE = { why: "A purge had removed the copy. The next request stored it again." };
 const PARTIAL = { why: "The client asked for less than the whole response, so there was nothing to store." };
 
-export const MISS_REASONS: Record<Exclude<CacheReason, StaleReason>, MissReason> = {
+export const MISS_REASONS: Record<Exclude<CacheReason, StaleReason>, MissReason> &
+  Record<string, MissReason> = {
   "no-lifetime": {
     why: "The origin names no lifetime, and Merlon does not guess one for pages or data.",
     fix: keep("five minutes", lifetime(300, "respect_origin")),
@@ -98,6 +99,11 @@ export const MISS_REASONS: Record<Exclude<CacheReason, StaleReason>, MissReason>
     why: "The purge log could not be read, so no copy could be trusted. The Overview shows the cause.",
   },
   "only-if-cached": { why: "The client wanted a stored copy or nothing, and there was none." },
+  damaged: {
+    why: "The stored copy was not as long as its record said, so it was dropped and fetched again.",
+  },
+  busy: { why: "Too many slow downloads were being stored at once, so this one was only passed on." },
+  "no-storage": { why: "The Cache API keeps nothing on this host, so a body over 1 MB cannot be stored." },
   client: CLIENTS_CHOICE,
   "client-no-store": CLIENTS_CHOICE,
   purged: AFTER_PURGE,
