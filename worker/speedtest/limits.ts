@@ -2,7 +2,7 @@ import type { Limiter } from "../firewall/rate-limit/limiter.ts";
 import type { Exchange } from "../pipeline/exchange.ts";
 import { clientNetwork } from "../util/address.ts";
 
-const MINUTE_MS = 60_000;
+export const MINUTE_MS = 60_000;
 
 /** Spends from what a client may use in a minute. Resolves to 0, or to the milliseconds until there is enough. */
 export type Allowance = (exchange: Exchange, cost: number) => Promise<number>;

@@ -47,6 +47,7 @@ function addSpeedTest(routes: Routes, { config, records, limiter }: SpeedParts):
       transferRoutes(
         perMinute(limiter, "bytes", allowance),
         perMinute(limiter, "sockets", SOCKETS_PER_MINUTE),
+        allowance,
       ),
     );
   for (const name of ["page.css", "page.js", "runner.js", "icon.svg"] as const) {

@@ -4,7 +4,7 @@ import { newRoutes, type Routes } from "../endpoints/routes.ts";
 import { asksForWebSocket } from "../http/request-headers.ts";
 import type { Exchange } from "../pipeline/exchange.ts";
 import { countBody, echoSocket, noiseStream } from "./bytes.ts";
-import { type Allowance, refuse, tooSoon } from "./limits.ts";
+import { type Allowance, MINUTE_MS, refuse, tooSoon } from "./limits.ts";
 
 /** The largest that Cloudflare's client asks for. */
 const MAX_DOWNLOAD_BYTES = 250_000_000;
@@ -14,7 +14,7 @@ const MAX_UPLOAD_BYTES = 100_000_000;
 /** Any site may run a test against these: they hold nothing private and take no credentials. */
 const SHARED_HEADERS = {
   "access-control-allow-origin": "*",
-  "access-control-expose-headers": "server-timing, retry-after",
+  "access-control-expose-headers": "server-timing, retry-after, merlon-allowance",
   "timing-allow-origin": "*",
   "cache-control": "no-store, no-transform",
   "x-content-type-options": "nosniff",
@@ -27,22 +27,25 @@ const PREFLIGHT_HEADERS = {
   "access-control-max-age": "86400",
 };
 
-export function transferRoutes(bytes: Allowance, sockets: Allowance): Routes {
+export function transferRoutes(bytes: Allowance, sockets: Allowance, bytesPerMinute: number): Routes {
   return newRoutes()
-    .get("/speed/__down", (c) => download(c.var.exchange, bytes))
+    .get("/speed/__down", (c) => download(c.var.exchange, bytes, bytesPerMinute))
     .post("/speed/__up", (c) => upload(c.var.exchange, bytes))
     .on("OPTIONS", ["/speed/__down", "/speed/__up"], (c) => c.body(null, 204, PREFLIGHT_HEADERS))
     .get("/speed/__ping", (c) => ping(c.var.exchange, sockets));
 }
 
-async function download(exchange: Exchange, allowance: Allowance): Promise<Response> {
+async function download(exchange: Exchange, allowance: Allowance, bytesPerMinute: number): Promise<Response> {
   const { query, method, now } = exchange.facts;
   const size = parseSize(new URLSearchParams(query).getAll("bytes"), MAX_DOWNLOAD_BYTES);
   if (size === undefined) return badSize(MAX_DOWNLOAD_BYTES);
   const sent = method === "HEAD" ? 0 : size;
-  const wait = await allowance(exchange, sent);
-  if (wait > 0) return tooSoon(wait, SHARED_HEADERS);
-  const headers = { ...timedFrom(now), "content-type": "application/octet-stream" };
+  if ((await allowance(exchange, sent)) > 0) return spent();
+  const headers = {
+    ...timedFrom(now),
+    "content-type": "application/octet-stream",
+    "merlon-allowance": String(bytesPerMinute),
+  };
   return new Response(sent > 0 ? noiseStream(sent) : null, { headers });
 }
 
@@ -66,7 +69,7 @@ async function upload(exchange: Exchange, allowance: Allowance): Promise<Respons
       wait = ms;
     }),
   ]);
-  if (wait > 0) return tooSoon(wait, SHARED_HEADERS);
+  if (wait > 0) return spent();
   if (!receipt) return refuse(400, "The body was cut short.", SHARED_HEADERS);
   if (receipt.bytes > size) return tooLarge(size);
   const { bytes, arrivals, endedAt } = receipt;
@@ -92,6 +95,8 @@ function timedFrom(start: number): Record<string, string> {
   return { ...SHARED_HEADERS, "server-timing": `cfRequestDuration;dur=${Math.max(0, Date.now() - start)}` };
 }
 
+/** This one request might fit sooner, but a test starts again from nothing and may need the whole allowance. */
+const spent = () => tooSoon(MINUTE_MS, SHARED_HEADERS);
 const badSize = (most: number) =>
   refuse(400, `\`bytes\` must be a whole number from 0 to ${most}.`, SHARED_HEADERS);
 const tooLarge = (most: number) => refuse(413, `The body must be at most ${most} bytes.`, SHARED_HEADERS);

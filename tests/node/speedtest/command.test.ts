@@ -109,3 +109,11 @@ test("the largest download arrives whole, with its length", async () => {
   for await (const chunk of response.body) bytes += chunk.length;
   expect([bytes, response.headers.get("content-length")]).toEqual([250e6, "250000000"]);
 });
+
+test.concurrent("a test fits itself into the site's allowance", async () => {
+  const small = await serve({ origin: "none", speedtest: { enabled: true, megabytes_per_minute: 3 } });
+  const link = await openLink(small.url, SHAPE);
+  links.push(link);
+  const { stdout } = await merlon(["speedtest", link.url, "--json"]).finally(() => small.stop());
+  expect(JSON.parse(stdout)).toMatchObject({ status: "complete", mayBeLow: ["download", "upload"] });
+});

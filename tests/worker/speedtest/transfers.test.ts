@@ -1,6 +1,6 @@
 import { brotliCompressSync, constants, gzipSync } from "node:zlib";
 import * as fc from "fast-check";
-import { describe, expect, test } from "vitest";
+import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { edgeWith } from "../../support/edge.ts";
 
 const DOWN = "/_merlon/speed/__down";
@@ -131,6 +131,20 @@ describe("the allowance", () => {
     expect(await site.status(UP, sized(1))).toBe(429);
     expect(await site.status(`${DOWN}?bytes=0`)).toBe(200);
     expect(await site.status(`${DOWN}?bytes=1`, { ip: "203.0.113.10" })).toBe(200);
+  });
+
+  test("names a wait after which a whole test fits, and not only the request that was refused", async () => {
+    const site = siteWith({ megabytes_per_minute: 1 });
+    const start = Date.now();
+    onTestFinished(() => vi.useRealTimers());
+    const statusAt = (seconds, bytes) => {
+      vi.setSystemTime(start + seconds * 1000);
+      return site.fetch(`${DOWN}?bytes=${bytes}`);
+    };
+    expect((await statusAt(0, 100_000)).headers.get("merlon-allowance")).toBe("1000000");
+    expect((await statusAt(50, 900_000)).status).toBe(200);
+    const wait = Number((await statusAt(50, 100_000)).headers.get("retry-after"));
+    expect((await statusAt(50 + wait, 1_000_000)).status).toBe(200);
   });
 
   test("holds across isolates, and across one IPv6 network", async () => {
