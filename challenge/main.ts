@@ -44,6 +44,7 @@ function report(message: string): void {
   document.querySelector("progress")?.remove();
 }
 
+document.getElementById("stuck")?.remove();
 pass(document.currentScript?.dataset ?? {}).then(
   (fault) => (fault === undefined ? location.reload() : report(fault)),
   () => report("The site could not be reached. Check your connection, then reload the page."),

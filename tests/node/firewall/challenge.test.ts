@@ -75,6 +75,16 @@ test("without JavaScript the page says what is needed, to a screen reader too", 
     expect(tree).toContain(part);
 });
 
+test("if its script does not run, the page says so, and stops looking busy", async () => {
+  const page = await newPage();
+  await page.setRequestInterception(true);
+  page.on("request", (request) => (request.url().endsWith(".js") ? request.abort() : request.continue()));
+  await page.goto(`${site}/members`);
+  const notice = await page.waitForSelector("[role=alert]", { visible: true });
+  expect(await notice.evaluate(({ textContent }) => textContent)).toContain("has not started");
+  await page.waitForSelector("progress", { hidden: true });
+});
+
 test("without cookies the page says so, and does not reload for ever", async () => {
   const page = await newPage();
   await page.evaluateOnNewDocument(() => {
@@ -83,4 +93,5 @@ test("without cookies the page says so, and does not reload for ever", async () 
   });
   await page.goto(`${site}/members`);
   expect(await shows(page, "This check needs cookies")).toBe(true);
+  expect(await page.$("#stuck")).toBeNull();
 });
