@@ -4,7 +4,7 @@ import { Icon } from "../components/icon.tsx";
 import { Untrusted } from "../components/text.tsx";
 import { openRows, refresh } from "../state/load.ts";
 import { type Changes, linkTo } from "../state/place.ts";
-import { DIMENSIONS, RANGES, useFilters, useRange } from "../state/selection.ts";
+import { DIMENSIONS, RANGES, useCoveredRange, useFilters, useRange } from "../state/selection.ts";
 import { useStore } from "../state/store.ts";
 import { dateAndClock } from "../text/format.ts";
 import { dimensionName, valueName } from "../text/names.ts";
@@ -15,6 +15,7 @@ const without = (...names: string[]): Changes => Object.fromEntries(names.map((n
 export function Toolbar({ title, isLive }: { title: string; isLive: boolean }) {
   const isPaused = useStore(openRows) > 0 && isLive;
   const range = useRange();
+  const { from, to } = useCoveredRange();
   const filters = Object.entries(useFilters()) as [Dimension, string][];
   const zoomed = typeof range !== "string";
   return (
@@ -38,7 +39,7 @@ export function Toolbar({ title, isLive }: { title: string; isLive: boolean }) {
           {zoomed && (
             <Chip
               name="Time"
-              value={`${dateAndClock(range.from)} to ${dateAndClock(range.to)}`}
+              value={`${dateAndClock(from)} to ${dateAndClock(to)}`}
               removal={without("from", "to")}
             />
           )}

@@ -1,9 +1,12 @@
 import { DATASETS } from "../../worker/analytics/datasets.ts";
+import { DAY, HOUR, MINUTE, widen } from "../../worker/analytics/time.ts";
 import type { Dimension } from "../../worker/analytics/wire.ts";
 import { usePlace } from "./place.ts";
 import { useStatus } from "./status.ts";
 
-export const RANGES = ["15m", "1h", "24h", "7d", "30d"] as const;
+const SPANS = { "15m": 15 * MINUTE, "1h": HOUR, "24h": DAY, "7d": 7 * DAY, "30d": 30 * DAY };
+
+export const RANGES = Object.keys(SPANS) as (keyof typeof SPANS)[];
 
 /** Each is also the URL parameter that filters by it. */
 export const DIMENSIONS: readonly Dimension[] = [
@@ -38,6 +41,14 @@ export function useRange(): Range {
   const [from, to] = [Number(place.get("from")), Number(place.get("to"))];
   if (from > 0 && to > from && new Date(to).getTime() === to) return { from, to };
   return RANGES.find((range) => range === place.get("range")) ?? usual;
+}
+
+/** The time that every panel covers: the range, widened to whole steps as the store widens it. */
+export function useCoveredRange() {
+  const range = useRange();
+  const now = Date.now();
+  const asked = typeof range === "string" ? { from: now - SPANS[range], to: now } : range;
+  return widen(asked, useStatus().analytics.retentionDays, now);
 }
 
 /** The time range and filters, as the query API takes them. */

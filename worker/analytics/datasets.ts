@@ -51,19 +51,20 @@ export const VIEW_DIMENSIONS = [
 
 export const DATASETS = {
   /**
-   * Every request for the site. `cache`, `reason` and `tier` are those of Cache-Status; `tier` is "" when
-   * Merlon wrote the answer itself. `rule` is that of the last firewall event. `unsized` counts bodies
-   * that were streamed with no stated length, and so add nothing to `bytes`.
+   * Every request for the site. `cache`, `reason` and `tier` are those of Cache-Status; `tier` is "" when Merlon chose
+   * the answer itself, and `failed` when the origin gave none. `rule` is that of the last firewall event.
+   * `bytes` were sent to clients, and `unsized` counts the bodies that are not in it since their length is unknown.
+   * `spared` bytes were not sent by the origin, and `spared_known` counts the responses that it is known for.
    */
   requests: {
     dimensions: ["host", "path", "status", "content_type", "cache", "reason", "tier", "rule"],
-    sums: ["bytes", "unsized"],
+    sums: ["bytes", "unsized", "spared", "spared_known"],
     measures: [],
   },
-  /** Requests that waited for an origin. `result` is ok, 5xx, unreachable or timeout. */
+  /** Each try at an origin that a request waited for. `result` is ok, 5xx, unreachable or timeout. */
   origins: { dimensions: ["host", "path", "pool", "backend", "result"], sums: [], measures: ["time"] },
   /** One for each rule or route that a request matched. */
-  rules: { dimensions: ["host", "rule", "phase", "action"], sums: ["bytes"], measures: [] },
+  rules: { dimensions: ["host", "rule", "phase", "action"], sums: ["bytes", "unsized"], measures: [] },
   /** One for each scored request. `score` is "1" to "99". */
   scores: { dimensions: ["host", "score"], sums: [], measures: [] },
   /** Firewall events. `mode` is enforced or observed. */

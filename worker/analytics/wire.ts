@@ -118,6 +118,9 @@ export interface Finding {
 }
 
 export interface EventsAnswer {
+  /** The range searched: that of the totals, less what is older than events are kept. */
+  from: number;
+  to: number;
   /** Newest first. */
   events: StoredEvent[];
   /** True if `limit` left some out. */
@@ -152,6 +155,8 @@ export interface EndpointsAnswer extends Scope {
     /** Fastest first. */
     endpoints: Row<"probes">[];
   }[];
+  /** True if `limit` left some places out. */
+  more: boolean;
 }
 
 /** GET /usage: what analytics has spent of its daily budget since 00:00 UTC. */

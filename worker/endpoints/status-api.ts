@@ -37,7 +37,7 @@ function settingsInForce(config: Config, { env }: Exchange) {
     faults,
     runtime: runtimeOf(env).name,
     adminHost: admin.host ?? null,
-    analytics: { enabled: analytics.enabled },
+    analytics: { enabled: analytics.enabled, retentionDays: analytics.retention_days },
     waf: { action: waf.action, threshold: waf.threshold },
     beacon: {
       enabled: beacon.enabled,

@@ -1,5 +1,6 @@
 // The answer to GET /_merlon/api/status. Counts are those of the isolate that answered, since it started.
 import type { UpperTierStatus } from "../cache/upper/status.ts";
+import type { Retention } from "../config/analytics.ts";
 
 export interface Status {
   /** The mode in force. */
@@ -11,7 +12,7 @@ export interface Status {
   runtime: "cloudflare" | "serve" | "dev";
   /** Null when the dashboard shares the site's origin. */
   adminHost: string | null;
-  analytics: { enabled: boolean };
+  analytics: { enabled: boolean; retentionDays: Retention };
   waf: { action: "block" | "log" | "off"; threshold: number };
   beacon: { enabled: boolean; inject: boolean | string; sites: string[]; sampleRate: number };
   speedtest: { enabled: boolean; endpoints: { name: string; url: string }[] };

@@ -25,7 +25,7 @@ interface TypeRow {
   type: string;
   /** In the order of `OUTCOMES`. */
   parts: Part[];
-  total: number;
+  total: number | null;
   cached: number;
 }
 
@@ -64,17 +64,22 @@ function rowsOf(answer: Answer<"requests">, unit: Unit): TypeRow[] {
         value: amountWhere(answer, unit, (labels) => labels.content_type === type && labels.cache === name),
       }));
       const cached = amountWhere(answer, unit, (labels) => labels.content_type === type && fromCache(labels));
-      return { type, parts, cached, total: sum(parts.map(({ value }) => value)) };
+      const total = sum(parts.map(({ value }) => value));
+      const isUnknown =
+        total === 0 &&
+        answer.rows.some((row) => row.labels.content_type === type && unit.amount(row) === null);
+      return { type, parts, cached, total: isUnknown ? null : total };
     })
-    .sort((a, b) => b.total - a.total);
+    .sort((a, b) => (b.total ?? 0) - (a.total ?? 0));
 }
 
 function columnsIn({ name, format }: Unit): Column<TypeRow>[] {
-  const amountOf = (index: number) => (row: TypeRow) => row.parts[index]?.value ?? 0;
+  const amountOf = (index: number) => (row: TypeRow) =>
+    row.total === null ? null : (row.parts[index]?.value ?? 0);
   return [
     valueColumn("content_type", ({ type }) => type),
     { title: "Status", kind: "text", show: ({ parts }) => <SplitBar parts={parts} /> },
-    numberColumn("From cache", percent, ({ cached, total }) => shareOf(cached, total)),
+    numberColumn("From cache", percent, ({ cached, total }) => shareOf(cached, total ?? 0)),
     minor(numberColumn(capitalised(name), format, ({ total }: TypeRow) => total)),
     ...OUTCOMES.map(([outcome], index) => exportOnly(numberColumn(outcome, format, amountOf(index)))),
   ];

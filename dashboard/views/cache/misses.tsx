@@ -27,7 +27,7 @@ export function Misses({ unit: { name, sort, amount, format } }: { unit: Unit })
         labelColumn("reason", "short"),
         numberColumn(capitalised(name), format, amount),
       ]}
-      weight={amount}
+      weight={(row) => amount(row) ?? 0}
       detail={{ label: "Fix", show: ({ labels }) => <MissAdvice {...labels} /> }}
       empty={<NoTraffic what="misses" from="cache" />}
     />

@@ -1,8 +1,8 @@
 import { Stat } from "../../components/stat.tsx";
 import { both, useQuery } from "../../state/load.ts";
-import { bytes, count, orDash, percent, shareOf } from "../../text/format.ts";
+import { bytes, count, counted, orDash, percent, shareOf } from "../../text/format.ts";
 import { useTiers } from "./served-by.tsx";
-import { amountWhere, fromCache, fromOrigin, requestsWhere, UNITS, unanswered } from "./traffic.ts";
+import { fromCache, fromOrigin, requestsWhere, sparedWhere, unanswered } from "./traffic.ts";
 
 export function RequestsStat() {
   return (
@@ -11,7 +11,9 @@ export function RequestsStat() {
       load={useTiers()}
       read={({ total: { count: requests, sums } }) => [
         count(requests),
-        `${sums.unsized > 0 ? "over " : ""}${bytes(sums.bytes)} sent`,
+        sums.unsized > 0 && sums.bytes === 0
+          ? "bytes sent are not known"
+          : `${sums.unsized > 0 ? "over " : ""}${bytes(sums.bytes)} sent`,
       ]}
     />
   );
@@ -41,7 +43,11 @@ export function BytesSavedStat() {
     <Stat
       title="Bytes saved"
       load={useTiers()}
-      read={(answer) => [bytes(amountWhere(answer, UNITS.bytes, fromCache)), "not sent by the origin"]}
+      read={(answer) => {
+        const { text, unmeasured } = sparedWhere(answer, fromCache);
+        const caveat = unmeasured > 0 ? `; estimated for ${counted(unmeasured, "response")}` : "";
+        return [text, `not sent by the origin${caveat}`];
+      }}
     />
   );
 }

@@ -25,10 +25,15 @@ export function ServedBy({ unit, ...panel }: PanelProps & { unit: Unit }) {
   return (
     <ChartPanel
       {...panel}
-      hint={unsized > 0 && `Leaves out ${counted(unsized, "response")} streamed with no stated length`}
+      hint={
+        unit.name === "bytes" &&
+        `Bytes as sent to visitors${unsized > 0 ? `, without ${counted(unsized, "response")} of unknown length` : ""}`
+      }
       load={load}
       chart={load.data && chartOf(load.data, unit)}
-      empty={<NoTraffic what="requests" />}
+      empty={
+        load.data?.total.count ? "No bytes were counted for these requests." : <NoTraffic what="requests" />
+      }
     />
   );
 }
@@ -41,7 +46,7 @@ function chartOf(answer: Answer<"requests">, { amount, format }: Unit): ChartDat
     values: sumByStep(
       axis.steps,
       answer.rows.filter(({ labels }) => labels.tier === tier),
-      amount,
+      (row) => amount(row) ?? 0,
     ),
     filter: { of: "tier", value: tier } as const,
   }));

@@ -10,9 +10,9 @@ import { Snippet } from "../../components/snippet.tsx";
 import { Table } from "../../components/table.tsx";
 import { useQuery } from "../../state/load.ts";
 import { useStatus } from "../../state/status.ts";
-import { bytes, count, orDash, percent, shareOf } from "../../text/format.ts";
+import { count, orDash, percent, shareOf } from "../../text/format.ts";
 import { capitalised } from "../../text/names.ts";
-import { amountWhere, requestsWhere, UNITS } from "./traffic.ts";
+import { requestsWhere, sparedWhere } from "./traffic.ts";
 
 const TITLE = "Upper tier";
 
@@ -76,7 +76,7 @@ function Savings({ answer }: { answer: Answer<"requests"> }) {
     <Facts
       of={{
         "Hit ratio": `${orDash(percent, shareOf(hits, hits + misses))} of the ${count(hits + misses)} that the edge missed`,
-        "Bytes saved": bytes(amountWhere(answer, UNITS.bytes, ({ tier }) => tier === "upper")),
+        "Bytes saved": sparedWhere(answer, ({ tier }) => tier === "upper").text,
       }}
     />
   );

@@ -1,3 +1,4 @@
+import { DAY } from "../../../worker/analytics/time.ts";
 import type { EventsAnswer, StoredEvent } from "../../../worker/analytics/wire.ts";
 import { Badge } from "../../components/badge.tsx";
 import { type Column, exportOnly, minor, timeColumn, valueColumn } from "../../components/columns.tsx";
@@ -7,8 +8,9 @@ import { TablePanel } from "../../components/table-panel.tsx";
 import { Value } from "../../components/text.tsx";
 import { useApi } from "../../state/load.ts";
 import { usePlace } from "../../state/place.ts";
-import { useSelection } from "../../state/selection.ts";
-import { instant } from "../../text/format.ts";
+import { useCoveredRange, useSelection } from "../../state/selection.ts";
+import { useStatus } from "../../state/status.ts";
+import { counted, instant } from "../../text/format.ts";
 import { EventDetail } from "./event-detail.tsx";
 import { RequestIdSearch } from "./search.tsx";
 
@@ -68,6 +70,10 @@ export function Events() {
   const newest =
     load.data?.more &&
     `The newest ${LIMIT}, here and in the CSV file. For older ones, filter or drag across the chart`;
+  const keptDays = useStatus().analytics.retentionDays.events;
+  const expired =
+    useCoveredRange().from < Date.now() - keptDays * DAY &&
+    `Single events are kept for ${counted(keptDays, "day")}, so older ones are in the totals only`;
   const notFound = (
     <>
       No event has this id. It may be mistyped, sampled away or older than the store keeps;{" "}
@@ -80,7 +86,7 @@ export function Events() {
       hint={
         requestId
           ? "One request, whatever the filters and time range"
-          : newest || "Open one for the narrowest exception"
+          : newest || expired || "Open one for the narrowest exception"
       }
       controls={<RequestIdSearch current={requestId} />}
       load={load}

@@ -57,7 +57,7 @@ export function Endpoints({ by, controls }: { by: Place; controls: ComponentChil
   return (
     <TablePanel
       title="Endpoint comparison"
-      hint="Mean times for visitors to fetch 100 KB from each"
+      hint={`Mean times for visitors to fetch 100 KB from each${load.data?.more ? `. Only the ${load.data.places.length} busiest places are here: filter to see others` : ""}`}
       {...{ load, rows, controls }}
       columns={[valueColumn(by, ({ place }: Probes) => place), ...COLUMNS]}
       firstRows={16}

@@ -10,12 +10,13 @@ import { useStatus } from "../../state/status.ts";
 
 type Verdict = [name: string, tone: Tone];
 
-const OUTCOMES: Record<Outcome, Verdict> = {
+const OUTCOMES: Record<Outcome | "respond", Verdict> = {
   allow: ["Allowed", "good"],
   block: ["Blocked", "bad"],
   challenge: ["Challenged", "warn"],
   "rate-limit": ["Rate limited", "bad"],
   redirect: ["Redirected", "plain"],
+  respond: ["Answered by a rule or hook", "plain"],
   refuse: ["Refused", "bad"],
 };
 
@@ -39,6 +40,11 @@ export function TraceResult({ trace, draft, event }: TraceAnswer & { event: Stor
       )}
       {mode !== "enforce" && trace.outcome !== "allow" && (
         <Notice tone="warn">This is what enforce mode would do. Merlon is in {mode} mode now.</Notice>
+      )}
+      {trace.hooks?.ran === false && (
+        <Notice tone="warn">
+          The site has hooks, which a trace does not run. They may change this outcome.
+        </Notice>
       )}
       <Facts of={factsOf(trace, verdictOf(trace, missed !== undefined))} />
       <ol class="phases">
@@ -79,11 +85,12 @@ function whyNotReproduced({ source, finding, path }: StoredEvent): string {
 }
 
 /** Green is kept for a request that is sure to pass. */
-function verdictOf({ outcome, phases }: Trace, missesEvent: boolean): Verdict {
+function verdictOf({ outcome, phases, hooks }: Trace, missesEvent: boolean): Verdict {
   if (outcome !== "allow") return OUTCOMES[outcome];
   if (missesEvent) return ["Not reproduced", "warn"];
   const isCounted = phases.some(({ phase, rules }) => phase === "http_ratelimit" && rules.length > 0);
-  return isCounted ? ["Allowed while within the rate limit", "warn"] : OUTCOMES.allow;
+  if (isCounted) return ["Allowed while within the rate limit", "warn"];
+  return hooks?.ran === false ? ["Allowed", "plain"] : OUTCOMES.allow;
 }
 
 function factsOf(

@@ -3,13 +3,14 @@ import type { Answer, Finding, Vital } from "../../../worker/analytics/wire.ts";
 import { ChartPanel } from "../../charts/chart-panel.tsx";
 import { type ChartData, type Mark, timeAxis } from "../../charts/series.ts";
 import { useQuery } from "../../state/load.ts";
-import { useRange } from "../../state/selection.ts";
+import { useCoveredRange, useRange } from "../../state/selection.ts";
 import { changeOf, kindOf, useFindings } from "./findings.ts";
 import { formatOf, METRIC_NAMES, NoViews } from "./metrics.tsx";
 
 export function Trend({ metric }: { metric: Vital }) {
+  const { from } = useCoveredRange();
   // Changes are found by the hour, which seven daily points would blur.
-  const load = useQuery("vitals", { interval: useRange() === "7d" ? "hour" : "auto" });
+  const load = useQuery("vitals", useRange() === "7d" ? { from, interval: "hour" } : { interval: "auto" });
   const { data, error } = useFindings();
   const findings = data?.findings.filter((finding) => finding.metric === metric) ?? [];
   return (

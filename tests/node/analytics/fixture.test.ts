@@ -54,6 +54,18 @@ test("its events, open views and batch ids still work, through a compaction", ()
   ]);
 });
 
+test("its requests say that what they spared is not known, and keep that apart from newer ones", () => {
+  const store = openFirstVersion();
+  const sums = () => store.query("requests", "cache=hit").total.sums;
+  expect(sums()).toEqual({ bytes: 12_000, unsized: 0, spared: 0, spared_known: 0 });
+  store.ingest({ points: { requests: [{ ...requests(), sums: [1000, 0, 4000, 1] }] } });
+  const mixed = { bytes: 13_000, unsized: 0, spared: 4000, spared_known: 1 };
+  expect(sums()).toEqual(mixed);
+  store.tidy();
+  expect(sums()).toEqual(mixed);
+  expect(store.query("rules", "from=-30d").total.sums.unsized).toBe(0);
+});
+
 test("data from a later release is refused, not misread", () => {
   const store = openFirstVersion();
   store.storage.database.exec("UPDATE schema_version SET version = 99");

@@ -291,3 +291,14 @@ test("the newest events are kept, and found by request id or filter", () => {
     store.storage.database.prepare("SELECT sum(count) AS kept FROM events").get().kept,
   ).toBeLessThanOrEqual(MAX_EVENTS);
 });
+
+test.each([
+  [[651, 1703], 1177],
+  [[651, 1000, 1703], 1000],
+  [[100, 200, 400, 800], 300],
+])("the median of %j is %d", (values, median) => {
+  const store = storeOn();
+  const point = (value) => ({ time: NOW, labels: ["", ""], count: 1, samples: 1, sums: [], values: [value] });
+  store.ingest({ points: { speedtests: values.map(point) } });
+  expect(store.query("speedtests").total.measures.download.p50 / median).toBeCloseTo(1, 1.7);
+});

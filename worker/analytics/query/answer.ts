@@ -6,7 +6,8 @@ import type { Groups } from "./groups.ts";
 import type { Plan } from "./plan.ts";
 
 const THIN_BELOW = 20;
-const SHARES = [0.5, 0.75, 0.95, 0.99];
+/** The second is the value just past the middle, which differs from the first only where the count is even. */
+const SHARES = [0.5, 0.5 + 1e-9, 0.75, 0.95, 0.99];
 
 export function answerOf(groups: Groups, plan: Plan): Answer {
   const shape: Shape = DATASETS[plan.dataset];
@@ -58,9 +59,10 @@ function figuresOf(tally: Tally, { sums, measures }: Shape): Figures {
 
 export function distributionOf(sketch: Sketch): Distribution {
   const isEmpty = sketch.samples === 0;
-  const [p50 = null, p75 = null, p95 = null, p99 = null] = isEmpty
-    ? []
-    : sketch.quantiles(SHARES).map(significant);
+  const [below = 0, above = 0, ...upper] = isEmpty ? [] : sketch.quantiles(SHARES);
+  const [p75 = null, p95 = null, p99 = null] = upper.map(significant);
+  // A vital's percentile is a value that some view had, so that it agrees with the counted ratings.
+  const p50 = isEmpty ? null : significant(sketch.limits ? below : (below + above) / 2);
   const count = Math.round(sketch.count);
   // Rounding the running totals keeps the three ratings adding up to the count.
   const good = Math.round(sketch.good);

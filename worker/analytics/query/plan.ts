@@ -1,8 +1,7 @@
 // Turns a query's URL parameters into what the shards need to answer it.
 import type { Retention } from "../../config/analytics.ts";
 import { DATASETS, type Shape } from "../datasets.ts";
-import { keptSince } from "../store/pages.ts";
-import { ceilTo, DAY, floorTo, HOUR, INTERVALS, MINUTE, STEP } from "../time.ts";
+import { DAY, HOUR, INTERVALS, keptSince, MINUTE, STEP, widen } from "../time.ts";
 import type { Dataset, Interval } from "../wire.ts";
 
 /** The caller's mistake, in words that say how to fix it. */
@@ -37,11 +36,6 @@ const MAX_FILTER_VALUES = 100;
 const MAX_STEPS = 2200;
 const DEFAULT_LIMIT = 50;
 export const MAX_LIMIT = 1000;
-const AUTO_UP_TO: Record<Interval, number> = {
-  minute: 3 * HOUR,
-  hour: 3 * DAY,
-  day: Number.POSITIVE_INFINITY,
-};
 const AGE_UNITS: Record<string, number> = { m: MINUTE, h: HOUR, d: DAY };
 const ALL_DIMENSIONS = new Set<string>(Object.values(DATASETS).flatMap(({ dimensions }) => dimensions));
 
@@ -84,17 +78,9 @@ export function readPlan(parameters: URLSearchParams, reading: Reading, retentio
   const { dimensions, sums, measures }: Shape = DATASETS[dataset];
   const selected = readSelection(parameters, reading);
   const asked = readChoice(parameters, "interval", ["auto", ...INTERVALS]);
-  const isKept = (interval: Interval) =>
-    interval === "day" || selected.from >= keptSince(interval, retention, now);
-  const suits = (interval: Interval) =>
-    selected.to - selected.from <= AUTO_UP_TO[interval] + MINUTE && isKept(interval);
-  const interval = asked && asked !== "auto" ? asked : (INTERVALS.find(suits) ?? "day");
-
-  const to = ceilTo(selected.to, STEP[interval]);
-  const from = Math.min(
-    to,
-    Math.max(floorTo(selected.from, STEP[interval]), keptSince(interval, retention, now)),
-  );
+  const range = widen(selected, retention, now, asked === "auto" ? undefined : asked);
+  const { to, interval } = range;
+  const from = Math.min(to, Math.max(range.from, keptSince(interval, retention, now)));
   if (asked && (to - from) / STEP[interval] > MAX_STEPS) {
     throw new QueryError(
       `That is more than ${MAX_STEPS} steps. Choose a shorter range or a longer \`interval\`.`,

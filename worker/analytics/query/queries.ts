@@ -5,7 +5,7 @@ import { withDeadline } from "../../util/deadline.ts";
 import { KEEP_ALL, type Rates, ratesFor, SHARDS } from "../budget.ts";
 import { DATASETS } from "../datasets.ts";
 import { type ShardStub, shardAt } from "../shards.ts";
-import { DAY } from "../time.ts";
+import { DAY, widen } from "../time.ts";
 import type {
   Answer,
   Dataset,
@@ -91,7 +91,8 @@ export class Queries {
     );
     const probes = ({ endpoints }: (typeof places)[number]) =>
       endpoints.reduce((sum, { count }) => sum + count, 0);
-    return { ...scope, places: places.sort((a, b) => probes(b) - probes(a)).slice(0, limit) };
+    places.sort((a, b) => probes(b) - probes(a));
+    return { ...scope, places: places.slice(0, limit), more: places.length > limit };
   }
 
   async events(): Promise<{ answer: EventsAnswer; format: "json" | "csv" }> {
@@ -106,16 +107,19 @@ export class Queries {
     });
     const format = readChoice(this.#parameters, "format", ["json", "csv"]) ?? "json";
     const limit = readLimit(this.#parameters);
-    const search = {
-      ...selected,
-      from: Math.max(selected.from, this.#now - kept),
-      requestId,
-      limit: limit + 1,
-    };
+    const { to, ...range } = widen(selected, this.#config.retention_days, this.#now);
+    const from = Math.min(to, Math.max(range.from, this.#now - kept));
+    const search = { ...selected, from, to, requestId, limit: limit + 1 };
     const found = (await this.#askAll((shard) => shard.findEvents(search))).flat();
     return {
       format,
-      answer: { events: newest(found, limit), more: found.length > limit, ignored: selected.ignored },
+      answer: {
+        from,
+        to,
+        events: newest(found, limit),
+        more: found.length > limit,
+        ignored: selected.ignored,
+      },
     };
   }
 

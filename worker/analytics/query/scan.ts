@@ -1,12 +1,12 @@
 import { OTHER } from "../datasets.ts";
 import type { Point } from "../points.ts";
 import { PageFiles } from "../store/page-files.ts";
-import { hasSummaries, PAGE_SPAN, PARTS } from "../store/pages.ts";
+import { hasSummaries, PARTS } from "../store/pages.ts";
 import { type PointTable, unpackPoints } from "../store/point-table.ts";
 import type { Shard } from "../store/shard.ts";
 import type { PackedSummary } from "../store/summary.ts";
 import type { PackedSeries } from "../store/tally.ts";
-import { floorTo, STEP } from "../time.ts";
+import { floorTo, PAGE_SPAN, STEP } from "../time.ts";
 import { Groups } from "./groups.ts";
 import { type Plan, passes } from "./plan.ts";
 

@@ -2,7 +2,7 @@
 
 import { declaredLength } from "../../http/length.ts";
 import type { Exchange } from "../../pipeline/exchange.ts";
-import type { FirewallEvent, Report, ScoreFinding } from "../../pipeline/report.ts";
+import type { FirewallEvent, OriginReport, Report, ScoreFinding } from "../../pipeline/report.ts";
 import type { Point } from "../points.ts";
 import { floorTo, MINUTE } from "../time.ts";
 import { withoutCredential } from "../views/anonymise.ts";
@@ -28,10 +28,9 @@ export function observation(
 
 export function recordTraffic(sink: Sink, exchange: Exchange, response: Response): void {
   const { host, now, score, path: wholePath } = exchange.facts;
-  const { cache, origin, matched, events } = exchange.report;
+  const { cache, origin, events } = exchange.report;
   const { status } = response;
   const path = withoutCredential(clip(wholePath, MAX_PATH_LENGTH));
-  const size = sizeOf(exchange, response);
   const labels = [
     host,
     path,
@@ -39,44 +38,89 @@ export function recordTraffic(sink: Sink, exchange: Exchange, response: Response
     mediaTypeOf(response),
     cache?.outcome ?? "",
     cache?.reason ?? "",
-    cache?.tier ?? (origin ? "origin" : ""),
+    tierOf(exchange.report),
     events?.at(-1)?.rule ?? "",
   ];
-  sink.addPoint("requests", observation(now, labels, [size ?? 0, size === undefined ? 1 : 0]));
-  if (size === undefined && (cache?.outcome === "miss" || cache?.outcome === "expired")) {
-    addSizeLater(sink, exchange.report, observation(now, labels));
-  }
+  const sums = sumsOf(exchange, response);
+  addSized(sink, exchange, labels, sums, 1);
+  if (exchange.report.counting || (sums[1] && isFill(cache)))
+    sink.beforeFlush(() => correctSums(sink, exchange, labels, sums));
 
   for (const event of events ?? []) {
     const stored = storedEvent(event, exchange, path, status);
     sink.addEvent(stored);
     sink.addPoint("firewall", observation(now, eventLabels(stored)));
   }
-  if (origin) {
-    const result = origin.failure ?? (status >= 500 ? "5xx" : "ok");
-    // Whole milliseconds let alike requests share a point.
-    sink.addPoint(
-      "origins",
-      observation(now, [host, path, origin.pool, origin.backend, result], [], [Math.round(origin.ms)]),
-    );
-  }
+  if (origin) addTries(sink, now, [host, path], origin, origin.status ?? status);
   if (score) sink.addPoint("scores", observation(now, [host, String(score.score)]));
-  for (const { id, phase, action } of matched ?? [])
-    sink.addPoint("rules", observation(now, [host, id, phase, action], [size ?? 0]));
 }
 
 /** The cache learns the length of a body that it stores once all of it has come. */
-function addSizeLater(sink: Sink, report: Report, point: Point): void {
-  sink.beforeFlush(() => {
-    if (report.bytes !== undefined)
-      sink.addPoint("requests", { ...point, count: 0, samples: 0, sums: [report.bytes, -1] });
-  });
+const isFill = (cache: Report["cache"]) => cache?.outcome === "miss" || cache?.outcome === "expired";
+
+function tierOf({ cache, origin }: Report): string {
+  const tier = cache?.tier ?? (origin ? "origin" : "");
+  return tier === "origin" && origin?.failure ? "failed" : tier;
 }
 
-/** Undefined for a body that streams with no stated length: counting its bytes would mean copying each one. */
-function sizeOf({ facts, report }: Exchange, { status, headers }: Response): number | undefined {
-  if (facts.method === "HEAD" || status === 101 || status === 204 || status === 304) return 0;
-  return report.bytes ?? declaredLength(headers);
+/** As the `requests` dataset lists them. */
+type Sums = [bytes: number, unsized: number, spared: number, sparedKnown: number];
+
+const toSums = (sent: number | undefined, spared: number | undefined): Sums => [
+  sent ?? 0,
+  sent === undefined ? 1 : 0,
+  spared ?? 0,
+  spared === undefined ? 0 : 1,
+];
+
+/** A body that streams past with no stated length is unsized: counting its bytes would mean copying each one. */
+function sumsOf({ facts, report }: Exchange, { status, headers }: Response): Sums {
+  const isEmpty = facts.method === "HEAD" || status === 101 || status === 204 || status === 304;
+  return toSums(isEmpty ? 0 : (report.bytes ?? declaredLength(headers)), report.spared);
+}
+
+/** Adds what was learnt of a body while it streamed. */
+function correctSums(sink: Sink, exchange: Exchange, labels: string[], before: Sums): void {
+  const { bytes, spared } = exchange.report;
+  const [sent, unsized] = before;
+  const change = toSums(unsized ? bytes : sent, spared).map((sum, index) => sum - (before[index] ?? 0));
+  if (change.some(Boolean)) addSized(sink, exchange, labels, change, 0);
+}
+
+/** The datasets that have bytes. With a `count` of 0 it adds to the sums of a request that is already counted. */
+function addSized(
+  sink: Sink,
+  { facts, report }: Exchange,
+  labels: string[],
+  sums: number[],
+  count: number,
+): void {
+  const time = floorTo(facts.now, MINUTE);
+  // The buffer adds later points into these lists, so each gets its own.
+  sink.addPoint("requests", { time, labels, count, samples: count, sums: sums.slice(), values: [] });
+  for (const { id, phase, action } of report.matched ?? []) {
+    const ofRule = [facts.host, id, phase, action];
+    sink.addPoint("rules", {
+      time,
+      labels: ofRule,
+      count,
+      samples: count,
+      sums: sums.slice(0, 2),
+      values: [],
+    });
+  }
+}
+
+function addTries(sink: Sink, now: number, page: string[], origin: OriginReport, status: number): void {
+  // Whole milliseconds let alike requests share a point.
+  const add = (backend: string, result: string, ms: number) =>
+    sink.addPoint("origins", observation(now, [...page, origin.pool, backend, result], [], [Math.round(ms)]));
+  let lastMs = origin.ms;
+  for (const { backend, failure, ms } of origin.failedOver ?? []) {
+    add(backend, failure, ms);
+    lastMs -= ms;
+  }
+  add(origin.backend, origin.failure ?? (status >= 500 ? "5xx" : "ok"), Math.max(0, lastMs));
 }
 
 function mediaTypeOf({ headers }: Response): string {

@@ -4,8 +4,8 @@
 import type { Retention } from "../../config/analytics.ts";
 import { DATASETS } from "../datasets.ts";
 import { type Point, PointSet } from "../points.ts";
-import { DAY, floorTo, HOUR, INTERVALS, MINUTE, STEP } from "../time.ts";
-import type { Dataset, Interval } from "../wire.ts";
+import { floorTo, INTERVALS, keptSince, PAGE_SPAN, STEP } from "../time.ts";
+import type { Dataset } from "../wire.ts";
 import type { Database } from "./database.ts";
 import { PageFiles } from "./page-files.ts";
 import { type PointTable, packPoints, unpackPoints } from "./point-table.ts";
@@ -15,20 +15,12 @@ import { thin } from "./thin.ts";
 
 const MAX_POINTS = 1500;
 
-/** A row for each minute would take most of a day's writes. */
-export const PAGE_SPAN: Record<Interval, number> = { minute: 30 * MINUTE, hour: HOUR, day: DAY };
-
 export const PARTS = { whole: 0, total: 1, sample: 2, summary: (dimension: number) => 3 + dimension };
 
 /** These only explain the vitals, and a summary of each of their dimensions would triple the store. */
 const UNSUMMARISED: readonly Dataset[] = ["timings", "culprits"];
 
 export const hasSummaries = (dataset: Dataset) => !UNSUMMARISED.includes(dataset);
-
-/** The start of the oldest page that is still kept. */
-export function keptSince(interval: Interval, retention: Retention, now: number): number {
-  return floorTo(now - retention[`${interval}s`] * DAY, PAGE_SPAN[interval]);
-}
 
 /** Adds points to their minute, hour and day, each from the same exact input. */
 export function rollUp(
