@@ -63,7 +63,8 @@ export async function run({ quick }: BenchOptions): Promise<Section> {
       title,
       method: `wrk with ${CONNECTIONS} connections and a browser's headers, against plain workerd, for a 1 KB page. Merlon is \`merlon serve\`
 with ${RULES} custom rules, the managed rules, the attack score and analytics on. The baselines have no firewall. Each figure is the
-median of interleaved one-second rounds; wrk and the origin share the machine.`,
+median of interleaved one-second rounds; wrk and the origin share the machine. The beacon is off, so no page is
+rewritten. That is what differs from [the whole edge](#the-whole-edge), whose rates also come from another run.`,
       tables: [
         {
           columns: ["Request", "Merlon, requests/s", "Baseline", "Baseline, requests/s", "Ratio"],

@@ -9,8 +9,12 @@ export interface Report {
   cache: CacheReport | undefined;
   /** Absent when no origin was asked before the response began. */
   origin: OriginReport | undefined;
-  /** The body's length where the sender knows it and no Content-Length says so. */
+  /** The bytes of body sent to the client, where the sender knows them and no Content-Length says so. */
   bytes: number | undefined;
+  /** The bytes of body that the origin did not send, because a copy answered. */
+  spared: number | undefined;
+  /** True if `bytes` or `spared` will be set only when the body has ended. */
+  counting: boolean;
 }
 
 export function newReport(): Report {
@@ -21,6 +25,8 @@ export function newReport(): Report {
     cache: undefined,
     origin: undefined,
     bytes: undefined,
+    spared: undefined,
+    counting: false,
   };
 }
 
@@ -71,6 +77,10 @@ export interface OriginReport {
   ms: number;
   /** Set when no response came. */
   failure?: "unreachable" | "timeout";
+  /** Set when one did. A stale copy may hide it from the client. */
+  status?: number;
+  /** The tries before the last. */
+  failedOver?: { backend: string; ms: number; failure: "unreachable" | "timeout" | "5xx" }[];
 }
 
 export function noteMatch(report: Report, rule: MatchedRule): void {
