@@ -6,10 +6,12 @@ import type { Exchange } from "../pipeline/exchange.ts";
 import { isOwnPath, OWN_PREFIX } from "../pipeline/own-path.ts";
 import type { RequestStep } from "../pipeline/runner.ts";
 import { log, messageOf } from "../util/log.ts";
-import { dropAdminToken, hasAdminToken, isAdminOpen } from "./admin.ts";
+import { type Access, createGate, dropToken, hasTokens, isAdminOpen } from "./admin.ts";
 import type { Context, Routes } from "./routes.ts";
 
 const API_PREFIX = `${OWN_PREFIX}/api`;
+/** These are POSTs only because their question needs a body. */
+const QUESTIONS = [`${API_PREFIX}/rules/check`, `${API_PREFIX}/trace`];
 
 export interface Mounts {
   /** Skip the firewall, so that no rule can hide the Worker's health or make a challenge unsolvable. */
@@ -18,7 +20,7 @@ export interface Mounts {
   filtered: Routes[];
   /** The dashboard's shell, which holds no data. It skips the firewall, so that a bad rule cannot lock the owner out. */
   shell: Routes[];
-  /** Need the token, and with it skip the firewall. */
+  /** Need a token, and with one skip the firewall. The read token may only GET. */
   api: Routes[];
 }
 
@@ -35,6 +37,7 @@ export function createEndpoints(config: Config, mounts: Mounts): Endpoints {
     new Set(groups.flatMap(({ routes }) => routes.map(({ path }) => OWN_PREFIX + path)));
   const unfiltered = pathsOf(mounts.unfiltered);
   const shell = pathsOf(mounts.shell);
+  const accessOf = createGate();
 
   const app = new Hono<Context>({ getPath: (_, options) => options?.env?.exchange.facts.path ?? "" });
   app.use(async (c, next) => {
@@ -44,10 +47,8 @@ export function createEndpoints(config: Config, mounts: Mounts): Endpoints {
   });
   app.use(`${API_PREFIX}/*`, async (c, next) => {
     if (!isAdminOpen(config, c.var.exchange)) return c.notFound();
-    if (!(await hasAdminToken(config, c.var.exchange))) {
-      const error = "Send the admin token as `Authorization: Bearer TOKEN`.";
-      return c.json({ error }, 401, { "www-authenticate": "Bearer", "cache-control": "no-store" });
-    }
+    const refused = refusalOf(await accessOf(c.var.exchange), c.var.exchange);
+    if (refused) return refused;
     await next();
     c.header("cache-control", "no-store");
     c.header("x-content-type-options", "nosniff");
@@ -72,7 +73,8 @@ export function createEndpoints(config: Config, mounts: Mounts): Endpoints {
     const { path } = exchange.facts;
     if (unfiltered.has(path)) return true;
     if (shell.has(path)) return isAdminOpen(config, exchange);
-    return path.startsWith(`${API_PREFIX}/`) && hasAdminToken(config, exchange);
+    if (!path.startsWith(`${API_PREFIX}/`) || !isAdminOpen(config, exchange)) return false;
+    return (await accessOf(exchange)).role !== undefined;
   }
 
   return {
@@ -88,13 +90,28 @@ export function createEndpoints(config: Config, mounts: Mounts): Endpoints {
       }
       // The site's scripts must never run on the dashboard's origin.
       if (facts.host === config.admin.host) return notFound(exchange);
-      return env.MERLON_ADMIN_TOKEN && facts.headers.has("authorization")
-        ? dropAdminToken(exchange)
-        : undefined;
+      return hasTokens(env) && facts.headers.has("authorization") ? dropToken(exchange) : undefined;
     },
 
     fetch: async (request, exchange) => app.fetch(request, { exchange }, exchange.ctx as ExecutionContext),
   };
+}
+
+function refusalOf({ role, waitMs }: Access, { facts }: Exchange): Response | undefined {
+  const refuse = (status: number, error: string, headers = {}) =>
+    Response.json({ error }, { status, headers: { ...headers, "cache-control": "no-store" } });
+  if (waitMs) {
+    const seconds = String(Math.ceil(waitMs / 1000));
+    const error = `Too many wrong tokens came from this address. Try again in ${seconds} s, or from another.`;
+    return refuse(429, error, { "retry-after": seconds });
+  }
+  if (!role)
+    return refuse(401, "Send the admin token as `Authorization: Bearer TOKEN`.", {
+      "www-authenticate": "Bearer",
+    });
+  const reads = facts.method === "GET" || facts.method === "HEAD" || QUESTIONS.includes(facts.path);
+  if (role === "admin" || reads) return undefined;
+  return refuse(403, "This is MERLON_READ_TOKEN, which changes nothing. Use MERLON_ADMIN_TOKEN.");
 }
 
 export function notFound({ facts }: Exchange): Response {

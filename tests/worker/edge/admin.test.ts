@@ -101,3 +101,69 @@ test("the token is never logged, nor sent to an origin by a mistyped path", asyn
   expect(logs().length).toBeGreaterThan(0);
   expect(JSON.stringify(logs())).not.toContain(TOKEN);
 });
+
+describe("the read token", () => {
+  const READ = "a-token-that-only-reads";
+  const both = { variables: { MERLON_ADMIN_TOKEN: TOKEN, MERLON_READ_TOKEN: `${READ}\n` } };
+  const headers = { authorization: `Bearer ${READ}` };
+
+  test.each(API)("%s %s", async (method, path) => {
+    const reads = method === "GET" || /\/(trace|rules\/check)$/.test(path);
+    const status = await edgeWith({}, both).status(path, { method, headers });
+    expect(reads ? [200, 400] : [403]).toContain(status);
+  });
+
+  test("opens the API by itself, passes the firewall, and never reaches an origin", async () => {
+    const variables = { MERLON_READ_TOKEN: READ };
+    const edge = edgeWith({ rules: [rule("block", 'http.request.uri.path ne "/page"')] }, { variables });
+    expect(await edge.status("/_merlon/api/status", { headers })).toBe(200);
+    expect((await edge.seenByOrigin("/page", { headers })).headers).not.toHaveProperty("authorization");
+  });
+
+  test("does not free its holder to guess the admin token", async () => {
+    const edge = edgeWith({}, both);
+    expect(await edge.status("/_merlon/api/status", { headers })).toBe(200);
+    await guess(edge, 11);
+    expect(await edge.status("/_merlon/api/status", { headers: signedIn })).toBe(429);
+  });
+});
+
+async function guess(edge, times, init = () => ({})) {
+  const statuses = [];
+  for (let n = 0; n < times; n++) {
+    const headers = { authorization: `Bearer guess-${n}` };
+    statuses.push(await edge.status("/_merlon/api/status", { headers, ...init(n) }));
+  }
+  return statuses;
+}
+
+describe("guesses at a token", () => {
+  test("stop after ten in every isolate, when even the right one tells nothing", async () => {
+    const edge = edgeWith({}, open);
+    expect(await guess(edge, 12)).toEqual([...Array(10).fill(401), 429, 429]);
+    const other = edgeWith({}, { ...open, site: edge.site });
+    const response = await other.fetch("/_merlon/api/status", { headers: signedIn });
+    expect(response.status).toBe(429);
+    expect(Number(response.headers.get("retry-after"))).toBeGreaterThan(290);
+  });
+
+  test("are counted for a whole IPv6 /64", async () => {
+    const statuses = await guess(edgeWith({}, open), 11, (n) => ({ ip: `2001:db8::${n + 1}` }));
+    expect(statuses.at(-1)).toBe(429);
+  });
+
+  test("lock out neither an owner elsewhere, nor one who had signed in from there", async () => {
+    const edge = edgeWith({}, open);
+    expect(await edge.status("/_merlon/api/status", { headers: signedIn })).toBe(200);
+    await guess(edge, 11);
+    expect(await edge.status("/_merlon/api/status", { headers: signedIn })).toBe(200);
+    expect(await edge.status("/_merlon/api/status", { headers: signedIn, ip: "192.0.2.1" })).toBe(200);
+  });
+
+  test("count a repeated old token once", async () => {
+    const edge = edgeWith({}, open);
+    const statuses = await guess(edge, 20, () => ({ headers: { authorization: "Bearer rotated" } }));
+    expect(new Set(statuses)).toEqual(new Set([401]));
+    expect(await edge.status("/_merlon/api/status", { headers: signedIn })).toBe(200);
+  });
+});

@@ -213,3 +213,10 @@ describe("the object's storage", () => {
     expect(await runInDurableObject(stub, (_, state) => rows(state))).toBe(1);
   });
 });
+
+test("clients with no address are not limited as if they were one", async () => {
+  const ratelimit = { period: 60, requests_per_period: 1 };
+  const edge = edgeWith({ rules: [rule("block", "true", undefined, { ratelimit })] });
+  expect([await edge.status("/", { ip: "" }), await edge.status("/", { ip: "" })]).toEqual([200, 200]);
+  expect([await edge.status("/"), await edge.status("/")]).toEqual([200, 429]);
+});

@@ -50,7 +50,8 @@ export function compileLimits(config: Config, program: Program): Evaluate<readon
       : undefined;
     const keyOf = compileKey(rule.id, ratelimit, { ...source, path }, program);
     const guard = { ...guardOf(rule), reason: rule.description || describe(ratelimit) };
-    return [{ guard, ratelimit, source, counting, keyOf, quota: quotaOf(ratelimit) }];
+    const byAddress = ratelimit.characteristics.some((expression) => expression.trim() === "ip.src");
+    return [{ guard, ratelimit, source, counting, keyOf, byAddress, quota: quotaOf(ratelimit) }];
   });
   if (entries.length === 0) return () => NONE;
   const matching = program.filters(entries, ({ source }) => source);
@@ -65,6 +66,8 @@ export function compileLimits(config: Config, program: Program): Evaluate<readon
     const checks: Check[] = [];
     for (const entry of entries) {
       const { guard, ratelimit, counting, quota } = entry;
+      // Clients with no address would share one counter, and any of them could use it up for all.
+      if (entry.byAddress && facts.clientIp === undefined) continue;
       const ask = subjectTo.includes(entry);
       const needsResponse = counting?.fields?.some(readsResponse) === true;
       const counts = needsResponse || countedNow.includes(entry);
