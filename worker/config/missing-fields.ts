@@ -7,6 +7,8 @@ export interface Deployment {
   runtime: "cloudflare" | "serve";
   /** The fields that it cannot supply. */
   absent: readonly string[];
+  /** Those of them that no deployment can. */
+  neverSupplied: readonly string[];
 }
 
 /** `botManagement` says whether the zone has Cloudflare's paid Bot Management. */
@@ -16,7 +18,12 @@ export function deploymentOf(
   botManagement: boolean,
 ): Deployment {
   const kinds = !RUNTIMES[runtime].hasGeography ? ["network", "bots"] : botManagement ? [] : ["bots"];
-  return { runtime, absent: kinds.flatMap((kind) => wasm.ruleFieldsFrom(kind)) };
+  const neverSupplied = wasm.ruleFieldsFrom("absent");
+  return {
+    runtime,
+    absent: [...kinds.flatMap((kind) => wasm.ruleFieldsFrom(kind)), ...neverSupplied],
+    neverSupplied,
+  };
 }
 
 export interface RuleToCheck {
@@ -42,8 +49,26 @@ const OUTCOMES: Record<string, string> = {
   same: "that makes no difference to what it matches",
 };
 
-const whyAbsent = ({ runtime }: Deployment) =>
-  runtime === "serve" ? "`merlon serve` cannot supply" : "Cloudflare supplies only with Bot Management";
+/** What a Worker can test in place of a field. */
+const SUBSTITUTES: [RegExp, string][] = [
+  [/^cf\.(?:client\.bot|bot_management\.verified_bot)$/, 'cf.verified_bot_category ne ""'],
+  [/^cf\.zone\.name$/, "http.host"],
+];
+
+/** Such as "cf.client.bot, which Cloudflare supplies only with Bot Management". */
+function whyAbsent(fields: string[], { runtime, neverSupplied }: Deployment): string {
+  const here =
+    runtime === "serve" ? "`merlon serve` cannot supply" : "Cloudflare supplies only with Bot Management";
+  const groups = Map.groupBy(fields, (field) =>
+    neverSupplied.includes(field) ? "Cloudflare gives to no Worker" : here,
+  );
+  return [...groups].map(([why, names]) => `${names.join(" and ")}, which ${why}`).join(", and ");
+}
+
+function substitutes(fields: string[], { runtime }: Deployment): string {
+  const [, test] = SUBSTITUTES.find(([field]) => fields.some((each) => field.test(each))) ?? [];
+  return test && runtime === "cloudflare" ? ` A Worker can use \`${test}\` in its place.` : "";
+}
 
 /** As `missingFields`, for a value expression that reads these fields. `soleKey` is for one that alone tells clients apart. */
 export function missingInValue(
@@ -57,7 +82,7 @@ export function missingInValue(
   return {
     fields,
     severity: soleKey ? "error" : "warning",
-    message: `This reads ${fields.join(" and ")}, which ${whyAbsent(deployment)}, so ${outcome}.`,
+    message: `This reads ${whyAbsent(fields, deployment)}, so ${outcome}.`,
   };
 }
 
@@ -68,8 +93,10 @@ export function missingFields(
   deployment: Deployment,
 ): MissingFields | undefined {
   const { absent } = deployment;
-  // Most rules name no such field, and need not be parsed again. `ip.src` may be spelt `ip.geoip`.
-  if (!absent.some((field) => rule.expression.includes(field.replace("ip.src", "")))) return undefined;
+  // Most rules name no such field, and need not be parsed again.
+  if (!/cf\.|ip\.(?:src|geoip)\.|request\.version|jwt/.test(rule.expression)) return undefined;
+  const spelt = rule.expression.replaceAll("ip.geoip", "ip.src").replaceAll("is_jwt_", "http.request.jwt.");
+  if (!absent.some((field) => spelt.includes(field))) return undefined;
   return withExpression(wasm, rule.expression, { kind: "filter", lists: rule.lists }, (builder) => {
     const fields = builder.lastFields().filter((field) => absent.includes(field));
     if (fields.length === 0) return undefined;
@@ -77,7 +104,7 @@ export function missingFields(
     return {
       fields,
       severity: rule.blocks && (outcome === "always" || outcome === "wider") ? "error" : "warning",
-      message: `This rule reads ${fields.join(" and ")}, which ${whyAbsent(deployment)}, so ${OUTCOMES[outcome]}.`,
+      message: `This rule reads ${whyAbsent(fields, deployment)}, so ${OUTCOMES[outcome]}.${substitutes(fields, deployment)}`,
     };
   });
 }

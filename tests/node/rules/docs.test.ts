@@ -38,5 +38,7 @@ test("the example of merlon eval gives what is shown", async () => {
 test("every field and function is listed", () => {
   const fields = describeFields(wasm).map(({ name }) => `\`${name.replace(/^raw\./, "")}\``);
   const functions = describeFunctions(wasm).map(({ name }) => `\`${name}(`);
-  expect([...fields, ...functions].filter((mention) => !page.includes(mention))).toEqual([]);
+  const families = [...page.matchAll(/(`[\w.]+\.)\*`/g)].map(([, start]) => start);
+  const isListed = (mention) => page.includes(mention) || families.some((start) => mention.startsWith(start));
+  expect([...fields, ...functions].filter((mention) => !isListed(mention))).toEqual([]);
 });

@@ -165,7 +165,7 @@ describe("what cannot be carried over", () => {
       ["block", "true", { response: { status_code: 200 } }],
       /^left-out: .*status_code`: must be at least 400/,
     ],
-    [CUSTOM, ["block", "cf.llm.prompt.detected"], /^disabled: .*cf\.llm\.prompt\.detected/],
+    [CUSTOM, ["block", "cf.llm.prompt.detected"], /^changed: .*cf\.llm\.prompt\.detected.*no Worker/],
     [CUSTOM, ["block", "not ip.src in $office"], /^disabled: It needs the list \$office/],
     [CUSTOM, ["block", "ip.src in $cf.anonymizer"], /^disabled: .*only Cloudflare has/],
     [CUSTOM, ["block", 'http.referer eq "$5" or http.referer eq r#"a"$b"#'], /^kept/],

@@ -104,7 +104,12 @@ impl Absence<'_> {
             | Node::Logic(..)
             | Node::Any(_)
             | Node::All(_) => false,
-            Node::Call(Function::Concat, arguments) => arguments.iter().all(|&each| self.is_void(each)),
+            Node::Call(Function::HashInRange, arguments) => {
+                arguments[2..].iter().all(|&each| self.is_void(each))
+            }
+            Node::Call(function, arguments) if function.skips_missing() => {
+                arguments.iter().all(|&each| self.is_void(each))
+            }
             Node::CallEach(_, arguments) => self.is_void(arguments[0]),
             // A call with a missing argument is missing, and arrays are combined only as far as the shortest.
             node => node.children().iter().any(|&child| self.is_void(child)),

@@ -15,6 +15,7 @@ pub use signatures::{Parameter, Signature};
 pub use text::{Pieces, cut, trim};
 
 use crate::address;
+use crate::fields::Field;
 use crate::heap::{Heap, Span, Value};
 use crate::regex::{RegexId, Searchers};
 use crate::syntax::Syntax;
@@ -48,9 +49,18 @@ pub enum Function {
     WildcardReplace(u32),
     Uuid,
     TimedHmac,
+    Coalesce,
+    HashInRange,
+    /// Asks this map for a token configuration's id. It is parsed into [`Self::HasKey`].
+    Jwt(Field),
 }
 
 impl Function {
+    /// Whether it passes over a missing argument. Any other function is then missing itself.
+    pub fn skips_missing(self) -> bool {
+        matches!(self, Self::Concat | Self::Coalesce | Self::HashInRange)
+    }
+
     /// Whether it takes no longer for a longer value.
     pub fn is_trivial(self) -> bool {
         matches!(self, Self::Len | Self::StartsWith | Self::EndsWith | Self::Substring | Self::HasKey)
@@ -75,7 +85,7 @@ pub fn apply(
     if function == Function::Concat {
         return text::concat(heap, arguments);
     }
-    if heap.exhausted || arguments.contains(&Value::Missing) {
+    if heap.exhausted || !function.skips_missing() && arguments.contains(&Value::Missing) {
         return Value::Missing;
     }
     apply_to_present(function, arguments, heap, syntax, workspace).unwrap_or_default()
@@ -95,6 +105,9 @@ fn apply_to_present(
     let first = arguments[0];
     Some(match function {
         Function::Concat => text::concat(heap, arguments),
+        Function::Coalesce => *arguments.iter().find(|&&argument| argument != Value::Missing)?,
+        Function::HashInRange => Value::Int(signing::hash_in_range(heap, int(0)?, int(1)?, &arguments[2..])?),
+        Function::Jwt(_) => return None,
         Function::Lower => Value::String(heap.push_edited(string(0)?, simd::make_lowercase)),
         Function::Upper => Value::String(heap.push_edited(string(0)?, simd::make_uppercase)),
         Function::Len => Value::Int(string(0).map_or(first.elements().len(), Span::len) as i64),

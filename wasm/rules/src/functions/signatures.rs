@@ -2,9 +2,10 @@
 
 use self::Parameter::{
     Any, Between, Bits, Computed, Constant, ElementOfFirst, Flags, JsonStep, LikeFirst, Map, Printable,
-    Query, Replacement, Scalars, Separator, Sequence,
+    Query, Replacement, Scalars, Seed, Separator, Sequence, Whatever,
 };
 use super::Function;
+use crate::fields::Field;
 use crate::regex::RegexId;
 use crate::types::Type;
 
@@ -34,6 +35,9 @@ pub enum Parameter {
     JsonStep,
     LikeFirst,
     ElementOfFirst,
+    /// A string, an integer or an address that is not a literal.
+    Seed,
+    Whatever,
 }
 
 pub struct Signature {
@@ -51,6 +55,7 @@ const S: Type = Type::STRING;
 const I: Type = Type::INT;
 const TEXT: Parameter = Any(S);
 const SOURCE: Parameter = Computed(S);
+const BOUND: Parameter = Between(i64::MIN, i64::MAX);
 const COUNT: Parameter = Between(0, i64::MAX);
 
 /// The name and the number of required parameters are read from `usage`, where `[` starts the optional ones.
@@ -122,6 +127,13 @@ static SIGNATURES: &[Signature] = &[
         &[SOURCE, Constant, Replacement, Flags("s")],
         S,
     ),
+    Signature {
+        result: None,
+        ..define("coalesce(first, second[, ...])", Function::Coalesce, &[Whatever, LikeFirst], S)
+    },
+    define("hash_in_range(least, end, seed[, ...])", Function::HashInRange, &[BOUND, BOUND, Seed], I),
+    define("is_jwt_present(configuration)", Function::Jwt(Field::JwtPresent), &[Constant], Type::BOOL),
+    define("is_jwt_valid(configuration)", Function::Jwt(Field::JwtValid), &[Constant], Type::BOOL),
     define("uuidv4(cf.random_seed)", Function::Uuid, &[TEXT], S),
     define(
         "is_timed_hmac_valid_v0(key, message, ttl, now[, separator_length[, \"s\"]])",

@@ -4,13 +4,32 @@ use hmac::{Hmac, Mac};
 use sha2::{Digest, Sha256};
 
 use super::encodings::{Decoding, encode_base64, url_decode};
-use crate::heap::{Heap, Span};
+use crate::heap::{Heap, Span, Value};
 
 const TIME_DIGITS: usize = 10;
 const SHORTEST_MAC: usize = 43;
 
 pub fn sha256(bytes: &[u8]) -> [u8; 32] {
     Sha256::digest(bytes).into()
+}
+
+/// A number from `least` up to but not including `end`. `None` if every seed is missing.
+pub fn hash_in_range(heap: &Heap, least: i64, end: i64, seeds: &[Value]) -> Option<i64> {
+    let mut present = seeds.iter().filter(|&&seed| seed != Value::Missing).peekable();
+    present.peek()?;
+    let mut hasher = Sha256::new();
+    for seed in present {
+        match *seed {
+            Value::Int(number) => hasher.update(number.to_le_bytes()),
+            Value::String(bytes) | Value::Ip(bytes) => {
+                hasher.update((bytes.len() as u64).to_le_bytes());
+                hasher.update(heap.text(bytes));
+            }
+            _ => return None,
+        }
+    }
+    let hash = u64::from_le_bytes(*hasher.finalize().first_chunk()?);
+    Some(least.wrapping_add_unsigned(hash.checked_rem(end.abs_diff(least))?))
 }
 
 /// Takes its bits from the first 16 bytes of the seed, or from the digest of a shorter one.

@@ -39,11 +39,19 @@ impl Parser<'_> {
                 }
             };
             if let Some(fault) = fault {
-                return Err(misuse(
-                    argument.span.clone(),
-                    format!("argument {} of {name}() {fault}", index + 1),
-                ));
+                let mut problem =
+                    misuse(argument.span.clone(), format!("argument {} of {name}() {fault}", index + 1));
+                // Cloudflare's concat() once took numbers. `merlon import` acts on this hint.
+                if signature.function == Function::Concat && argument.value_type == Type::INT {
+                    problem.hint = Some("Put the number in to_string().".into());
+                }
+                return Err(problem);
             }
+        }
+        if let Function::Jwt(field) = signature.function {
+            self.fields.insert(field);
+            let ids = [self.syntax.add(Node::Field(field)), arguments[0].id];
+            return Ok(self.term(Node::Call(Function::HasKey, ids.into()), Type::BOOL, start));
         }
         let function = self.with_pattern(signature.function, &arguments)?;
         let result = signature.result.unwrap_or(first);
@@ -108,6 +116,7 @@ impl Parser<'_> {
             Parameter::Bits(most) => self.unmet(Parameter::Between(1, most), argument, first),
             Parameter::Between(least, most) => {
                 (!number.is_some_and(|number| (least..=most).contains(&number))).then(|| match most {
+                    _ if least == i64::MIN => "an integer literal".to_owned(),
                     i64::MAX => format!("an integer literal, {least} or more"),
                     _ => format!("an integer literal from {least} to {most}"),
                 })
@@ -133,12 +142,17 @@ impl Parser<'_> {
             Parameter::JsonStep => {
                 typed(matches!(given, Type::STRING | Type::INT), "a member's name or a position")
             }
+            Parameter::Seed => {
+                typed(matches!(given, Type::STRING | Type::INT | Type::IP), "a String, an Int or an IP")
+                    .or_else(|| unless(!is_literal, "a field or a call, not a literal"))
+            }
+            Parameter::Whatever => None,
             Parameter::LikeFirst => exactly(first),
             Parameter::ElementOfFirst => exactly(first.element().unwrap_or(first)),
         }
     }
 
-    /// Compiles the pattern of a replacing function.
+    /// Checks the literals that must agree, and compiles the pattern of a replacing function.
     fn with_pattern(&mut self, function: Function, arguments: &[Term]) -> Parsed<Function> {
         let text = |index: usize| {
             arguments.get(index).and_then(|term| self.syntax.string(term.id)).unwrap_or_default()
@@ -153,6 +167,16 @@ impl Parser<'_> {
             Function::WildcardReplace(_) => {
                 let wildcard = Wildcard::parse(text(1), text(3).is_empty()).map_err(fault)?;
                 Function::WildcardReplace(self.syntax.globs.insert_full(wildcard).0 as u32)
+            }
+            Function::HashInRange => {
+                let bound = |index: usize| match self.syntax.node(arguments[index].id) {
+                    Node::Literal(Literal::Int(number)) => Some(*number),
+                    _ => None,
+                };
+                if bound(1) <= bound(0) {
+                    return Err(fault("the range's end must be above its start"));
+                }
+                function
             }
             other => other,
         })
