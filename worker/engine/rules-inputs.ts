@@ -19,13 +19,30 @@ export interface Input {
 const target = (path: string, query: string) => (query === "" ? path : `${path}?${query}`);
 const site = (facts: RequestFacts) => `${facts.scheme}://${facts.authority}`;
 
+/** Cloudflare replaces this header before a Worker sees it, while its own rules see the client's. */
+const acceptEncoding = ({ cf, headers }: RequestFacts) =>
+  (cf?.clientAcceptEncoding ?? headers.get("accept-encoding")) || null;
+
+/** A key may lead into a nested object, as `edgeL4.deliveryRate` does. */
+function within(outer: (facts: RequestFacts) => unknown, key: string): Reader {
+  const [first = "", second] = key.split(".");
+  const read: Reader = (facts) => (outer(facts) as Properties)?.[first];
+  return second === undefined ? read : within(read, second);
+}
+
 /** What is more than one property. A source names these with `()`. */
 const COMPUTED: Record<string, Reader> = {
   target: (facts) => target(facts.path, facts.query),
   url: (facts) => site(facts) + target(facts.path, facts.query),
   rawTarget: (facts) => target(facts.rawPath, facts.rawQuery),
   rawUrl: (facts) => site(facts) + target(facts.rawPath, facts.rawQuery),
-  headerList: ({ headers }) => headers.list,
+  headerList: (facts) => {
+    const { list } = facts.headers;
+    if (typeof facts.cf?.clientAcceptEncoding !== "string") return list;
+    const at = list.findIndex((name, index) => name === "accept-encoding" && index % 2 === 0);
+    const written = acceptEncoding(facts);
+    return at < 0 ? list : written ? list.with(at + 1, written) : list.toSpliced(at, 2);
+  },
   seconds: ({ now }) => Math.floor(now / 1000),
   milliseconds: ({ now }) => Math.floor(now % 1000),
   isSecure: ({ scheme }) => scheme === "https",
@@ -47,6 +64,8 @@ const COMPUTED: Record<string, Reader> = {
   certPresented: ({ cf }) => cf?.tlsClientAuth && cf.tlsClientAuth.certPresented === "1",
   certVerified: ({ cf }) => cf?.tlsClientAuth && cf.tlsClientAuth.certVerified === "SUCCESS",
   certRevoked: ({ cf }) => cf?.tlsClientAuth && cf.tlsClientAuth.certRevoked === "1",
+  isTcp: ({ cf }) => cf?.httpProtocol && cf.httpProtocol !== "HTTP/3",
+  hostMetadata: ({ cf }) => (cf?.hostMetadata ? JSON.stringify(cf.hostMetadata) : undefined),
   // Cloudflare sends an empty object where it has none.
   detectionIds: ({ cf }) => cf?.botManagement?.detectionIds && Object.values(cf.botManagement.detectionIds),
 };
@@ -55,10 +74,11 @@ const COMPUTED: Record<string, Reader> = {
 const PROPERTY: Record<string, (key: string) => Reader> = {
   request: (key) => (facts) => facts[key as keyof RequestFacts] as Reading,
   progress: (key) => (facts) => facts[key as keyof RequestFacts] as Reading,
-  header: (name) => (facts) => facts.headers.get(name),
+  header: (name) => (name === "accept-encoding" ? acceptEncoding : (facts) => facts.headers.get(name)),
   "header-text": (name) => (facts) => facts.headers.get(name) ?? "",
-  network: (key) => (facts) => (facts.cf as Properties)?.[key],
-  bots: (key) => (facts) => (facts.cf?.botManagement as Properties)?.[key],
+  network: (key) => within((facts) => facts.cf, key),
+  bots: (key) => within((facts) => facts.cf?.botManagement, key),
+  absent: () => () => undefined,
   score: (key) => (facts) => (facts.score as Properties)?.[key],
 };
 

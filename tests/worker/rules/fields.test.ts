@@ -211,3 +211,36 @@ describe("a multipart body", () => {
     expect(read(".values[1]", body.slice(0, body.indexOf("tes\r")))).toBe("by");
   });
 });
+
+test.each([
+  ["cf.tls_client_auth.cert_serial", { tlsClientAuth: { certSerial: "5E" } }, "5E"],
+  ["cf.tls_client_hello_length", { tlsClientHelloLength: "508" }, 508],
+  ["cf.bot_management.js_detection.passed", { botManagement: { jsDetection: { passed: true } } }, true],
+  ['lookup_json_integer(cf.hostname.metadata, "n")', { hostMetadata: { n: 7 } }, 7],
+  ["cf.edge.client_tcp", { httpProtocol: "HTTP/3" }, false],
+  ["cf.waf.credential_check.password_leaked", {}, undefined],
+  ['is_jwt_valid("id")', {}, undefined],
+  ['http.request.headers["accept-encoding"][0]', { clientAcceptEncoding: "identity" }, "identity"],
+  ['join(http.request.headers.values, "|")', { clientAcceptEncoding: "identity" }, "identity"],
+  ['has_key(http.request.headers, "accept-encoding")', { clientAcceptEncoding: "" }, false],
+  ['http.request.headers["accept-encoding"][0]', {}, "br, gzip"],
+  ['coalesce(ip.src.city, ip.src.country, "?")', { country: "SE" }, "SE"],
+  ["hash_in_range(0, 100, ip.src.city, ip.src.asnum)", {}, undefined],
+])("%s with %j", (expression, cf, value) => {
+  expect(evaluate(expression, { cf, headers: { "accept-encoding": "br, gzip" } })).toBe(value);
+});
+
+test("hash_in_range spreads seeds evenly over its range, and passes over a missing one", () => {
+  const rules = compile({
+    values: ["hash_in_range(-2, 2, ip.src)", "hash_in_range(-2, 2, ip.src.city, ip.src)"],
+  });
+  const counts = {};
+  for (let host = 0; host < 256; host++) {
+    const facts = factsWith({ clientIp: `192.0.2.${host}` });
+    const bucket = rules.value(0, facts);
+    expect(rules.value(1, facts)).toBe(bucket);
+    counts[bucket] = (counts[bucket] ?? 0) + 1;
+  }
+  expect(Object.keys(counts).sort()).toEqual(["-1", "-2", "0", "1"]);
+  expect(Math.min(...Object.values(counts))).toBeGreaterThan(40);
+});

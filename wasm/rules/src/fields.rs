@@ -20,12 +20,15 @@ pub enum Source {
     Bots(&'static str),
     /// Part of the attack score.
     Score(&'static str),
+    /// Cloudflare has it, but gives it to no Worker. Rules may name it, and it is always missing.
+    Absent,
 }
 
 impl std::fmt::Display for Source {
     fn fmt(&self, out: &mut std::fmt::Formatter) -> std::fmt::Result {
         let (kind, key) = match *self {
             Self::Derived => ("derived", ""),
+            Self::Absent => ("absent", ""),
             Self::Request(key) => ("request", key),
             Self::Progress(key) => ("progress", key),
             Self::Header(key) => ("header-text", key),
@@ -146,15 +149,128 @@ fields! {
     ResponseHeaderNames "http.response.headers.names" A, Derived;
     ResponseHeaderValues "http.response.headers.values" A, Derived;
     MediaType "http.response.content_type.media_type" S, Progress("mediaType()");
+    CertIssuerDn "cf.tls_client_auth.cert_issuer_dn" S, Network("tlsClientAuth.certIssuerDN");
+    CertIssuerDnLegacy "cf.tls_client_auth.cert_issuer_dn_legacy" S, Network("tlsClientAuth.certIssuerDNLegacy");
+    CertIssuerDnRfc2253 "cf.tls_client_auth.cert_issuer_dn_rfc2253" S, Network("tlsClientAuth.certIssuerDNRFC2253");
+    CertIssuerSerial "cf.tls_client_auth.cert_issuer_serial" S, Network("tlsClientAuth.certIssuerSerial");
+    CertIssuerSki "cf.tls_client_auth.cert_issuer_ski" S, Network("tlsClientAuth.certIssuerSKI");
+    CertSubjectDn "cf.tls_client_auth.cert_subject_dn" S, Network("tlsClientAuth.certSubjectDN");
+    CertSubjectDnLegacy "cf.tls_client_auth.cert_subject_dn_legacy" S, Network("tlsClientAuth.certSubjectDNLegacy");
+    CertSubjectDnRfc2253 "cf.tls_client_auth.cert_subject_dn_rfc2253" S, Network("tlsClientAuth.certSubjectDNRFC2253");
+    CertSerial "cf.tls_client_auth.cert_serial" S, Network("tlsClientAuth.certSerial");
+    CertSki "cf.tls_client_auth.cert_ski" S, Network("tlsClientAuth.certSKI");
+    CertFingerprintSha1 "cf.tls_client_auth.cert_fingerprint_sha1" S, Network("tlsClientAuth.certFingerprintSHA1");
+    CertFingerprintSha256 "cf.tls_client_auth.cert_fingerprint_sha256" S, Network("tlsClientAuth.certFingerprintSHA256");
+    CertNotBefore "cf.tls_client_auth.cert_not_before" S, Network("tlsClientAuth.certNotBefore");
+    CertNotAfter "cf.tls_client_auth.cert_not_after" S, Network("tlsClientAuth.certNotAfter");
+    CertRfc9440 "cf.tls_client_auth.cert_rfc9440" S, Network("tlsClientAuth.certRFC9440");
+    CertChainRfc9440 "cf.tls_client_auth.cert_chain_rfc9440" S, Network("tlsClientAuth.certChainRFC9440");
+    CertRfc9440TooLarge "cf.tls_client_auth.cert_rfc9440_too_large" B, Network("tlsClientAuth.certRFC9440TooLarge");
+    CertChainRfc9440TooLarge "cf.tls_client_auth.cert_chain_rfc9440_too_large" B, Network("tlsClientAuth.certChainRFC9440TooLarge");
+    TlsCiphersSha1 "cf.tls_ciphers_sha1" S, Network("tlsClientCiphersSha1");
+    TlsClientExtensionsSha1 "cf.tls_client_extensions_sha1" S, Network("tlsClientExtensionsSha1");
+    TlsClientExtensionsSha1Le "cf.tls_client_extensions_sha1_le" S, Network("tlsClientExtensionsSha1Le");
+    TlsClientHelloLength "cf.tls_client_hello_length" I, Network("tlsClientHelloLength");
+    TlsClientRandom "cf.tls_client_random" S, Network("tlsClientRandom");
+    ClientTcpRttMsec "cf.timings.client_tcp_rtt_msec" I, Network("clientTcpRtt");
+    ClientQuicRttMsec "cf.timings.client_quic_rtt_msec" I, Network("clientQuicRtt");
+    EdgeL4DeliveryRate "cf.edge.l4.delivery_rate" I, Network("edgeL4.deliveryRate");
+    EdgeClientTcp "cf.edge.client_tcp" B, Network("isTcp()");
+    HostnameMetadata "cf.hostname.metadata" S, Network("hostMetadata()");
+    ColoName "cf.colo.name" S, Network("colo");
+    JsDetected "cf.bot_management.js_detection.passed" B, Bots("jsDetection.passed");
+    SignedAgent "cf.bot_management.signed_agent" B, Bots("signedAgent");
+    ApiAuthIdPresent "cf.api_gateway.auth_id_present" B, Absent;
+    ApiFallthroughDetected "cf.api_gateway.fallthrough_detected" B, Absent;
+    ApiRequestViolatesSchema "cf.api_gateway.request_violates_schema" B, Absent;
+    FailedDetections "cf.appsec.request.failed_detections" A, Absent;
+    BotTags "cf.bot_management.tags" A, Absent;
+    ColoId "cf.colo.id" I, Absent;
+    ColoRegion "cf.colo.region" S, Absent;
+    EdgeServerIp "cf.edge.server_ip" Type::IP, Absent;
+    EdgeClientPort "cf.edge.client_port" I, Absent;
+    PromptDetected "cf.llm.prompt.detected" B, Absent;
+    PromptPiiDetected "cf.llm.prompt.pii_detected" B, Absent;
+    PromptUnsafeTopicDetected "cf.llm.prompt.unsafe_topic_detected" B, Absent;
+    PromptInjectionScore "cf.llm.prompt.injection_score" I, Absent;
+    PromptTokenCount "cf.llm.prompt.token_count" I, Absent;
+    PromptPiiCategories "cf.llm.prompt.pii_categories" A, Absent;
+    PromptUnsafeTopicCategories "cf.llm.prompt.unsafe_topic_categories" A, Absent;
+    PromptCustomTopicCategories "cf.llm.prompt.custom_topic_categories" I.map(), Absent;
+    MetalId "cf.metal.id" S, Absent;
+    Response1xxxCode "cf.response.1xxx_code" I, Absent;
+    ResponseErrorType "cf.response.error_type" S, Absent;
+    LearnedViolated "cf.schema_validation.learned.violated" B, Absent;
+    LearnedBody "cf.schema_validation.learned.body.violated_parameters" A, Absent;
+    LearnedCookies "cf.schema_validation.learned.cookies.violated_parameters" A, Absent;
+    LearnedHeaders "cf.schema_validation.learned.headers.violated_parameters" A, Absent;
+    LearnedPath "cf.schema_validation.learned.path.violated_parameters" A, Absent;
+    LearnedQuery "cf.schema_validation.learned.query.violated_parameters" A, Absent;
+    LearnedUndeclared "cf.schema_validation.learned.query.undeclared_parameters" A, Absent;
+    UploadedViolated "cf.schema_validation.uploaded.violated" B, Absent;
+    UploadedBody "cf.schema_validation.uploaded.body.violated_parameters" A, Absent;
+    UploadedCookies "cf.schema_validation.uploaded.cookies.violated_parameters" A, Absent;
+    UploadedHeaders "cf.schema_validation.uploaded.headers.violated_parameters" A, Absent;
+    UploadedPath "cf.schema_validation.uploaded.path.violated_parameters" A, Absent;
+    UploadedQuery "cf.schema_validation.uploaded.query.violated_parameters" A, Absent;
+    UploadedUndeclared "cf.schema_validation.uploaded.query.undeclared_parameters" A, Absent;
+    EdgeMsec "cf.timings.edge_msec" I, Absent;
+    OriginTtfbMsec "cf.timings.origin_ttfb_msec" I, Absent;
+    WorkerMsec "cf.timings.worker_msec" I, Absent;
+    AuthDetected "cf.waf.auth_detected" B, Absent;
+    ScanHasFailed "cf.waf.content_scan.has_failed" B, Absent;
+    ScanHasMaliciousObj "cf.waf.content_scan.has_malicious_obj" B, Absent;
+    ScanHasObj "cf.waf.content_scan.has_obj" B, Absent;
+    ScanTruncated "cf.waf.content_scan.truncated" B, Absent;
+    ScanNumMaliciousObj "cf.waf.content_scan.num_malicious_obj" I, Absent;
+    ScanNumObj "cf.waf.content_scan.num_obj" I, Absent;
+    ScanObjResults "cf.waf.content_scan.obj_results" A, Absent;
+    ScanObjTypes "cf.waf.content_scan.obj_types" A, Absent;
+    ScanObjSizes "cf.waf.content_scan.obj_sizes" I.array(), Absent;
+    PasswordLeaked "cf.waf.credential_check.password_leaked" B, Absent;
+    UsernameLeaked "cf.waf.credential_check.username_leaked" B, Absent;
+    UsernameAndPasswordLeaked "cf.waf.credential_check.username_and_password_leaked" B, Absent;
+    UsernamePasswordSimilar "cf.waf.credential_check.username_password_similar" B, Absent;
+    SignatureCategories "cf.waf.signature.request.categories" A, Absent;
+    SignatureConfidence "cf.waf.signature.request.confidence" A, Absent;
+    SignatureRefs "cf.waf.signature.request.refs" A, Absent;
+    AssetLabels "cf.web_asset.labels" A, Absent;
+    ZoneName "cf.zone.name" S, Absent;
+    ZonePlan "cf.zone.plan" S, Absent;
+    JwtAud "http.request.jwt.claims.aud" M, Absent;
+    JwtAudNames "http.request.jwt.claims.aud.names" A, Absent;
+    JwtAudValues "http.request.jwt.claims.aud.values" A, Absent;
+    JwtIss "http.request.jwt.claims.iss" M, Absent;
+    JwtIssNames "http.request.jwt.claims.iss.names" A, Absent;
+    JwtIssValues "http.request.jwt.claims.iss.values" A, Absent;
+    JwtJti "http.request.jwt.claims.jti" M, Absent;
+    JwtJtiNames "http.request.jwt.claims.jti.names" A, Absent;
+    JwtJtiValues "http.request.jwt.claims.jti.values" A, Absent;
+    JwtSub "http.request.jwt.claims.sub" M, Absent;
+    JwtSubNames "http.request.jwt.claims.sub.names" A, Absent;
+    JwtSubValues "http.request.jwt.claims.sub.values" A, Absent;
+    JwtIatSec "http.request.jwt.claims.iat.sec" I.array().map(), Absent;
+    JwtIatSecNames "http.request.jwt.claims.iat.sec.names" A, Absent;
+    JwtIatSecValues "http.request.jwt.claims.iat.sec.values" I.array(), Absent;
+    JwtNbfSec "http.request.jwt.claims.nbf.sec" I.array().map(), Absent;
+    JwtNbfSecNames "http.request.jwt.claims.nbf.sec.names" A, Absent;
+    JwtNbfSecValues "http.request.jwt.claims.nbf.sec.values" I.array(), Absent;
+    JwtPresent "http.request.jwt.present" B.map(), Absent;
+    JwtValid "http.request.jwt.valid" B.map(), Absent;
+    Subdivision2IsoCode "ip.src.subdivision_2_iso_code" S, Absent;
 }
 
-/// Older spellings, which are still the commoner ones.
+/// Older spellings, which are still the commoner ones, and raw fields that nothing here changes.
 const ALIASES: &[(&str, Field)] = &[
     ("ip.geoip.asnum", Field::Asn),
     ("ip.geoip.country", Field::Country),
     ("ip.geoip.continent", Field::Continent),
     ("ip.geoip.subdivision_1_iso_code", Field::Subdivision),
     ("ip.geoip.is_in_european_union", Field::InEurope),
+    ("ip.geoip.subdivision_2_iso_code", Field::Subdivision2IsoCode),
+    ("raw.http.response.headers", Field::ResponseHeaders),
+    ("raw.http.response.headers.names", Field::ResponseHeaderNames),
+    ("raw.http.response.headers.values", Field::ResponseHeaderValues),
 ];
 
 impl Field {
@@ -192,23 +308,21 @@ impl Field {
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct FieldSet(u128);
-
-const _: () = assert!(Field::COUNT <= u128::BITS as usize);
+pub struct FieldSet([u64; Field::COUNT.div_ceil(64)]);
 
 impl FieldSet {
     pub fn insert(&mut self, field: Field) {
-        self.0 |= 1 << field as u32;
+        self.0[field as usize / 64] |= 1 << (field as usize % 64);
     }
 
     #[must_use]
     pub fn contains(self, field: Field) -> bool {
-        self.0 >> field as u32 & 1 == 1
+        self.0[field as usize / 64] >> (field as usize % 64) & 1 == 1
     }
 
     #[must_use]
     pub fn union(self, other: Self) -> Self {
-        Self(self.0 | other.0)
+        Self(std::array::from_fn(|word| self.0[word] | other.0[word]))
     }
 
     pub fn iter(self) -> impl Iterator<Item = Field> {
@@ -218,6 +332,8 @@ impl FieldSet {
 
 impl FromIterator<Field> for FieldSet {
     fn from_iter<Fields: IntoIterator<Item = Field>>(fields: Fields) -> Self {
-        Self(fields.into_iter().fold(0, |bits, field| bits | 1 << field as u32))
+        let mut set = Self::default();
+        fields.into_iter().for_each(|field| set.insert(field));
+        set
     }
 }
