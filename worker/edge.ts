@@ -1,6 +1,8 @@
 // The Worker: the pipeline of phases.ts, ending in Merlon's own endpoints or in the cache and the origin.
+
 import { parseConfig } from "./config/parse.ts";
 import type { MerlonConfig } from "./config/schema.ts";
+import { requireSecrets } from "./config/secrets.ts";
 import { notFound } from "./endpoints/endpoints.ts";
 import { Engine } from "./engine/engine.ts";
 import { logEvents } from "./firewall/log-events.ts";
@@ -24,9 +26,15 @@ export interface Edge {
   drain(env: Env): Promise<void>;
 }
 
-/** Compiles a config into a Worker. Call it at start-up: a bad config throws a ConfigError. */
-export function createEdge(input: MerlonConfig, module: WebAssembly.Module, ownersHooks?: Hooks): Edge {
+/** Compiles a config into a Worker. Call it at start-up: a bad config throws a ConfigError, as does a secret that `variables` lack. */
+export function createEdge(
+  input: MerlonConfig,
+  module: WebAssembly.Module,
+  ownersHooks?: Hooks,
+  variables?: Env,
+): Edge {
   const config = parseConfig(input);
+  if (variables) requireSecrets(config, variables);
   const hooks = compileHooks(ownersHooks, config.hooks);
   const policy = compilePolicy(config, new Engine(module, config.waf.cache_bytes));
   warnAboutDeployment(policy);

@@ -1,4 +1,5 @@
 import { SCORE_RULE } from "../../worker/firewall/check.ts";
+import { ERROR_PAGE } from "../../worker/firewall/error-page.ts";
 import { MANAGED_RULES } from "../../worker/firewall/managed-rules.ts";
 import { readRequestId, ruleTag } from "../../worker/firewall/request-id.ts";
 import { defineCommand, UserError } from "../command.ts";
@@ -26,6 +27,7 @@ Example:
       ...loadConfig(path, "cloudflare").config.rules,
       ...MANAGED_RULES,
       { id: SCORE_RULE, description: "The attack score" },
+      { id: ERROR_PAGE, description: "No rule stopped it. The log line with this id gives the error." },
     ];
     const rule = rules.find((candidate) => ruleTag(candidate.id) === read.ruleTag);
     if (!rule)

@@ -5,6 +5,7 @@ import { originFault } from "../../worker/config/parse.ts";
 import { suggest } from "../../worker/config/suggest.ts";
 import { defineCommand, UserError } from "../command.ts";
 import { ENTRY } from "../init/entry.ts";
+import { additionsFor } from "../init/existing.ts";
 import { wranglerConfig } from "../init/wrangler.ts";
 import { PACKAGE_ROOT } from "../package.ts";
 
@@ -16,7 +17,7 @@ export const command = defineCommand({
 Usage: merlon init [FOLDER] [--preset wordpress] [--origin URL] [--json]
 
 Writes a project: wrangler.toml, index.ts, a merlon.toml in observe mode, and example rule tests.
-It never overwrites a file.
+It never overwrites a file. In a project that has a wrangler.jsonc, it says what to add instead.
 
   --preset NAME   default or wordpress
   --origin URL    Your site's server. Default: http://localhost:3000
@@ -38,8 +39,16 @@ Example:
     const taken = [...names, "wrangler.json", "wrangler.jsonc"].filter((name) =>
       existsSync(join(folder, name)),
     );
-    if (taken.length > 0)
-      throw new UserError(`Nothing was written, since ${resolve(folder)} already has ${taken.join(", ")}.`);
+    if (taken.length > 0) {
+      const project = taken.find((name) => name.startsWith("wrangler.json"));
+      const advice =
+        project && !taken.includes("merlon.toml")
+          ? `\n\n${await additionsFor(resolve(folder, project))}`
+          : "";
+      throw new UserError(
+        `Nothing was written, since ${resolve(folder)} already has ${taken.join(", ")}.${advice}`,
+      );
+    }
     mkdirSync(folder, { recursive: true });
     for (const [name, content] of Object.entries(files)) writeFileSync(join(folder, name), content);
     extendGitignore(join(folder, ".gitignore"));

@@ -4,15 +4,18 @@ import { parse, TomlError } from "smol-toml";
 import { parseConfig } from "../../worker/config/parse.ts";
 import { ConfigError, type ConfigProblem, describeProblem } from "../../worker/config/problems.ts";
 import type { Config, MerlonConfig } from "../../worker/config/schema.ts";
+import { requireSecrets } from "../../worker/config/secrets.ts";
 import { Engine } from "../../worker/engine/engine.ts";
 import { type Runtime, reviewDeployment } from "../../worker/policy/review.ts";
 import { compilePolicy, type Policy } from "../../worker/policy/snapshot.ts";
+import type { Env } from "../../worker/runtime.ts";
 import { UserError } from "../command.ts";
 import { loadEngineModule } from "../package.ts";
 import { readTextFile } from "../text.ts";
 import { hooksPath } from "./hooks.ts";
 import { emptyListWarnings, type ListFile, readListFiles } from "./list-file.ts";
 import { lineFinder } from "./locate.ts";
+import { readPageFiles } from "./page-files.ts";
 
 export const CONFIG_OPTION = { config: { type: "string", short: "c", default: "merlon.toml" } } as const;
 
@@ -31,15 +34,20 @@ export interface LoadedConfig {
 
 type ListSources = Map<string, ListFile>;
 
-/** Reads, checks and compiles a config just as the Worker will. Throws a UserError that gives file, line and cause. */
-export function loadConfig(path: string, runtime: Runtime): LoadedConfig {
+/**
+ * Reads, checks and compiles a config just as the Worker will. Throws a UserError that gives file, line and cause.
+ * Given the `variables` that it will run with, it also checks that its secrets are set.
+ */
+export function loadConfig(path: string, runtime: Runtime, variables?: Env): LoadedConfig {
   const toml = readTextFile(path);
   const listSources: ListSources = new Map();
   const describe = (problems: readonly ConfigProblem[], label: string) =>
     locateProblems(problems, label, path, toml, listSources);
   try {
     const input = readListFiles(parseToml(path, toml), dirname(path), listSources);
+    readPageFiles(input, dirname(path));
     const config = parseConfig(input);
+    if (variables) requireSecrets(config, variables);
     if (config.hooks !== undefined) checkHooksExist(hooksPath(path, config.hooks));
     const policy = compilePolicy(config, new Engine(loadEngineModule(), config.waf.cache_bytes));
     const warnings = [

@@ -18,6 +18,11 @@ export async function buildPackage(): Promise<void> {
     packages: "external",
     plugins: [wasmAt("../wasm/pkg/engine.wasm")],
   });
+  await bundleInto(DIST, {
+    entryPoints: { node: "node/middleware.ts", "hono-node": "node/hono.ts" },
+    platform: "node",
+    packages: "external",
+  });
   // With nothing to resolve, a browser can import these as they are.
   await bundleInto(DIST, {
     entryPoints: { engine: "worker/exports/engine.ts", speedtest: "speedtest/engine.ts" },
@@ -45,8 +50,8 @@ function buildTypes(): void {
     "--outDir",
     "dist/types",
   ];
-  step("tsc", ["--project", "scripts/build/tsconfig.types.json", ...emit]);
-  step("tsc", ["--project", "scripts/build/tsconfig.speedtest.json", ...emit]);
+  for (const part of ["node", "types", "speedtest"])
+    step("tsc", ["--project", `scripts/build/tsconfig.${part}.json`, ...emit]);
   mkdirSync(join(DIST, "types/wasm/pkg"), { recursive: true });
   copyFileSync(join(ROOT, "wasm/pkg/engine.d.ts"), join(DIST, "types/wasm/pkg/engine.d.ts"));
 }

@@ -1,5 +1,8 @@
 // `action_parameters` and `ratelimit`, in Cloudflare's shapes.
+
 import * as v from "valibot";
+import { MAX_PAGE_LENGTH } from "./pages.ts";
+import { secretName } from "./secrets.ts";
 import { described, flag, headerName, hostname, listOf, text, wholeNumber } from "./values.ts";
 
 const MAX_TARGET_LENGTH = 16_384;
@@ -31,6 +34,25 @@ export const blockParameters = v.strictObject({
     }),
   ),
 });
+
+export const respondParameters = v.pipe(
+  v.strictObject({
+    status_code: v.optional(wholeNumber(200, 599), 200),
+    content: v.optional(described(text(MAX_PAGE_LENGTH), "The body."), ""),
+    content_type: v.optional(
+      v.pipe(
+        text(200),
+        v.regex(/^[\w.+-]+\/[\w.+-]+(;[ -~]*)?$/, 'must be a media type, such as "text/html"'),
+      ),
+      "text/plain",
+    ),
+    retry_after: v.optional(described(wholeNumber(1, 31_536_000), "Seconds, sent as Retry-After.")),
+  }),
+  v.check(
+    ({ status_code, content }) => content === "" || ![204, 205, 304].includes(status_code),
+    "a response with that status cannot have `content`",
+  ),
+);
 
 const skipTargets = v.strictObject({
   ruleset: v.optional(described(v.literal("current"), "Skip the rest of this phase's rules.")),
@@ -122,10 +144,19 @@ const FRAMING_HEADERS = [
 ];
 
 const headerEdit = v.pipe(
-  v.strictObject({ operation: v.picklist(["set", "add", "remove"]), ...valueEntries }),
-  v.check((edit) => edit.operation === "remove" || hasOneSource(edit), ONE_SOURCE),
+  v.strictObject({
+    operation: v.picklist(["set", "add", "remove"]),
+    ...valueEntries,
+    secret: v.optional(described(secretName, "The name of a variable that holds the value.")),
+  }),
   v.check(
-    (edit) => edit.operation !== "remove" || (edit.value ?? edit.expression) === undefined,
+    (edit) =>
+      edit.operation === "remove" ||
+      [edit.value, edit.expression, edit.secret].filter((source) => source !== undefined).length === 1,
+    `${ONE_SOURCE}, or else \`secret\``,
+  ),
+  v.check(
+    (edit) => edit.operation !== "remove" || (edit.value ?? edit.expression ?? edit.secret) === undefined,
     "`remove` takes no value",
   ),
   v.check(

@@ -2,8 +2,17 @@ import * as v from "valibot";
 import { explainIssues } from "./explain.ts";
 import { settleLists } from "./lists.ts";
 import { originUrl } from "./origins.ts";
+import { settlePages } from "./pages.ts";
 import { ConfigError, type ConfigPath, type ConfigProblem } from "./problems.ts";
-import { PHASES, type Phase, possiblePhases, type RouteRule, type Rule, type WrittenRule } from "./rules.ts";
+import {
+  PHASES,
+  type Phase,
+  possiblePhases,
+  type RouteRule,
+  type Rule,
+  rulesOf,
+  type WrittenRule,
+} from "./rules.ts";
 import { type Config, configSchema, type WrittenConfig } from "./schema.ts";
 import { suggest } from "./suggest.ts";
 
@@ -36,8 +45,18 @@ export function parseConfig(input: unknown): Config {
       path: ["routes", index],
     }),
   );
-  const config = { ...written, rules, routes, lists: settleLists(written, problems) };
-  const all = problems.concat(repeatedIds([...routes, ...rules]), unknownOrigins(config));
+  const config = {
+    ...written,
+    rules,
+    routes,
+    lists: settleLists(written, problems),
+    pages: settlePages(written.pages, problems),
+  };
+  const all = problems.concat(
+    repeatedIds([...routes, ...rules]),
+    unknownOrigins(config),
+    exposedSecrets(rules),
+  );
   if (all.length > 0) throw new ConfigError(all);
   return config;
 }
@@ -57,6 +76,16 @@ function settlePhase(rule: WrittenRule, path: ConfigPath, problems: ConfigProble
     problems.push({ path, message: "say whether these are the request's headers or the response's", hint });
   }
   return rule.phase ?? possible[0];
+}
+
+function exposedSecrets(rules: readonly Rule[]): ConfigProblem[] {
+  return rulesOf(rules, PHASES.responseHeaders, "rewrite")
+    .filter((rule) => Object.values(rule.action_parameters.headers ?? {}).some(({ secret }) => secret))
+    .map(({ path }) => ({
+      path: [...path, "phase"],
+      message: "a response header would show its `secret` to every visitor",
+      hint: `To send it to the origin, write phase = "${PHASES.requestHeaders}".`,
+    }));
 }
 
 function repeatedIds(rules: readonly (Rule | RouteRule)[]): ConfigProblem[] {

@@ -3,6 +3,7 @@ import {
   blockParameters,
   rateLimitSchema,
   redirectParameters,
+  respondParameters,
   rewriteParameters,
   routeParameters,
   settingsParameters,
@@ -21,6 +22,8 @@ export const PHASES = {
   custom: "http_request_firewall_custom",
   rateLimit: "http_ratelimit",
   managed: "http_request_firewall_managed",
+  /** Cloudflare has no such phase. */
+  respond: "http_request_respond",
   bulkRedirect: "http_request_redirect",
   requestHeaders: "http_request_late_transform",
   cache: "http_request_cache_settings",
@@ -72,6 +75,7 @@ export const ruleSchema = v.variant("action", [
     action_parameters: v.optional(skipParameters, { ruleset: "current" }),
   }),
   v.strictObject({ ...ruleEntries, action: v.literal("set_config"), action_parameters: settingsParameters }),
+  v.strictObject({ ...ruleEntries, action: v.literal("respond"), action_parameters: respondParameters }),
   v.strictObject({ ...ruleEntries, action: v.literal("redirect"), action_parameters: redirectParameters }),
   v.strictObject({ ...ruleEntries, action: v.literal("rewrite"), action_parameters: rewriteParameters }),
   v.strictObject({ ...ruleEntries, action: v.literal("route"), action_parameters: routeParameters }),
@@ -112,6 +116,8 @@ export function possiblePhases(rule: WrittenRule): [Phase, ...Phase[]] {
         : [PHASES.requestHeaders, PHASES.responseHeaders];
     case "set_config":
       return [PHASES.settings];
+    case "respond":
+      return [PHASES.respond];
     case "route":
       return [PHASES.origin];
     case "set_cache_settings":

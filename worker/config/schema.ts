@@ -5,6 +5,7 @@ import { beaconSchema } from "./beacon.ts";
 import { cacheSchema } from "./cache.ts";
 import { type ConfigLists, listsSchema } from "./lists.ts";
 import { originsSchema } from "./origins.ts";
+import { type Pages, pagesSchema } from "./pages.ts";
 import { type RouteRule, type Rule, routeSchema, ruleSchema } from "./rules.ts";
 import { speedtestSchema } from "./speedtest.ts";
 import { described, flag, hostname, listOf, text, wholeNumber } from "./values.ts";
@@ -75,6 +76,7 @@ export const configSchema = v.strictObject({
   platform: v.optional(platformSchema, {}),
   waf: wafSchema,
   challenge: v.optional(challengeSchema, {}),
+  pages: pagesSchema,
   cache: cacheSchema,
   origins: originsSchema,
   beacon: beaconSchema,
@@ -99,7 +101,8 @@ export type MerlonConfig = v.InferInput<typeof configSchema>;
 export type WrittenConfig = v.InferOutput<typeof configSchema>;
 
 /** A checked config, with every default filled in. */
-export type Config = Omit<WrittenConfig, "rules" | "routes" | "lists"> & {
+export type Config = Omit<WrittenConfig, "rules" | "routes" | "lists" | "pages"> & {
+  pages: Pages;
   rules: Rule[];
   routes: RouteRule[];
   lists: ConfigLists;

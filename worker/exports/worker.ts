@@ -1,5 +1,6 @@
 // The package's main export, for a Worker.
 
+import { env } from "cloudflare:workers";
 import engine from "../../wasm/pkg/engine.wasm";
 import type { MerlonConfig } from "../config/schema.ts";
 import { createEdge as createEdgeOn, type Edge } from "../edge.ts";
@@ -18,5 +19,5 @@ export type { Edge, Env, Hooks, MerlonConfig };
  * export default createEdge({ origin: "https://origin.example.com" });
  */
 export function createEdge<Bindings = Env>(config: MerlonConfig, hooks?: Hooks<Bindings>): Edge {
-  return createEdgeOn(config, engine, hooks as Hooks | undefined);
+  return createEdgeOn(config, engine, hooks as Hooks | undefined, env as Env);
 }

@@ -5,12 +5,13 @@ import { noteMatch } from "../pipeline/report.ts";
 import type { Challenge } from "./challenge/challenge.ts";
 import type { Guard } from "./check.ts";
 import type { Limiter } from "./rate-limit/limiter.ts";
-import { newRequestId } from "./request-id.ts";
+import type { Quota } from "./rate-limit/window.ts";
+import { newRequestId, ruleTag } from "./request-id.ts";
 
 /** Carries out a request's checks in order, and resolves to the answer if one turns it away. */
 export type Enforcer = (exchange: Exchange) => Promise<Response | undefined>;
 
-export function createEnforcer({ contact }: Config, limiter: Limiter, challenge: Challenge): Enforcer {
+export function createEnforcer({ contact, pages }: Config, limiter: Limiter, challenge: Challenge): Enforcer {
   return async (exchange) => {
     const { facts, report } = exchange;
     const enforcing = exchange.mode === "enforce";
@@ -22,9 +23,9 @@ export function createEnforcer({ contact }: Config, limiter: Limiter, challenge:
     const details = { requestId: report.requestId, contact };
     const response =
       stop.guard.effect === "challenge"
-        ? await challenge.ask(exchange, details)
-        : blockResponse(exchange, stop.guard, details);
-    if (stop.waitMs > 0) response.headers.set("retry-after", String(Math.ceil(stop.waitMs / 1000)));
+        ? await challenge.ask(exchange, { ...details, template: pages.challenge })
+        : blockResponse(exchange, stop.guard, { ...details, template: pages.block });
+    if (stop.quota) describeLimit(response.headers, stop.guard, stop.quota, stop.waitMs);
     return response;
   };
 
@@ -40,10 +41,18 @@ export function createEnforcer({ contact }: Config, limiter: Limiter, challenge:
       if (limit && !(limit.hit?.ask && waitMs > 0)) continue;
       const stops = guard.effect === "block" || guard.effect === "challenge";
       if (!guard.unlogged) noteEvent(exchange, guard, enforcing || !stops);
-      if (stops) return { guard, waitMs };
+      if (stops) return { guard, waitMs, quota: limit?.quota };
     }
     return undefined;
   }
+}
+
+/** RateLimit and RateLimit-Policy are the IETF's draft fields. The name is a hash, since a rule's id is the owner's own. */
+function describeLimit(headers: Headers, { id }: Guard, { limit, periodMs }: Quota, waitMs: number): void {
+  const [name, seconds] = [ruleTag(id), Math.ceil(waitMs / 1000)];
+  headers.set("retry-after", String(seconds));
+  headers.set("ratelimit", `"${name}";r=0;t=${seconds}`);
+  headers.set("ratelimit-policy", `"${name}";q=${limit};w=${periodMs / 1000}`);
 }
 
 function noteEvent(

@@ -23,20 +23,51 @@ export interface PageDetails {
   requestId?: string | undefined;
   /** How to reach the site's owner. */
   contact?: string | undefined;
+  /** The owner's HTML, in place of Merlon's. */
+  template?: string | undefined;
 }
 
-/** Merlon's own answer to a request: a plain page, or JSON for an API client. It is never cached. */
+/** The error types of Proxy-Status (RFC 9209), which tells Merlon's own 5xx from the origin's. */
+const PROXY_ERRORS: Record<number, string> = {
+  502: "destination_unavailable",
+  504: "http_response_timeout",
+  508: "proxy_loop_detected",
+};
+
+export const isOwnError = (headers: HeaderReader) =>
+  headers.get("proxy-status")?.startsWith("Merlon;") === true;
+
+/** Whether a person will see the answer as a page. Unlike Sec-Fetch-Mode, Accept is sent over plain HTTP too. */
+export const isNavigation = (headers: HeaderReader) => headers.get("accept")?.includes("text/html") === true;
+
+/** Merlon's own answer to a request: a page, JSON for an API client, or for a firewall event one line of text. It is never cached. */
 export function errorPage(
   request: { headers: HeaderReader },
   status: number,
   message: string,
   details: PageDetails = {},
 ): Response {
-  const title = TITLES[status] ?? "Request refused";
-  if (!wantsJson(request.headers)) return htmlPage(status, title, `<p>${escapeHtml(message)}</p>`, details);
+  const title = TITLES[status] ?? (status >= 500 ? "Something went wrong" : "Request refused");
+  const { headers } = request;
   const { requestId, contact } = details;
-  const body = JSON.stringify({ error: title, status, message, request_id: requestId, contact });
-  return ownResponse(status, "application/json", body, details);
+  let response: Response;
+  if (!isNavigation(headers) && wantsJson(headers)) {
+    const body = JSON.stringify({ error: title, status, message, request_id: requestId, contact });
+    response = ownResponse(status, "application/json", body, details);
+  } else if (!isNavigation(headers) && requestId) {
+    // git and curl show this to a person, often only its start.
+    const help = contact ? ` If you need help, contact ${contact}.` : "";
+    response = ownResponse(
+      status,
+      "text/plain",
+      `${requestId} ${title}. ${message}${help}
+`,
+      details,
+    );
+  } else response = htmlPage(status, title, `<p>${escapeHtml(message)}</p>`, details);
+  if (status >= 500)
+    response.headers.set("proxy-status", `Merlon; error=${PROXY_ERRORS[status] ?? "proxy_internal_error"}`);
+  return response;
 }
 
 /** `content` is trusted markup, and `allow` what the page's policy permits beyond its own style. */
@@ -47,7 +78,12 @@ export function htmlPage(
   details: PageDetails,
   allow = "",
 ): Response {
-  const { requestId, contact } = details;
+  const { requestId, contact, template } = details;
+  if (template !== undefined) {
+    const text = { request_id: requestId ?? "", contact: contact ?? "", status: String(status), title };
+    // The owner's page loads what it likes, so it gets no policy of ours.
+    return ownResponse(status, "text/html", filledIn(template, text, content), details);
+  }
   const page = [
     '<!doctype html><html lang="en"><meta charset="utf-8">',
     '<meta name="viewport" content="width=device-width,initial-scale=1">',
@@ -63,6 +99,14 @@ export function htmlPage(
   return response;
 }
 
+/** In one pass, so that nothing which is filled in is read as a placeholder. */
+function filledIn(template: string, text: Record<string, string>, message: string): string {
+  return template.replace(/\{\{\s*(\w+)\s*\}\}/g, (placeholder, name: string) => {
+    if (name === "message") return message;
+    return Object.hasOwn(text, name) ? escapeHtml(text[name] ?? "") : placeholder;
+  });
+}
+
 /** Every answer that Merlon gives in the site's place. */
 export function ownResponse(
   status: number,
@@ -72,19 +116,19 @@ export function ownResponse(
 ): Response {
   const body = utf8(text);
   const headers = new Headers({
-    "content-type": type.startsWith("text/") ? `${type}; charset=utf-8` : type,
+    "content-type": type.startsWith("text/") && !type.includes(";") ? `${type}; charset=utf-8` : type,
     "content-length": String(body.length),
     "cache-control": "no-store",
     "x-content-type-options": "nosniff",
   });
   if (requestId) headers.set("merlon-request-id", requestId);
-  return new Response(body, { status, headers });
+  if (status !== 204 && status !== 205 && status !== 304) return new Response(body, { status, headers });
+  headers.delete("content-length");
+  return new Response(null, { status, headers });
 }
 
 function wantsJson(headers: HeaderReader): boolean {
-  const accept = headers.get("accept") ?? "";
-  if (accept.includes("text/html")) return false;
-  return accept.includes("json") || (headers.get("content-type") ?? "").includes("json");
+  return ["accept", "content-type"].some((name) => headers.get(name)?.includes("json"));
 }
 
 export function escapeHtml(text: string): string {

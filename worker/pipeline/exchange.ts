@@ -57,8 +57,8 @@ export type Scoring = Readonly<Pick<WafConfig, "action" | "threshold">>;
 
 export interface Answerer {
   readonly name: string;
-  /** What its answers are. Absent for refusals, which no rule and no hook may then change. */
-  readonly answers?: "redirect" | "site" | undefined;
+  /** Whether its answers are a rule's, such as a redirect, or the site's own. Absent for refusals, which no rule and no hook may then change. */
+  readonly answers?: "rule" | "site" | undefined;
 }
 
 /** Where a request goes. Requests may share one object, so never edit it. */

@@ -14,7 +14,19 @@ export type RequestStep = (exchange: Exchange) => Eventual<Outcome>;
 /** Edits the response, or returns another in its place. */
 export type ResponseStep = (exchange: Exchange, response: Response) => Eventual<Outcome>;
 /** Answers a request that every phase let through, with a response whose headers can be edited. */
-export type Terminal = (exchange: Exchange) => Eventual<Response>;
+export type Terminal = (exchange: Exchange) => Eventual<Response> | Handover;
+
+/**
+ * For a terminal that writes its own response, and cannot wait for a promise before it sends the headers.
+ * The response's phases run inside its call of `answer`.
+ */
+export class Handover {
+  readonly start: (answer: (response: Response) => void) => void;
+
+  constructor(start: Handover["start"]) {
+    this.start = start;
+  }
+}
 
 export interface Phase<Step> extends Answerer {
   /** Undefined where the config or the host has no use for the phase, which then costs nothing. */
@@ -57,6 +69,7 @@ export function createRun({ request, response }: Phases, onError: Config["on_err
               ? undefined
               : phase.run(exchange, exchange.response as Response);
         if (outcome instanceof Promise) return resume(exchange, terminal, at, outcome);
+        if (outcome instanceof Handover) return handOver(exchange, terminal, outcome);
         at = outcome ? answer(exchange, at, phase, outcome) : at + 1;
       } catch (error) {
         at = recover(exchange, at, phase, error);
@@ -71,6 +84,12 @@ export function createRun({ request, response }: Phases, onError: Config["on_err
       (outcome) => advance(exchange, terminal, outcome ? answer(exchange, at, phase, outcome) : at + 1),
       (error) => advance(exchange, terminal, recover(exchange, at, phase, error)),
     );
+  }
+
+  function handOver(exchange: Exchange, terminal: Terminal, { start }: Handover): Promise<Response> {
+    const { promise, resolve } = Promise.withResolvers<Response>();
+    start((response) => resolve(advance(exchange, terminal, answer(exchange, turn, TERMINAL, response))));
+    return promise;
   }
 
   /** Returns the position to go on from. */

@@ -41,8 +41,9 @@ export function reviewDeployment(policy: Policy, runtime: Runtime): ConfigProble
 }
 
 /** For a config that may never have met `merlon check`. */
-export function warnAboutDeployment(policy: Policy): void {
-  for (const warning of reviewDeployment(policy, "cloudflare"))
+export function warnAboutDeployment(policy: Policy, host: "cloudflare" | "node" = "cloudflare"): void {
+  // Node lacks the same fields as `merlon serve`.
+  for (const warning of reviewDeployment(policy, host === "node" ? "serve" : host))
     log("config-warning", { cause: describeProblem(warning) });
 }
 

@@ -1,19 +1,24 @@
 import { watchOverrides } from "../config/overrides.ts";
 import { PHASES } from "../config/rules.ts";
 import type { Config } from "../config/schema.ts";
+import { secretsOf, secretValue } from "../config/secrets.ts";
 import type { Engine } from "../engine/engine.ts";
 import { createAttackScore } from "../firewall/attack-score.ts";
+import { errorPageStep } from "../firewall/error-page.ts";
 import { compileGuards } from "../firewall/guards.ts";
 import { applyHeaderEdits } from "../http/header-edits.ts";
+import { errorPage } from "../http/pages.ts";
 import { createArrivals, type Rejection, type RequestHead } from "../pipeline/arrival.ts";
 import { type Exchange, newExchange } from "../pipeline/exchange.ts";
 import { Program, readsBody, readsScore, type Source, sourceOf } from "../pipeline/program.ts";
 import { noteMatch } from "../pipeline/report.ts";
 import type { RequestStep, ResponseStep } from "../pipeline/runner.ts";
 import { compileBulkRedirects, compileRedirects } from "../routing/redirects.ts";
+import { compileResponses } from "../routing/respond.ts";
 import { compileHeaderRewrites, compileUrlRewrites } from "../routing/rewrites.ts";
 import { compileRoutes } from "../routing/routes.ts";
 import type { Background, Env } from "../runtime.ts";
+import { log } from "../util/log.ts";
 import { CachePlans, cacheRulesOf } from "./cache-plans.ts";
 import { compileSettings, settingsRulesOf } from "./settings.ts";
 
@@ -39,9 +44,11 @@ export interface Policy {
   readonly score: RequestStep | undefined;
   readonly route: RequestStep | undefined;
   readonly matchFirewallRules: RequestStep;
+  readonly respond: RequestStep | undefined;
   readonly bulkRedirect: RequestStep | undefined;
   readonly rewriteRequestHeaders: RequestStep | undefined;
   readonly planCaching: RequestStep;
+  readonly errorPage: ResponseStep | undefined;
   readonly rewriteResponseHeaders: ResponseStep | undefined;
 }
 
@@ -51,6 +58,7 @@ export function compilePolicy(config: Config, engine: Engine): Policy {
   const arrive = createArrivals(config);
   const overrides = watchOverrides(config);
   const scoring = { action: config.waf.action, threshold: config.waf.threshold };
+  const secrets = secretsOf(config);
   const cachePlans = new CachePlans(config);
 
   const configure = compileSettings(config, program, (env) => overrides(env).isModeForced);
@@ -59,6 +67,7 @@ export function compilePolicy(config: Config, engine: Engine): Policy {
   const score = compileScore(config, program, engine);
   const route = compileRoutes(config, program);
   const guards = compileGuards(config, program);
+  const respond = compileResponses(config, program);
   const bulkRedirect = compileBulkRedirects(config, program);
   const requestHeaders = compileHeaderRewrites(config, program, PHASES.requestHeaders);
   const planCaching = compileCaching(config, program, cachePlans);
@@ -91,13 +100,18 @@ export function compilePolicy(config: Config, engine: Engine): Policy {
     matchFirewallRules(exchange) {
       exchange.checks = guards(exchange.facts, exchange.scoreEvents);
     },
+    respond,
     bulkRedirect,
     rewriteRequestHeaders:
       requestHeaders &&
       ((exchange) => {
+        const missing = secrets.find(({ name }) => secretValue(exchange.env, name) === undefined);
+        if (missing) return withoutSecret(exchange, missing.name);
         exchange.requestHeaderEdits = requestHeaders(exchange);
+        return undefined;
       }),
     planCaching,
+    errorPage: errorPageStep(config),
     rewriteResponseHeaders:
       responseHeaders &&
       ((exchange, { status, headers }) => {
@@ -108,6 +122,12 @@ export function compilePolicy(config: Config, engine: Engine): Policy {
         applyHeaderEdits(headers, exchange.responseHeaderEdits);
       }),
   };
+}
+
+/** Start-up checks for this too, but cannot where the variables come only with a request. */
+function withoutSecret({ facts }: Exchange, name: string): Response {
+  log("bad-variable", { cause: `A rule sends the variable ${name}, which is not set.` });
+  return errorPage(facts, 500, "Merlon could not answer. Its log has the cause.");
 }
 
 function compileScore({ waf }: Config, program: Program, engine: Engine): RequestStep {

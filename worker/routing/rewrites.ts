@@ -1,10 +1,11 @@
 import type { FixedOrComputed } from "../config/actions.ts";
 import { PHASES, rulesOf } from "../config/rules.ts";
 import type { Config } from "../config/schema.ts";
+import { secretValue } from "../config/secrets.ts";
 import type { HeaderEdit } from "../http/header-edits.ts";
 import { escapeUnprintable, normalisePath, normaliseQuery } from "../http/url.ts";
 import { type Exchange, NONE } from "../pipeline/exchange.ts";
-import { type Evaluate, type Program, sourceOf } from "../pipeline/program.ts";
+import { type Program, sourceOf } from "../pipeline/program.ts";
 import { noteMatch } from "../pipeline/report.ts";
 import type { RequestStep } from "../pipeline/runner.ts";
 
@@ -53,29 +54,33 @@ export function compileHeaderRewrites(
     rule,
     edits: Object.entries(rule.action_parameters.headers ?? {}).map(([name, edit]) => {
       const value = program.text(edit, [...rule.path, "action_parameters", "headers", name], moment);
-      return compileEdit(name.toLowerCase(), edit, value);
+      const { secret } = edit;
+      const read = (exchange: Exchange) =>
+        secret ? secretValue(exchange.env, secret) : value(exchange.facts);
+      return compileEdit(name.toLowerCase(), edit, read);
     }),
   }));
   const matches = program.filters(entries, ({ rule }) => sourceOf(rule, moment));
   if (entries.length === 0) return undefined;
 
-  return ({ facts, report }) => {
+  return (exchange) => {
+    const { facts, report } = exchange;
     const matched = matches(facts);
     if (matched.length === 0) return NONE;
     for (const { rule } of matched) noteMatch(report, rule);
-    return matched.flatMap(({ edits }) => edits.flatMap((edit) => edit(facts) ?? []));
+    return matched.flatMap(({ edits }) => edits.flatMap((edit) => edit(exchange) ?? []));
   };
 }
 
 function compileEdit(
   name: string,
   { operation, expression }: FixedOrComputed & Pick<HeaderEdit, "operation">,
-  compute: Evaluate<string | undefined>,
-): Evaluate<HeaderEdit | undefined> {
+  compute: (exchange: Exchange) => string | undefined,
+): (exchange: Exchange) => HeaderEdit | undefined {
   const removal: HeaderEdit = { operation: "remove", name };
   if (operation === "remove") return () => removal;
-  return (facts) => {
-    const value = compute(facts);
+  return (exchange) => {
+    const value = compute(exchange);
     // With nothing to set, the header goes; otherwise the client's own would pass for ours.
     if (value === undefined || (value === "" && expression !== undefined))
       return operation === "set" ? removal : undefined;

@@ -9,6 +9,7 @@ const TITLES: Record<keyof typeof PHASES, string> = {
   custom: "Custom rules",
   rateLimit: "Rate limits",
   managed: "Managed rules",
+  respond: "Responses",
   bulkRedirect: "Bulk redirects",
   requestHeaders: "Request headers",
   cache: "Cache rules",
@@ -21,10 +22,13 @@ const TITLED_PHASES: { phase: Phase; title: string }[] = Object.entries(PHASES).
   title: TITLES[name as keyof typeof PHASES],
 }));
 
-/** Few configs have `set_config` rules, so that phase is listed only for those. */
+/** Few configs have rules in these, so they are listed only for those that do. */
+const SELDOM_USED: Phase[] = [PHASES.settings, PHASES.respond];
+
 export function titledPhases({ rules }: Config): typeof TITLED_PHASES {
-  const hasSettings = rules.some(({ phase }) => phase === PHASES.settings);
-  return TITLED_PHASES.filter(({ phase }) => hasSettings || phase !== PHASES.settings);
+  return TITLED_PHASES.filter(
+    ({ phase }) => !SELDOM_USED.includes(phase) || rules.some((rule) => rule.phase === phase),
+  );
 }
 
 export const positionOf = (phase: string) => TITLED_PHASES.findIndex((entry) => entry.phase === phase);

@@ -1,5 +1,7 @@
 // Sends a request through the Worker's own pipeline, up to the point where it would leave.
+
 import type { Config } from "../config/schema.ts";
+import { standInSecrets } from "../config/secrets.ts";
 import { createFirewall } from "../firewall/firewall.ts";
 import type { HeaderEdit } from "../http/header-edits.ts";
 import { createPipeline, type Host } from "../phases.ts";
@@ -33,22 +35,30 @@ export interface Run {
 
 export type Runner = (request: OfflineRequest) => Promise<Run>;
 
-export const OUTCOMES: Outcome[] = ["allow", "block", "challenge", "rate-limit", "redirect", "refuse"];
+export const OUTCOMES: Outcome[] = [
+  "allow",
+  "block",
+  "challenge",
+  "rate-limit",
+  "redirect",
+  "respond",
+  "refuse",
+];
 
-/** With no bindings, the firewall counts in memory and touches no storage. */
-const NO_BINDINGS: Env = Object.freeze({});
 const ALLOW: Decision = { outcome: "allow" };
 
 /**
  * A runner judges as enforce mode would, unless a `set_config` rule says otherwise.
  * Its rate-limit counters are its own, and last as long as it does.
  */
-export function createRunner({ config, policy, admit, hooks, variables = NO_BINDINGS }: Pipeline): Runner {
+export function createRunner({ config, policy, admit, hooks, variables }: Pipeline): Runner {
+  // With no bindings, the firewall counts in memory and touches no storage.
+  const env = Object.freeze({ ...variables, ...standInSecrets(config) });
   const run = createPipeline(policy, { firewall: createFirewall(config.challenge), admit, hooks });
 
   return async (request) => {
     const background: Promise<unknown>[] = [];
-    const exchange = policy.open(request, streamOf(request.body), variables, {
+    const exchange = policy.open(request, streamOf(request.body), env, {
       waitUntil: (work) => background.push(work),
     });
     if ("cause" in exchange)
@@ -95,12 +105,12 @@ function decisionOf({ report, answeredBy }: Exchange, { status, headers }: Respo
     return { outcome, status, rule: event.rule, reason: event.reason };
   }
   const location = headers.get("location") ?? undefined;
-  if (answeredBy?.answers === "redirect") {
-    const rule = report.matched?.find(({ action }) => action === "redirect")?.id;
-    return { outcome: "redirect", status, rule, location };
+  if (answeredBy?.answers === "rule") {
+    const outcome = answeredBy.name === "respond" ? "respond" : "redirect";
+    return { outcome, status, rule: report.matched?.find(({ action }) => action === outcome)?.id, location };
   }
   if (answeredBy?.name === "onRequest")
-    return { ...refusal(status, "Your onRequest hook answered."), location };
+    return { outcome: "respond", status, reason: "Your onRequest hook answered.", location };
   if (answeredBy?.name === "admin") return refusal(status, "The admin host serves only /_merlon/.");
   return refusal(status, status === 500 ? "A hook failed." : "The firewall could not check this request.");
 }

@@ -68,11 +68,10 @@ function phasesOf({ config }: TraceParts, { decision, exchange }: Run): TracedPh
   const lastPhase = matched.findLast(({ id }) => id === decision.rule)?.phase;
 
   function stateOf(phase: string): TracedPhase["state"] {
-    if (decision.outcome === "refuse" && answeredBy?.name !== "onRequest") return "not-reached";
-    // A redirect is a response too, and its headers can be edited.
+    if (decision.outcome === "refuse") return "not-reached";
+    // A rule's own answer is a response too, and its headers can be edited.
     const isPast = lastPhase !== undefined && positionOf(phase) > positionOf(lastPhase);
-    if (isPast && !(decision.outcome === "redirect" && phase === PHASES.responseHeaders))
-      return "not-reached";
+    if (isPast && !(answeredBy?.answers === "rule" && phase === PHASES.responseHeaders)) return "not-reached";
     const isSkipped = skips.some((skip) => phase !== skip.phase && skip.skips?.({ ...skip, id: "", phase }));
     return !filtering || isSkipped || (own && !OWN_PHASES.includes(phase)) ? "skipped" : "ran";
   }

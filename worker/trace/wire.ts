@@ -21,8 +21,8 @@ export interface TypedRequest {
   cf?: Record<string, unknown>;
 }
 
-/** `refuse` is an answer that no rule chose, such as 400 for a bad Host, or a hook's own. */
-export type Outcome = "allow" | "block" | "challenge" | "rate-limit" | "redirect" | "refuse";
+/** `respond` is the answer of such a rule, or of a hook. `refuse` is one that neither chose, such as 400 for a bad Host. */
+export type Outcome = "allow" | "block" | "challenge" | "rate-limit" | "redirect" | "respond" | "refuse";
 
 /** How a request ends with `mode = "enforce"`. */
 export interface Decision {

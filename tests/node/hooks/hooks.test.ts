@@ -118,7 +118,7 @@ test.each([
 });
 
 describe("the offline tools", () => {
-  const tests = '[[tests]]\nurl = "/private"\nexpect = { outcome = "refuse", status = 401 }';
+  const tests = '[[tests]]\nurl = "/private"\nexpect = { outcome = "respond", status = 401 }';
   const cwd = folderWith({ "merlon.toml": 'hooks = "hooks.ts"', "merlon.test.toml": tests, ...FILES });
   const trace = async (...args) => JSON.parse((await merlon(["trace", "--json", ...args], { cwd })).stdout);
 
@@ -128,7 +128,7 @@ describe("the offline tools", () => {
       hooks: { file: "hooks.ts", ran: false },
     });
     expect(await trace("/private", "--hooks")).toMatchObject({
-      outcome: "refuse",
+      outcome: "respond",
       status: 401,
       hooks: { ran: true },
     });

@@ -1,5 +1,5 @@
 // What someone does with the package, in an empty folder and with no Rust.
-import { cpSync, existsSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { cpSync, existsSync, readFileSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
 import { extname, join } from "node:path";
 import { beforeAll, describe, expect, onTestFinished, test } from "vitest";
 import { launchBrowser } from "../../support/browser.ts";
@@ -115,6 +115,57 @@ describe("the exports", () => {
     expect(readFileSync(join(installed.tarball, "node_modules/merlon/dist/hono.js"), "utf8")).not.toMatch(
       /generated\/|cloudflare:workers/,
     );
+  });
+
+  test("the Express example runs under Node, and so does the Hono one", async () => {
+    const folder = installed.tarball;
+    symlinkSync(join(ROOT, "node_modules/express"), join(folder, "node_modules/express"));
+    write("express.mjs", examplesIn("docs/embedding.md", "mjs")[0].code);
+    const port = await freePort();
+    const running = startAsUser(folder, "node express.mjs", { PORT: port });
+    onTestFinished(running.stop);
+    const comment = (text) =>
+      fetch(`http://127.0.0.1:${port}/comments`, {
+        method: "POST",
+        headers: { "content-type": "application/json" },
+        body: JSON.stringify({ text }),
+      }).catch(() => undefined);
+    const saved = await until(() => comment("Nice mug"), { timeout: 60_000, every: 200 });
+    expect(await saved.json()).toMatchObject({ saved: { text: "Nice mug" } });
+    expect((await comment("<script>alert(1)</script>")).status).toBe(403);
+
+    write("hono.mjs", `${honoExample}\nconsole.log((await app.request("/admin")).status);`);
+    expect(await runAsUser(folder, "node hono.mjs")).toMatch(/^403$/m);
+  });
+
+  test("what init says to add to a wrangler.jsonc puts Merlon in front of that Worker", async () => {
+    const folder = join(installed.tarball, "existing");
+    const project = {
+      name: "shop",
+      main: "src/app.js",
+      compatibility_date: "2026-12-01",
+      assets: { directory: "public" },
+    };
+    const app =
+      'export default { fetch: (request) => new Response("The app got " + new URL(request.url).pathname) };';
+    const files = {
+      "wrangler.jsonc": `// Ours\n${JSON.stringify(project)}`,
+      "src/app.js": app,
+      "public/a.css": "b{}",
+    };
+    cpSync(folderWith(files), folder, { recursive: true });
+
+    const { stderr } = await startAsUser(folder, "npx --no merlon init").done;
+    const [config, entry, keys] = stderr
+      .match(/(?:^ {4}.*\n+)+/gm)
+      .map((block) => block.replace(/^ {4}/gm, ""));
+    write("existing/merlon.toml", config);
+    write("existing/merlon.ts", entry);
+    write("existing/wrangler.jsonc", JSON.stringify({ ...project, ...JSON.parse(keys) }));
+    const url = await serving(folder, `${WRANGLER_DEV} --config wrangler.jsonc --var MERLON_MODE:enforce`);
+    const textAt = async (path) => (await fetch(url + path)).text();
+    expect([await textAt("/cart"), await textAt("/a.css")]).toEqual(["The app got /cart", "b{}"]);
+    expect((await fetch(`${url}/a.css${SQL_INJECTION.slice(1)}`)).status).toBe(403);
   });
 
   test("the engine example prints what its comments say, in Node and in Chromium", async () => {

@@ -1,7 +1,9 @@
+import { env } from "cloudflare:workers";
 import { Hono } from "hono";
 import { expect, test, vi } from "vitest";
 import { merlon } from "../../../worker/exports/hono.ts";
 import { ORIGIN } from "../../support/edge.ts";
+import { captureLogs } from "../../support/logs.ts";
 import { rule, SQL_INJECTION, under } from "../../support/rules.ts";
 
 function appWith(options, before = (_, next) => next()) {
@@ -110,14 +112,28 @@ test("set_config observes one host, and the app keeps /_merlon/ and its own erro
   await expect(rethrowing.request("/")).rejects.toThrow(SyntaxError);
 });
 
+test("rate limits count in memory, or across isolates through the binding", async () => {
+  captureLogs();
+  const ratelimit = { period: 600, requests_per_period: 2 };
+  const statusesWith = async (bindings) => {
+    const options = { rules: [{ ...rule("block", "true"), id: crypto.randomUUID(), ratelimit }] };
+    const isolates = [appWith(options), appWith(options)];
+    const statuses = [];
+    for (const at of [0, 0, 0, 1]) {
+      const init = { headers: { "cf-connecting-ip": "192.0.2.1" } };
+      statuses.push((await isolates[at].request("/", init, bindings)).status);
+    }
+    return statuses;
+  };
+  expect(await statusesWith({})).toEqual([200, 200, 429, 200]);
+  expect(await statusesWith({ RATE_LIMITS: env.RATE_LIMITS })).toEqual([200, 200, 429, 429]);
+});
+
 test.each([
   [{ origin: "https://example.com" }, "origin: the middleware runs only the firewall"],
   [{ beacon: { enabled: true } }, "beacon: the middleware runs only the firewall"],
   [{ rules: [rule("managed_challenge", "true")] }, "a challenge needs"],
-  [
-    { rules: [{ ...rule("block", "true"), ratelimit: { period: 10, requests_per_period: 1 } }] },
-    "needs a Durable Object",
-  ],
+  [{ pages: { error: "<p>Down" } }, "shows only the block page"],
   [{ rules: [rule("rewrite", "true", { uri: { path: { value: "/x" } } })] }, "Hono has chosen the handler"],
   [{ rules: [rule("set_cache_settings", "true", { cache: true })] }, "no origin and no cache"],
   [{ rules: [rule("block", "http.hots eq 1")] }, "rules[0].expression"],

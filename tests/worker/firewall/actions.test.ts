@@ -13,6 +13,7 @@ describe("block", () => {
     const before = Date.now();
     const response = await edgeWith({ ...site, contact: "<b>help</b>@example.com" }).fetch(
       "/admin/users?secret=1",
+      { headers: { accept: "text/html" } },
     );
     const page = await response.text();
     const id = response.headers.get("merlon-request-id");

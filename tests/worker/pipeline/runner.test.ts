@@ -9,6 +9,7 @@ import { captureLogs } from "../../support/logs.ts";
 import { rule, under } from "../../support/rules.ts";
 
 const ctx = { waitUntil() {} };
+const CLIENT = { "cf-connecting-ip": "192.0.2.1" };
 const ok = () => new Response("ok");
 
 /** One engine and one firewall, under which any number of configs can be compiled. */
@@ -19,7 +20,7 @@ function isolate() {
     const policy = compilePolicy(parseConfig(config), engine);
     const run = createPipeline(policy, { firewall, ...host });
     return (path, terminal = ok) =>
-      run(policy.open(new Request(`https://a.example${path}`), null, {}, ctx), terminal);
+      run(policy.open(new Request(`https://a.example${path}`, { headers: CLIENT }), null, {}, ctx), terminal);
   }
   return { compile, scoreCache: () => engine.run(({ scorer }) => scorer.cacheStats()) };
 }

@@ -1,5 +1,5 @@
 import type { Config } from "../../config/schema.ts";
-import { errorPage, type PageDetails } from "../../http/pages.ts";
+import { errorPage, isNavigation, type PageDetails } from "../../http/pages.ts";
 import type { Exchange } from "../../pipeline/exchange.ts";
 import { sha256 } from "../../util/bytes.ts";
 import { challengePage } from "./page.ts";
@@ -39,7 +39,7 @@ export function createChallenge({ difficulty, clearance_seconds: lifetime }: Con
 
     async ask(exchange, details) {
       const { facts } = exchange;
-      const response = facts.headers.get("accept")?.includes("text/html")
+      const response = isNavigation(facts.headers)
         ? challengePage(await tokens.issue(exchange, "puzzle", PUZZLE_SECONDS), difficulty, details)
         : errorPage(
             facts,
