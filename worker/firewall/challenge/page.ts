@@ -2,8 +2,8 @@ import { htmlPage, type PageDetails } from "../../http/pages.ts";
 
 /** The script removes this as it starts. If it never does, the style shows it, since no script can be counted on to. */
 const STUCK = [
-  '<div id="stuck"><style>@keyframes appear{from{visibility:hidden}to{visibility:hidden}}#stuck{animation:appear 5s}',
-  "@keyframes leave{to{visibility:hidden}}#status,progress{animation:leave 0s 5s forwards}</style>",
+  '<div id="stuck"><style>@keyframes appear{from,to{visibility:hidden;height:0}}#stuck{animation:appear 5s}',
+  "@keyframes leave{to{visibility:hidden;height:0;margin:0}}#status,progress{animation:leave 0s 5s forwards}</style>",
   '<p role="alert"><strong>This check has not started.</strong> Its script may be blocked, or your browser too old.',
   " Turn off any content blocker for this site, then reload the page.</p></div>",
 ].join("");
