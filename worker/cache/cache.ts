@@ -9,8 +9,8 @@ import type { Transform } from "../transform/transform.ts";
 import type { Eventual } from "../util/eventual.ts";
 import { bypassReason, changedBy, keyed, type Lookup } from "./key.ts";
 import { clientDirectives } from "./policy/freshness.ts";
-import { PurgeLease } from "./purge/lease.ts";
-import { purgesOf } from "./purge/records.ts";
+import { Lease } from "./purge/lease.ts";
+import { purgeEdits, purgesOf } from "./purge/records.ts";
 import type { BypassReason } from "./reasons.ts";
 import type { Decision } from "./resolution.ts";
 import { MEMORY_HIT, presentPassing, presentStored } from "./respond.ts";
@@ -48,6 +48,8 @@ export interface Cache {
   serve(exchange: Exchange, plan: CachePlan): Eventual<Response>;
   /** Resolves, to the purge's id, once no tier can serve the old copies. */
   purge(request: PurgeRequest, env: Env): Promise<string>;
+  /** The isolate's copy of the purge log, and of the log of live changes that travels with it. */
+  readonly lease: Lease;
   explain(exchange: Exchange, plan: CachePlan): Explanation;
   /** Where the upper tier is, as seen from this request's place. */
   status(exchange: Exchange): Promise<UpperTierStatus>;
@@ -66,20 +68,20 @@ export function createCache(options: CacheOptions): Cache {
     store = cacheApiStore,
     clock = () => Date.now(),
   } = options;
-  const purges = new PurgeLease(config.purge_lease, store);
+  const purges = new Lease(config.purge_lease, store);
   const memoryBytes = config.memory_mb * 2 ** 20;
   const storage = new Storage({ config, store, memoryBytes, trustMs: config.purge_lease * 1000, field });
   const upper =
     config.tiered === "off" ? undefined : new UpperClient({ config, pools }, origin, purges, clock);
-  const direct = originUpstream(origin, purges, clock);
+  const direct = originUpstream(origin, clock);
   const upstream = upper?.before(direct, (lookup) => storage.changedAt(lookup)) ?? direct;
-  const tier = new Tier({ config, storage, purges, upstream, transform, clock });
+  const tier = new Tier({ config, storage, upstream, transform, clock });
 
   function serve(exchange: Exchange, plan: CachePlan): Eventual<Response> {
     const lookup = lookupOf(exchange, plan);
     if (typeof lookup === "string") return bypass(exchange, plan, lookup);
-    const now = clock();
-    const entry = tier.recall(lookup, now);
+    const now = lookup.arrived;
+    const entry = tier.recall(lookup);
     if (entry) return presentStored(exchange, plan, entry, MEMORY_HIT, now);
     // It would wait for the very fetch that sent it.
     if (origin.isLoop(exchange)) return bypass(exchange, plan, "loop");
@@ -100,7 +102,18 @@ export function createCache(options: CacheOptions): Cache {
     const resized = transform.takeWidth(original);
     const { exchange, key, url, fullQuery } = keyed(resized?.exchange ?? original, plan, origin);
     const authorised = origin.header(exchange, "authorization") !== null;
-    return { exchange, plan, key, url, fullQuery, authorised, client, width: resized?.width };
+    return {
+      exchange,
+      plan,
+      key,
+      url,
+      fullQuery,
+      purges,
+      arrived: clock(),
+      authorised,
+      client,
+      width: resized?.width,
+    };
   }
 
   function field(lookup: Lookup, name: string): string | null {
@@ -132,7 +145,12 @@ export function createCache(options: CacheOptions): Cache {
 
   return {
     serve,
-    purge: async (request, env) => String(await purges.purge(env, purgesOf(request), request.soft === true)),
+    lease: purges,
+    async purge(request, env) {
+      const seq = await purges.write(env, purgeEdits(purgesOf(request), request.soft === true));
+      await purges.outlast(env);
+      return String(seq);
+    },
     status: async (exchange) => ({ setting: config.tiered, origins: (await upper?.status(exchange)) ?? [] }),
     explain(exchange, plan) {
       const lookup = lookupOf(exchange, plan);

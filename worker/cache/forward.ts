@@ -24,7 +24,6 @@ import { staleness } from "./policy/freshness.ts";
 import { hasNoBody, SERVER_ERRORS } from "./policy/statuses.ts";
 import { needsAnonymousFetch, storability, type Terms } from "./policy/storability.ts";
 import { type Pass, Predictor } from "./predictor.ts";
-import type { PurgeSource } from "./purge/lease.ts";
 import type { CacheReason, Incomplete, Unstorable } from "./reasons.ts";
 import type { Answer, Decision, Forward, Resolution } from "./resolution.ts";
 import { type Copy, fitsMemory, type Storage } from "./storage/storage.ts";
@@ -35,7 +34,6 @@ import { varyOf } from "./variance.ts";
 export interface TierParts {
   config: CacheConfig;
   storage: Storage;
-  purges: PurgeSource;
   upstream: Upstream;
   /** The upper tier has none, and keeps the origin's own bytes. */
   transform?: Transform;
@@ -196,11 +194,11 @@ export class Forwarder {
   async #fallBackOn(stale: Copy, lookup: Lookup, job: Job, answer: Answer): Promise<Fetched | undefined> {
     const { status, headers, body } = answer.response;
     const { entry, tier } = stale;
-    const { storage, purges, clock } = this.#parts;
+    const { storage, clock } = this.#parts;
     if (status !== 304 && !answer.failed && !SERVER_ERRORS.has(status)) return undefined;
     // A purge may have landed while the origin was being asked.
-    const records = await purges.refreshed(lookup.exchange);
-    const verdict = records ? storage.verdict(lookup, entry, records) : "dead";
+    const isCovered = await lookup.purges.confirm(lookup.exchange, clock(), entry.head.requestTime);
+    const verdict = isCovered ? storage.verdict(lookup, entry) : "dead";
     if (status === 304) {
       const [ours, theirs] = [headerOf(entry.head, "etag"), headers.get("etag")];
       const confirmed = verdict !== "dead" && (!ours || !theirs || sameEntity(ours, theirs));
@@ -297,6 +295,7 @@ export class Forwarder {
   async #store(lookup: Lookup, job: Job, original: Answer, terms: Terms): Promise<Fetched> {
     const { transform, storage } = this.#parts;
     const whole = job.whole === true;
+    lookup.purges.touch(lookup.exchange);
     this.#predictor.stored(storage.nameOf(lookup), pathOf(lookup));
     const ownFields = transform?.fieldsFor(lookup, original.response) ?? [];
     const vary = [...ownFields, ...(varyOf(original.response.headers) ?? [])].sort();
@@ -362,14 +361,14 @@ export class Forwarder {
   }
 
   async #keep(lookup: Lookup, head: EntryHead, { renditions, body }: Renditions): Promise<Entry> {
-    const { storage, purges, clock, config } = this.#parts;
+    const { storage, clock, config } = this.#parts;
     const entry: Entry = {
       head: { ...head, renditions },
       body,
       selector: storage.selector(lookup, head.vary),
     };
     // Waiters check it for purges themselves.
-    if (storage.verdict(lookup, entry, purges.known) === "dead") return entry;
+    if (storage.verdict(lookup, entry) === "dead") return entry;
     const written = storage.keep(lookup, entry, body, clock());
     lookup.exchange.ctx.waitUntil(written);
     if (!fitsMemory(entry) || config.memory_mb === 0) await written;

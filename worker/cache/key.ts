@@ -9,6 +9,7 @@ import { normalisePath } from "../http/url.ts";
 import type { CachePlan, Exchange, Route } from "../pipeline/exchange.ts";
 import type { RequestFacts } from "../pipeline/facts.ts";
 import { memoised } from "../util/memo.ts";
+import type { PurgeSource } from "./purge/lease.ts";
 import type { BypassReason } from "./reasons.ts";
 import type { Origin } from "./upstream.ts";
 
@@ -22,6 +23,9 @@ export interface Lookup {
   url: string;
   /** The query with the parameters that `query_string` dropped, if it dropped any. A response that is not stored needs them. */
   fullQuery: string | undefined;
+  purges: PurgeSource;
+  /** Unix milliseconds. A purge that had answered by then must hold for this request. */
+  arrived: number;
   authorised: boolean;
   /** The client's Cache-Control, where `client_refresh` lets it count. */
   client: Directives;

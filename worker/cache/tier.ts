@@ -1,14 +1,14 @@
 import { errorPage } from "../http/pages.ts";
 import { newReport } from "../pipeline/report.ts";
 import { runtimeOf } from "../runtime.ts";
+import type { Eventual } from "../util/eventual.ts";
 import { discard } from "../util/streams.ts";
 import type { Entry } from "./entry.ts";
 import { discardBodyOf, Forwarder, type Job, type TierParts } from "./forward.ts";
 import type { Lookup } from "./key.ts";
 import { CacheLock, type Permit, TIMED_OUT } from "./lock.ts";
 import { clientRefuses, clientTolerates, staleness } from "./policy/freshness.ts";
-import type { PurgeRecords } from "./purge/records.ts";
-import type { Decision, Resolution } from "./resolution.ts";
+import type { Resolution } from "./resolution.ts";
 import type { Copy } from "./storage/storage.ts";
 
 /** A request waits for other requests' fetches this many times at most. */
@@ -30,10 +30,14 @@ export class Tier {
   }
 
   /** A fresh copy from memory, without waiting for anything. */
-  recall(lookup: Lookup, now: number): Entry | undefined {
-    const entry = this.#parts.storage.inMemory(lookup, now);
-    const purges = entry && this.#parts.purges.current(lookup.exchange, now);
-    return purges && this.#isFresh(lookup, entry, purges, now) ? entry : undefined;
+  recall(lookup: Lookup): Entry | undefined {
+    const { exchange, purges, arrived } = lookup;
+    const entry = this.#parts.storage.inMemory(lookup, arrived);
+    const isHit =
+      entry &&
+      purges.covers(exchange, arrived, entry.head.requestTime) &&
+      this.#isFresh(lookup, entry, arrived);
+    return isHit ? entry : undefined;
   }
 
   /** `whole` is for a caller that will store the response itself. */
@@ -46,10 +50,9 @@ export class Tier {
 
   async #collapse(lookup: Lookup): Promise<Resolution> {
     const { storage, clock } = this.#parts;
-    const arrived = clock();
     let handed: Entry | undefined;
     for (let waits = 0; ; waits++) {
-      const finding = await this.#look(lookup, handed, arrived);
+      const finding = await this.#look(lookup, handed);
       if ("decision" in finding) return finding;
       if (lookup.client.has("only-if-cached")) return notCached(lookup, finding);
       if (!finding.shared || waits === MAX_WAITS) return this.#fetch(lookup, finding);
@@ -67,53 +70,62 @@ export class Tier {
     }
   }
 
-  async #look(lookup: Lookup, handed: Entry | undefined, arrived: number): Promise<Finding> {
+  async #look(lookup: Lookup, handed: Entry | undefined): Promise<Finding> {
     const { storage, clock } = this.#parts;
     const underWay = this.#lock.find(storage.nameOf(lookup));
-    const purges = await this.#parts.purges.refreshed(lookup.exchange);
-    if (!purges) return { forward: "miss", reason: "purge-log" };
-    const shared = handed && this.#share(lookup, handed, purges, arrived);
+    const shared = handed && (await this.#share(lookup, handed));
     if (shared) return shared;
 
     const resident = storage.inMemory(lookup, clock());
     const isNewest =
-      resident &&
-      (runtimeOf(lookup.exchange.env).singleIsolate || this.#isFresh(lookup, resident, purges, clock()));
+      resident && (runtimeOf(lookup.exchange.env).singleIsolate || this.#isFresh(lookup, resident, clock()));
     const found = isNewest
       ? ({ entry: resident, tier: "memory" } as const)
       : await storage.find(lookup, clock());
-    const latest = this.#parts.purges.known;
+    const copy = typeof found === "object" ? found : undefined;
+    const isCovered = !copy || (await this.#checkPurges(lookup, copy.entry));
     // A copy too large for memory may have been stored while the store was being read.
-    const justLanded = underWay?.result && this.#share(lookup, underWay.result, latest, arrived);
-    if (justLanded) {
-      if (typeof found === "object") discard(found.entry.body);
-      return justLanded;
+    const justStored = underWay?.result && (await this.#share(lookup, underWay.result));
+    if (justStored || !isCovered) {
+      discard(copy?.entry.body);
+      return justStored ?? { forward: "miss", reason: "purge-log" };
     }
-    if (typeof found === "object") return this.#assess(lookup, found, latest);
+    if (copy) return this.#assess(lookup, copy);
     return found ? miss(lookup, "vary-miss", "variant") : miss(lookup, "uri-miss", "cold");
   }
 
-  /** Another request's fetch answers this one only if it would have as a stored copy. */
-  #share(lookup: Lookup, entry: Entry, purges: PurgeRecords, arrived: number): Resolution | undefined {
-    const { terms, vary, responseTime, requestTime } = entry.head;
-    if (entry.selector !== this.#parts.storage.selector(lookup, vary)) return undefined;
-    // A slow origin can use up a short lifetime, yet no later fetch would be newer for this waiter.
-    if (!this.#isFresh(lookup, entry, purges, Math.min(arrived, requestTime))) return undefined;
-    if (arrived > responseTime && staleness(terms, arrived, undefined) >= 0) return undefined;
-    const decision: Decision = {
-      outcome: "hit",
-      reason: "",
-      tier: "memory",
-      collapsed: arrived < responseTime,
-    };
-    return { entry, decision };
+  /** Only a copy that could be served now waits for the purge log. One that is revalidated is checked afterwards. */
+  #checkPurges(lookup: Lookup, entry: Entry): Eventual<boolean> {
+    const { exchange, purges, arrived, client, authorised } = lookup;
+    const { terms, requestTime } = entry.head;
+    const verdict = this.#parts.storage.verdict(lookup, entry);
+    if (verdict === "dead" || (authorised && !terms.public)) return true;
+    if (client.has("max-stale") || staleness(terms, arrived, verdict) < terms.whileRevalidate)
+      return purges.confirm(exchange, arrived, requestTime);
+    purges.touch(exchange);
+    return true;
   }
 
-  #assess(lookup: Lookup, copy: Copy, purges: PurgeRecords): Finding {
+  /** Another request's fetch answers this one only if it would have as a stored copy. */
+  async #share(lookup: Lookup, entry: Entry): Promise<Resolution | undefined> {
+    const { exchange, purges, arrived } = lookup;
+    const { terms, vary, responseTime, requestTime } = entry.head;
+    if (entry.selector !== this.#parts.storage.selector(lookup, vary)) return undefined;
+    if (!(await purges.confirm(exchange, arrived, requestTime))) return undefined;
+    // A slow origin can use up a short lifetime, yet no later fetch would be newer for this waiter.
+    if (!this.#isFresh(lookup, entry, Math.min(arrived, requestTime))) return undefined;
+    if (arrived > responseTime && staleness(terms, arrived, undefined) >= 0) return undefined;
+    return {
+      entry,
+      decision: { outcome: "hit", reason: "", tier: "memory", collapsed: arrived < responseTime },
+    };
+  }
+
+  #assess(lookup: Lookup, copy: Copy): Finding {
     const { entry, tier } = copy;
     const { terms } = entry.head;
     const now = this.#parts.clock();
-    const verdict = this.#parts.storage.verdict(lookup, entry, purges);
+    const verdict = this.#parts.storage.verdict(lookup, entry);
     if (verdict === "dead" || (lookup.authorised && !terms.public)) {
       discard(entry.body);
       return verdict === "dead"
@@ -141,13 +153,13 @@ export class Tier {
     return { entry, decision: { outcome: "stale", reason: "stale-while-revalidate", tier } };
   }
 
-  #isFresh(lookup: Lookup, entry: Entry, purges: PurgeRecords, now: number): boolean {
+  #isFresh(lookup: Lookup, entry: Entry, now: number): boolean {
     const { terms } = entry.head;
     return (
       staleness(terms, now, undefined) < 0 &&
       (terms.public || !lookup.authorised) &&
       !clientRefuses(lookup.client, terms, now) &&
-      this.#parts.storage.verdict(lookup, entry, purges) === undefined
+      this.#parts.storage.verdict(lookup, entry) === undefined
     );
   }
 

@@ -6,7 +6,6 @@ import type { CachePlan, Exchange } from "../pipeline/exchange.ts";
 import { type EntryHead, headerOf } from "./entry.ts";
 import { type Lookup, withEdits } from "./key.ts";
 import { meansUnreachable } from "./policy/statuses.ts";
-import type { PurgeSource } from "./purge/lease.ts";
 import type { Answer } from "./resolution.ts";
 
 /** What the cache needs of the proxy behind it. */
@@ -37,17 +36,23 @@ const remove = (name: string): HeaderEdit => ({ operation: "remove", name });
 export const PARTIAL_REQUEST = ["range", "if-range", "if-none-match", "if-modified-since"];
 const CLIENT_DIRECTIVES = ["cache-control", "pragma"];
 
-export function originUpstream(origin: Origin, purges: PurgeSource, clock: () => number): Upstream {
+export function originUpstream(origin: Origin, clock: () => number): Upstream {
+  function ask(lookup: Lookup, whole: boolean, stale: EntryHead | undefined, stamp: number): Promise<Answer> {
+    const { exchange, plan, client } = lookup;
+    if (!whole) return askOrigin(origin, exchange, plan, acceptedBy(exchange.facts).header, stamp, clock);
+    const dropped = client.size > 0 ? PARTIAL_REQUEST : [...PARTIAL_REQUEST, ...CLIENT_DIRECTIVES];
+    const edits = [...dropped.map(remove), ...validatorsOf(stale)];
+    const get = { ...withEdits(exchange, edits), facts: { ...exchange.facts, method: "GET" } };
+    return askOrigin(origin, get, plan, codingsToAskFor(lookup), stamp, clock);
+  }
+
   return {
     header: origin.header,
     fetch(lookup, whole, stale) {
-      const { exchange, plan, client } = lookup;
-      const stamp = purges.known.seq;
-      if (!whole) return askOrigin(origin, exchange, plan, acceptedBy(exchange.facts).header, stamp, clock);
-      const dropped = client.size > 0 ? PARTIAL_REQUEST : [...PARTIAL_REQUEST, ...CLIENT_DIRECTIVES];
-      const edits = [...dropped.map(remove), ...validatorsOf(stale)];
-      const get = { ...withEdits(exchange, edits), facts: { ...exchange.facts, method: "GET" } };
-      return askOrigin(origin, get, plan, codingsToAskFor(lookup), stamp, clock);
+      const stamp = lookup.purges.stamp(lookup.exchange);
+      return typeof stamp === "number"
+        ? ask(lookup, whole, stale, stamp)
+        : stamp.then((read) => ask(lookup, whole, stale, read));
     },
   };
 }

@@ -37,11 +37,12 @@ export function purgeRoutes(cache: Pick<Cache, "purge">): Routes {
       const target = nameOfTarget(problem?.path[0], request.issues[0].input);
       return failure(400, place + cause, target && `${target} ${cause}`);
     }
+    const { env, facts } = c.var.exchange;
     try {
-      const id = await cache.purge(request.output, c.var.exchange.env);
+      const id = await cache.purge(request.output, env);
       log("purge", { id, by: Object.keys(request.output) });
-      const warnings = doubtsAbout(request.output, new URL(c.req.url).hostname).slice(0, MAX_WARNINGS);
-      if (request.output.tags?.length && runtimeOf(c.env).hasZone) warnings.push(TAGS_ON_CLOUDFLARE);
+      const warnings = doubtsAbout(request.output, facts.host).slice(0, MAX_WARNINGS);
+      if (request.output.tags?.length && runtimeOf(env).hasZone) warnings.push(TAGS_ON_CLOUDFLARE);
       const messages = warnings.map((message) => ({ code: 200, message }));
       return c.json({ success: true, errors: [], messages, result: { id } });
     } catch (error) {

@@ -2,43 +2,74 @@ import type { Exchange } from "../../pipeline/exchange.ts";
 import { type Env, runtimeOf } from "../../runtime.ts";
 import { utf8 } from "../../util/bytes.ts";
 import { withDeadline } from "../../util/deadline.ts";
+import type { Eventual } from "../../util/eventual.ts";
 import { degraded } from "../../util/log.ts";
 import { discard } from "../../util/streams.ts";
 import { FORMAT } from "../entry.ts";
 import { CacheLock } from "../lock.ts";
 import type { Store } from "../storage/store.ts";
-import { NO_PURGES, type PurgeKind, PurgeRecords, type PurgeSnapshot } from "./records.ts";
+import { locate, nearestRegions } from "../upper/regions.ts";
+import {
+  LOG_NAMES,
+  Log,
+  type LogEdit,
+  type LogName,
+  type LogRecord,
+  type LogWrite,
+  type News,
+  primaryLog,
+  READ_DEADLINE_MS,
+  readLogs,
+  type Versions,
+} from "./log.ts";
+import { NO_PURGES, PurgeRecords, snapshotOf } from "./records.ts";
 
-/** How a tier learns of purges. */
+/** How a request learns of purges. */
 export interface PurgeSource {
-  /** The last that it read, however long ago. A fill is stamped from these. */
+  /** The last that were read, however long ago. */
   readonly known: PurgeRecords;
-  /** The records, if no purge that has answered can be missing from them. */
-  current(exchange: Exchange, now: number): PurgeRecords | undefined;
-  /** Reads the log if it must. Undefined when the log cannot be read, and then no copy may be served. */
-  refreshed(exchange: Exchange): Promise<PurgeRecords | undefined>;
+  /** Whether no purge that had answered by `arrived` can be missing from `known`, of those made after `fetchedAt`. */
+  covers(exchange: Exchange, arrived: number, fetchedAt: number): boolean;
+  /** The same, after reading the log if that is needed. While it is false, the copy may not be served. */
+  confirm(exchange: Exchange, arrived: number, fetchedAt: number): Promise<boolean>;
+  /** Reads the log in the background if that is due, so that a later hit need not wait. */
+  touch(exchange: Exchange): void;
+  /** For a fetch that is about to begin: a point in the log such that every purge up to it came before the fetch. */
+  stamp(exchange: Exchange): Eventual<number>;
 }
+
+/** Gets the records that changed. With `whole` they are all that there is, and anything else is to be forgotten. */
+export type LogListener = (records: readonly LogRecord[], whole: boolean) => void;
 
 /** A busy isolate renews this far into its lease, so that no hit waits for the log. */
 const RENEW_AT = 0.8;
 /** Allows for the clocks of two machines in one data centre. */
 const CLOCK_MARGIN_MS = 100;
+/** Allows for the clocks of any two machines. */
+const WORLD_CLOCK_MARGIN_MS = 1000;
 const RETRY_AFTER_MS = 1000;
+const WRITE_DEADLINE_MS = 10_000;
+const MAX_WRITE_TRIES = 8;
+/** The data centre's copy of the logs outlasts its lease, so that a new isolate asks only for what is newer. */
+const SHARED_SECONDS = 7 * 86_400;
+const NO_BODY = new Uint8Array();
 
 /** What isolates in one data centre tell each other. */
 interface SharedLease {
   format: typeof FORMAT;
-  seq: number;
+  versions: Versions;
   /** When the log was asked. Passing a lease on never lengthens it. */
   readAt: number;
 }
 
-/** An isolate's copy of the purge log. It is good for one lease, and a purge answers only after one has passed. */
-export class PurgeLease implements PurgeSource {
-  known = NO_PURGES;
+/** An isolate's copy of the logs. It is good for one lease, and a purge answers only after one has passed. */
+export class Lease implements PurgeSource {
+  readonly logs: Readonly<Record<LogName, Log>> = { purges: new Log(), live: new Log() };
   readonly #leaseMs: number;
   readonly #store: Store;
-  readonly #reads = new CacheLock<true>(READ_DEADLINE_MS);
+  readonly #renewals = new CacheLock<true>(READ_DEADLINE_MS);
+  readonly #listeners: Partial<Record<LogName, LogListener>> = {};
+  #known = NO_PURGES;
   #readAt = 0;
   #failedAt = 0;
 
@@ -47,35 +78,89 @@ export class PurgeLease implements PurgeSource {
     this.#store = store;
   }
 
-  current(exchange: Exchange, now: number): PurgeRecords | undefined {
-    // Without the binding nothing can be purged, so there is nothing to miss.
-    if ((this.#readAt > 0 && runtimeOf(exchange.env).singleIsolate) || !exchange.env.PURGE_LOG)
-      return this.known;
-    const age = now - this.#readAt;
-    if (age >= this.#leaseMs) return undefined;
-    if (age >= this.#leaseMs * RENEW_AT) this.#startRenewal(exchange, now);
-    return this.known;
+  get known(): PurgeRecords {
+    if (this.#known.seq !== this.logs.purges.seq)
+      this.#known = new PurgeRecords(snapshotOf(this.logs.purges));
+    return this.#known;
   }
 
-  async refreshed(exchange: Exchange): Promise<PurgeRecords | undefined> {
-    const asked = Date.now();
+  /** Whether the logs have been read since the isolate started. */
+  get hasRead(): boolean {
+    return this.logs.purges.seq > 0;
+  }
+
+  /** A log has one listener. */
+  listen(name: LogName, listener: LogListener): void {
+    this.#listeners[name] = listener;
+  }
+
+  /** Whether no write that had answered by `now` can be missing from the logs. */
+  isCurrent(env: Env, now: number, share = 1): boolean {
+    // Without the binding nothing can be written, so there is nothing to miss.
+    if ((this.#readAt > 0 && runtimeOf(env).singleIsolate) || !env.PURGE_LOG) return true;
+    return now - this.#readAt < this.#leaseMs * share;
+  }
+
+  touch(exchange: Exchange, now = Date.now()): void {
+    if (this.isCurrent(exchange.env, now, RENEW_AT) || now - this.#failedAt < RETRY_AFTER_MS) return;
+    const permit = this.#renewals.acquire("log", now);
+    if (!permit) return;
+    const borrowing = this.#renewals.acquire("borrowing", now);
+    const renewal = this.#renew(exchange, () => borrowing?.release(true)).catch((error) => {
+      this.#failedAt = Date.now();
+      degraded("purge-log", error);
+    });
+    exchange.ctx.waitUntil(renewal.then(() => permit.release(true)));
+  }
+
+  /** Like `touch`. Once the lease has lapsed it also waits for the data centre's copy, but never for an object. */
+  keep(exchange: Exchange, now = Date.now()): Promise<unknown> | undefined {
+    this.touch(exchange, now);
+    if (this.isCurrent(exchange.env, now) || !this.#renewals.find("borrowing")) return undefined;
+    return this.#renewals.wait("borrowing", now);
+  }
+
+  /** Waits until the logs are current. False if they cannot be read. */
+  async refresh(exchange: Exchange, asked = Date.now()): Promise<boolean> {
     // The first read to finish may be one that began long before this request.
-    for (let tries = 0; tries < 2 && !this.current(exchange, asked); tries++) {
-      this.#startRenewal(exchange, Date.now());
-      await this.#reads.wait("log", Date.now());
+    for (let tries = 0; tries < 2 && !this.isCurrent(exchange.env, asked); tries++) {
+      this.touch(exchange);
+      await this.#renewals.wait("log", Date.now());
     }
-    return this.current(exchange, asked);
+    return this.isCurrent(exchange.env, asked);
   }
 
-  /** Resolves once no isolate can be unaware of the purge. */
-  async purge(env: Env, purges: [PurgeKind, string][], soft: boolean): Promise<number> {
+  covers(exchange: Exchange, arrived: number, fetchedAt: number): boolean {
+    const { env } = exchange;
+    this.touch(exchange, arrived);
+    // A purge that was made after a young copy was fetched has not answered yet.
+    return (
+      this.isCurrent(env, arrived) || (arrived - fetchedAt < this.#leaseMs && !runtimeOf(env).singleIsolate)
+    );
+  }
+
+  async confirm(exchange: Exchange, arrived: number, fetchedAt: number): Promise<boolean> {
+    return this.covers(exchange, arrived, fetchedAt) || this.refresh(exchange, arrived);
+  }
+
+  /** Sequence numbers are times, so a miss can do without the log. A stamp that is too low costs only another miss. */
+  stamp(exchange: Exchange): Eventual<number> {
+    const { purges } = this.logs;
+    const now = Date.now();
+    if (this.isCurrent(exchange.env, now)) return purges.seq;
+    // Here the log is in this very process, and is read once.
+    if (runtimeOf(exchange.env).singleIsolate) return this.refresh(exchange).then(() => purges.seq);
+    return Math.max(purges.seq, now - WORLD_CLOCK_MARGIN_MS);
+  }
+
+  /** Resolves, to the write's sequence number, once this isolate and every region's replica have it. */
+  async write(env: Env, write: LogWrite): Promise<number | undefined> {
     const asked = Date.now();
     try {
-      const records = await appendToLog(env, purges, soft);
-      this.#adopt(records, asked);
-      if (!runtimeOf(env).singleIsolate)
-        await new Promise((resolve) => setTimeout(resolve, this.#leaseMs + CLOCK_MARGIN_MS));
-      return records.seq;
+      const writing = primaryLog(env).write(write, this.#versions());
+      const { seq, news } = await withDeadline(writing, WRITE_DEADLINE_MS, "the purge log");
+      this.#adopt(news, asked);
+      return seq;
     } catch (error) {
       // It may have been written all the same.
       this.#readAt = 0;
@@ -83,77 +168,79 @@ export class PurgeLease implements PurgeSource {
     }
   }
 
-  #startRenewal(exchange: Exchange, now: number): void {
-    const permit = now - this.#failedAt < RETRY_AFTER_MS ? undefined : this.#reads.acquire("log", now);
-    if (!permit) return;
-    const renewal = this.#renew(exchange).catch((error) => {
-      this.#failedAt = Date.now();
-      degraded("purge-log", error);
-    });
-    exchange.ctx.waitUntil(renewal.then(() => permit.release(true)));
+  /** Writes what `decide` makes of the log as it now is. It is called again if another write comes between. */
+  async update(env: Env, name: LogName, decide: (log: Log) => LogEdit[]): Promise<void> {
+    const asked = Date.now();
+    this.#adopt(
+      await withDeadline(primaryLog(env).changes(this.#versions()), READ_DEADLINE_MS, "the purge log"),
+      asked,
+    );
+    for (let tries = 0; tries < MAX_WRITE_TRIES; tries++) {
+      const edits = decide(this.logs[name]);
+      if (edits.length === 0 || (await this.write(env, { name, edits, ifUnchanged: true }))) return;
+    }
+    throw new Error("too many changes are being made at once");
   }
 
-  async #renew({ env, facts, ctx }: Exchange): Promise<void> {
-    const address = { host: facts.host, id: "purge-lease" };
+  /** After a write: resolves once every other isolate's lease has run out. */
+  async outlast(env: Env): Promise<void> {
+    if (!runtimeOf(env).singleIsolate)
+      await new Promise((resolve) => setTimeout(resolve, this.#leaseMs + CLOCK_MARGIN_MS));
+  }
+
+  async #renew({ env, facts, ctx }: Exchange, onBorrowed: () => void): Promise<void> {
     const shares = !runtimeOf(env).singleIsolate;
-    if (shares && (await this.#borrow(address).catch((error) => degraded("cache", error)))) return;
+    const shared = shares
+      ? await this.#borrow(facts.host).catch((error) => degraded("cache", error))
+      : undefined;
+    onBorrowed();
+    if (this.isCurrent(env, Date.now(), RENEW_AT)) return;
     const readAt = Date.now();
-    const records = await readLog(env, this.known);
-    this.#adopt(records, readAt);
-    if (!shares) return;
-    const lease: SharedLease = { format: FORMAT, seq: records.seq, readAt };
-    const body = utf8(JSON.stringify(records.snapshot));
-    const written = this.#store.write(address, JSON.stringify(lease), body, Math.ceil(this.#leaseMs / 1000));
-    ctx.waitUntil(written.catch((error) => degraded("cache", error)));
+    this.#adopt(await readLogs(env, nearestRegions(locate(facts.cf)).primary, this.#versions()), readAt);
+    if (shares)
+      ctx.waitUntil(
+        this.#lend(facts.host, readAt, shared ?? undefined).catch((error) => degraded("cache", error)),
+      );
   }
 
-  /** Takes another isolate's lease, if it has long enough to run. */
-  async #borrow(address: Parameters<Store["read"]>[0]): Promise<boolean> {
-    const record = await this.#store.read(address);
-    if (!record) return false;
-    const { format, seq, readAt } = JSON.parse(record.head) as SharedLease;
-    const age = Date.now() - readAt;
-    const usable = format === FORMAT && age > -CLOCK_MARGIN_MS && age < this.#leaseMs * RENEW_AT;
-    const hasNews = usable && seq > this.known.seq;
-    const records = hasNews
-      ? new PurgeRecords(await new Response(record.body).json<PurgeSnapshot>())
-      : this.known;
-    if (!hasNews) discard(record.body);
-    if (usable) this.#adopt(records, readAt);
-    return usable;
+  /** Takes the data centre's copy of the logs, and its lease. Returns that copy's versions, if it has one. */
+  async #borrow(host: string): Promise<Versions | undefined> {
+    const record = await this.#store.read({ host, id: "lease" });
+    discard(record?.body);
+    const lease = record && (JSON.parse(record.head) as SharedLease);
+    if (lease?.format !== FORMAT) return undefined;
+    if (isBehind(this.#versions(), lease.versions)) {
+      const logs = await this.#store.read({ host, id: "logs" });
+      if (logs) this.#adopt(await new Response(logs.body).json<News>(), 0);
+      if (isBehind(this.#versions(), lease.versions)) return undefined;
+    }
+    if (lease.readAt < Date.now() + CLOCK_MARGIN_MS) this.#adopt({}, lease.readAt);
+    return lease.versions;
   }
 
-  #adopt(records: PurgeRecords, readAt: number): void {
-    if (records.seq > this.known.seq) this.known = records;
+  async #lend(host: string, readAt: number, shared: Versions | undefined): Promise<void> {
+    const versions = this.#versions();
+    if (!shared || isBehind(shared, versions)) {
+      const whole: News = { purges: this.logs.purges.since(0), live: this.logs.live.since(0) };
+      await this.#store.write({ host, id: "logs" }, "{}", utf8(JSON.stringify(whole)), SHARED_SECONDS);
+    }
+    const lease: SharedLease = { format: FORMAT, versions, readAt };
+    await this.#store.write({ host, id: "lease" }, JSON.stringify(lease), NO_BODY, SHARED_SECONDS);
+  }
+
+  #versions(): Versions {
+    return { purges: this.logs.purges.seq, live: this.logs.live.seq };
+  }
+
+  #adopt(news: News, readAt: number): void {
     this.#readAt = Math.max(this.#readAt, readAt);
+    for (const name of LOG_NAMES) {
+      const [log, changes] = [this.logs[name], news[name]];
+      const before = log.seq;
+      if (changes && log.apply(changes))
+        this.#listeners[name]?.(log.since(before).records, before < log.floor);
+    }
   }
 }
 
-interface PurgeLogStub {
-  read(known: number): Promise<PurgeSnapshot | undefined>;
-  append(purges: [PurgeKind, string][], soft: boolean): Promise<PurgeSnapshot>;
-}
-
-export const READ_DEADLINE_MS = 3000;
-const APPEND_DEADLINE_MS = 10_000;
-
-function logOf(env: Env): PurgeLogStub {
-  const namespace = env.PURGE_LOG as { getByName(name: string): PurgeLogStub } | undefined;
-  if (!namespace) throw new Error("the Worker has no PURGE_LOG binding");
-  return namespace.getByName("log");
-}
-
-export async function readLog(env: Env, known: PurgeRecords): Promise<PurgeRecords> {
-  const snapshot = await withDeadline(logOf(env).read(known.seq), READ_DEADLINE_MS, "the purge log");
-  return snapshot ? new PurgeRecords(snapshot) : known;
-}
-
-export async function appendToLog(
-  env: Env,
-  purges: [PurgeKind, string][],
-  soft: boolean,
-): Promise<PurgeRecords> {
-  return new PurgeRecords(
-    await withDeadline(logOf(env).append(purges, soft), APPEND_DEADLINE_MS, "the purge log"),
-  );
-}
+const isBehind = (ours: Versions, theirs: Versions) => LOG_NAMES.some((name) => ours[name] < theirs[name]);

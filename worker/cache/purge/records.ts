@@ -3,10 +3,11 @@ import { escapeUnprintable, normalisePath } from "../../http/url.ts";
 import type { RequestFacts } from "../../pipeline/facts.ts";
 import type { Entry, EntryHead } from "../entry.ts";
 import { visitedUrl } from "../key.ts";
+import type { Log, LogRecord, LogWrite } from "./log.ts";
 
 export type PurgeKind = "file" | "tag" | "prefix" | "host" | "everything";
 
-/** The purge log as it travels. A sequence number is also about the Unix milliseconds of its purge. */
+/** The purge log, with its keys taken apart. */
 export interface PurgeSnapshot {
   seq: number;
   /** Entries stamped below it are dead. */
@@ -27,14 +28,14 @@ interface Purge {
 /** Purges are checked when an entry is read, so none has to find the copies. */
 export class PurgeRecords {
   readonly seq: number;
-  readonly snapshot: PurgeSnapshot;
+  readonly #floor: number;
   /** By kind and value; a file by its host and path. */
   readonly #exact = new Map<string, Purge[]>();
   readonly #prefixes: [string, Purge][] = [];
 
   constructor(snapshot: PurgeSnapshot) {
     this.seq = snapshot.seq;
-    this.snapshot = snapshot;
+    this.#floor = snapshot.floor;
     for (const [seq, kind, value, soft] of snapshot.records) {
       const [name, parameters] = kind === "file" ? splitUrl(value) : [value, []];
       const purge = { seq, soft: soft === 1, parameters };
@@ -57,7 +58,7 @@ export class PurgeRecords {
   }
 
   verdict(head: EntryHead): PurgeVerdict {
-    if (head.stamp < this.snapshot.floor) return "dead";
+    if (head.stamp < this.#floor) return "dead";
     const later = this.#matching(head).filter(({ seq }) => seq > head.stamp);
     if (later.length === 0) return undefined;
     return later.every(({ soft }) => soft) ? Math.min(...later.map(({ seq }) => seq)) : "dead";
@@ -127,4 +128,21 @@ export function purgesOf(request: PurgeRequest): [PurgeKind, string][] {
       (request.tags ?? []).map((each) => each.toLowerCase()),
     ),
   ];
+}
+
+/** How purges are written to the log. Repeating one replaces its record. */
+export function purgeEdits(purges: [PurgeKind, string][], soft: boolean): LogWrite {
+  return {
+    name: "purges",
+    edits: purges.map(([kind, value]) => [`${Number(soft)} ${kind} ${value}`, null]),
+    forget: !soft && purges.some(([kind]) => kind === "everything"),
+  };
+}
+
+export function snapshotOf({ seq, floor, records }: Log): PurgeSnapshot {
+  const parsed = ([at, key]: LogRecord): PurgeSnapshot["records"][number] => {
+    const space = key.indexOf(" ", 2);
+    return [at, key.slice(2, space) as PurgeKind, key.slice(space + 1), key[0] === "1" ? 1 : 0];
+  };
+  return { seq, floor, records: [...records.values()].map(parsed) };
 }

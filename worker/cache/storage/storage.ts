@@ -6,7 +6,7 @@ import { discard } from "../../util/streams.ts";
 import { bodyLength, type Entry, MAX_RESIDENT_BYTES, tagsOf } from "../entry.ts";
 import type { Lookup, Target } from "../key.ts";
 import { needsAnonymousFetch } from "../policy/storability.ts";
-import type { PurgeRecords, PurgeVerdict } from "../purge/records.ts";
+import type { PurgeVerdict } from "../purge/records.ts";
 import { Recent } from "../recent.ts";
 import { selectorOf } from "../variance.ts";
 import { Layout, type Place } from "./layout.ts";
@@ -58,11 +58,12 @@ export class Storage {
     return this.#changedAt.get(url) ?? 0;
   }
 
-  verdict({ exchange }: Lookup, entry: Entry, purges: PurgeRecords): PurgeVerdict {
+  /** By the purges that are known so far. */
+  verdict({ exchange, purges }: Lookup, entry: Entry): PurgeVerdict {
     const { head } = entry;
     const changedAt = this.#changedAt.get(head.urls[0] ?? "");
     if (changedAt !== undefined && head.requestTime < changedAt) return "dead";
-    return purges.verdictFor(entry, exchange.facts);
+    return purges.known.verdictFor(entry, exchange.facts);
   }
 
   inMemory(lookup: Lookup, now: number): Entry | undefined {

@@ -4,7 +4,7 @@ import type { Eventual } from "../../util/eventual.ts";
 import { quickHash } from "../../util/hash.ts";
 import { degraded } from "../../util/log.ts";
 import type { Lookup, Target } from "../key.ts";
-import type { PurgeSource } from "../purge/lease.ts";
+import type { Lease } from "../purge/lease.ts";
 import type { Answer } from "../resolution.ts";
 import type { Origin, Upstream } from "../upstream.ts";
 import { pathFor } from "./placement.ts";
@@ -14,6 +14,7 @@ import { measuredPlacements, Placements, poolOf } from "./topology-client.ts";
 import {
   DECLINED,
   type Deployment,
+  LOOPED,
   type PackedExchange,
   packExchange,
   type Question,
@@ -28,6 +29,7 @@ interface Shard {
 
 /** A region that failed is left alone for this long. */
 const REST_MS = 10_000;
+const LOOP_REST_MS = 3600_000;
 /** What the object may spend besides the origin's own time. */
 const SLACK_MS = 5000;
 
@@ -35,15 +37,16 @@ const SLACK_MS = 5000;
 export class UpperClient {
   readonly #deployment: Deployment;
   readonly #origin: Origin;
-  readonly #purges: PurgeSource;
+  readonly #lease: Lease;
   readonly #clock: () => number;
   readonly #placements: Placements | undefined;
+  readonly #loopsUntil = new Map<string, number>();
   readonly #restingUntil = new Map<Region, number>();
 
-  constructor(settings: Omit<Deployment, "id">, origin: Origin, purges: PurgeSource, clock: () => number) {
+  constructor(settings: Omit<Deployment, "id">, origin: Origin, lease: Lease, clock: () => number) {
     this.#deployment = { id: quickHash(JSON.stringify(settings)).toString(36), ...settings };
     this.#origin = origin;
-    this.#purges = purges;
+    this.#lease = lease;
     this.#clock = clock;
     this.#placements = settings.config.tiered === "smart" ? new Placements(this.#deployment) : undefined;
   }
@@ -65,15 +68,21 @@ export class UpperClient {
   }
 
   /** Undefined if neither the primary region nor the fallback could answer. */
-  async #ask({ exchange, plan, key, url }: Lookup): Promise<Answer | undefined> {
+  async #ask({ exchange, plan, key, url, arrived }: Lookup): Promise<Answer | undefined> {
+    if (this.#clock() < (this.#loopsUntil.get(poolOf(exchange.route)) ?? 0)) return undefined;
     const { config } = this.#deployment;
-    const question: Question = {
+    const stamp = await this.#lease.stamp(exchange);
+    const question: Omit<Question, "region"> = {
       deployment: this.#deployment,
       exchange: packExchange(exchange),
       plan,
       key,
       url,
-      seq: this.#purges.known.seq,
+      purges: {
+        seq: this.#lease.logs.purges.seq,
+        isCurrent: this.#lease.isCurrent(exchange.env, arrived),
+        stamp,
+      },
     };
     const deadline =
       this.#origin.longestWait(exchange, plan.settings.read_timeout) +
@@ -85,10 +94,17 @@ export class UpperClient {
       try {
         const asked = shardOf(exchange, url, region).fetch("https://upper-tier/", {
           method: "POST",
-          body: JSON.stringify(question),
+          body: JSON.stringify({ ...question, region } satisfies Question),
         });
         const reply = await withDeadline(asked, deadline, `the upper tier in ${region}`);
-        if (reply.status === DECLINED) return undefined;
+        if (reply.status === LOOPED) {
+          this.#loopsUntil.set(poolOf(exchange.route), this.#clock() + LOOP_REST_MS);
+          degraded(
+            "upper-tier",
+            "its requests come back to the Worker; give the origin a host name of its own",
+          );
+        }
+        if (reply.status === DECLINED || reply.status === LOOPED) return undefined;
         const { answer, origin: report } = unpackReply(reply);
         exchange.report.origin = report;
         return answer;

@@ -2,49 +2,30 @@ import type { CacheConfig } from "../../config/cache.ts";
 import { NO_DIRECTIVES } from "../../http/cache-control.ts";
 import { isEditable } from "../../http/representation.ts";
 import type { Background, Env } from "../../runtime.ts";
+import { degraded } from "../../util/log.ts";
 import { discard, sendable } from "../../util/streams.ts";
 import { bodyLength } from "../entry.ts";
 import type { Lookup, Target } from "../key.ts";
-import { type PurgeSource, readLog } from "../purge/lease.ts";
-import { NO_PURGES } from "../purge/records.ts";
+import type { PurgeSource } from "../purge/lease.ts";
+import { Log, readLogs } from "../purge/log.ts";
+import { NO_PURGES, PurgeRecords, snapshotOf } from "../purge/records.ts";
 import { Storage } from "../storage/storage.ts";
 import type { Store } from "../storage/store.ts";
 import { Tier } from "../tier.ts";
 import { type Origin, originUpstream } from "../upstream.ts";
-import { DECLINED, packReply, type Question, unpackExchange } from "./wire.ts";
+import type { Region } from "./regions.ts";
+import { type CallersPurges, DECLINED, LOOPED, packReply, type Question, unpackExchange } from "./wire.ts";
 
 /** Several objects can share an isolate with an edge, and its 128 MB. */
 const MEMORY_BYTES = 4 * 2 ** 20;
 
-/** The upper tier needs no lease: each caller says how much of the log it must know. */
-class CallersPurges implements PurgeSource {
-  known = NO_PURGES;
-  #reading: Promise<void> | undefined;
-
-  current = () => this.known;
-  refreshed = async () => this.known;
-
-  async catchUp(seq: number, env: Env): Promise<void> {
-    // A read that was already under way may be too old.
-    for (let reads = 0; reads < 2 && this.known.seq < seq; reads++) {
-      this.#reading ??= this.#read(env);
-      await this.#reading;
-    }
-    if (this.known.seq < seq) throw new Error("the upper tier cannot catch up with the purge log");
-  }
-
-  async #read(env: Env): Promise<void> {
-    try {
-      this.known = await readLog(env, this.known);
-    } finally {
-      this.#reading = undefined;
-    }
-  }
-}
+/** On Cloudflare, an object's fetch of the site's own URL may come back to the Worker, which answers this. */
+const LOOP = 508;
 
 /** The work of one upper-tier object: the edge's own cache logic, on another store. */
 export class Shield {
-  readonly #purges = new CallersPurges();
+  readonly #log = new Log();
+  #known = NO_PURGES;
   readonly #storage: Storage;
   readonly #tier: Tier;
   readonly #clock: () => number;
@@ -58,17 +39,16 @@ export class Shield {
       trustMs: Number.POSITIVE_INFINITY,
       field,
     });
-    const upstream = originUpstream(origin, this.#purges, clock);
-    this.#tier = new Tier({ config, storage: this.#storage, purges: this.#purges, upstream, clock });
+    const upstream = originUpstream(origin, clock);
+    this.#tier = new Tier({ config, storage: this.#storage, upstream, clock });
     this.#clock = clock;
   }
 
   async answer(
-    { exchange: packed, plan, key, url, seq }: Question,
+    { exchange: packed, plan, key, url, region, purges }: Question,
     env: Env,
     ctx: Background,
   ): Promise<Response> {
-    await this.#purges.catchUp(seq, env);
     const exchange = unpackExchange(packed, env, ctx);
     const lookup: Lookup = {
       exchange,
@@ -76,6 +56,8 @@ export class Shield {
       key,
       url,
       fullQuery: undefined,
+      purges: this.#purgesFor(purges, region),
+      arrived: this.#clock(),
       authorised: false,
       client: NO_DIRECTIVES,
       width: undefined,
@@ -95,9 +77,9 @@ export class Shield {
     }
     const { response, requestTime, responseTime, stamp, failed } = result.answer;
     const { status, statusText, headers, body } = response;
-    if (!isEditable(response)) {
+    if (!isEditable(response) || status === LOOP) {
       discard(body);
-      return new Response(null, { status: DECLINED });
+      return new Response(null, { status: status === LOOP ? LOOPED : DECLINED });
     }
     const head = {
       ...common,
@@ -110,6 +92,37 @@ export class Shield {
       failed,
     };
     return packReply(head, body);
+  }
+
+  /** The upper tier needs no lease of its own: each caller says how much of the log it must know. */
+  #purgesFor({ seq, isCurrent, stamp }: CallersPurges, region: Region): PurgeSource {
+    const known = () => this.#known;
+    let isVouchedFor = isCurrent;
+    const covers = () => isVouchedFor && this.#known.seq >= seq;
+    return {
+      get known() {
+        return known();
+      },
+      covers,
+      confirm: async ({ env }) => {
+        if (covers()) return true;
+        try {
+          const { purges } = await readLogs(
+            env,
+            region,
+            { purges: this.#log.seq, live: Number.MAX_SAFE_INTEGER },
+            seq,
+          );
+          if (purges && this.#log.apply(purges)) this.#known = new PurgeRecords(snapshotOf(this.#log));
+          isVouchedFor = true;
+        } catch (error) {
+          degraded("purge-log", error);
+        }
+        return covers();
+      },
+      touch: () => undefined,
+      stamp: () => Math.max(stamp, this.#known.seq),
+    };
   }
 
   invalidate(target: Target): Promise<void> {

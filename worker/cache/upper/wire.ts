@@ -10,6 +10,7 @@ import { asciiJson } from "../entry.ts";
 import { hasNoBody } from "../policy/statuses.ts";
 import type { Answer, Decision } from "../resolution.ts";
 import { PARTIAL_REQUEST } from "../upstream.ts";
+import type { Region } from "./regions.ts";
 
 /** Objects for each origin and region. URLs are spread over them, since one takes about 1,000 requests a second. */
 export const SHARDS = 4;
@@ -64,6 +65,14 @@ export function unpackExchange(packed: PackedExchange, env: Env, ctx: Background
   return { ...newExchange({ facts, viaTrustedProxy }, null, route, env, ctx), query, requestHeaderEdits };
 }
 
+export interface CallersPurges {
+  /** The last purge that the lower tier knows. The upper tier catches up before it serves a copy. */
+  seq: number;
+  /** Whether the lower tier's lease vouches for that. If not, the upper tier reads the log itself. */
+  isCurrent: boolean;
+  stamp: number;
+}
+
 /** A lower tier's miss. */
 export interface Question {
   deployment: Deployment;
@@ -71,8 +80,9 @@ export interface Question {
   plan: CachePlan;
   key: string;
   url: string;
-  /** The last purge that the lower tier knows. The upper tier catches up first. */
-  seq: number;
+  /** The region that is being asked. */
+  region: Region;
+  purges: CallersPurges;
 }
 
 export interface ReplyHead extends Pick<Answer, "requestTime" | "responseTime" | "stamp" | "failed"> {
@@ -85,6 +95,8 @@ export interface ReplyHead extends Pick<Answer, "requestTime" | "responseTime" |
 
 /** The status of a reply that cannot carry the origin's. The caller asks the origin itself. */
 export const DECLINED = 204;
+/** The same, where the object cannot reach this origin at all. */
+export const LOOPED = 205;
 const REPLY_HEADER = "merlon-reply";
 
 /** Always a 200, so that the runtime leaves the real status and coding alone. */
