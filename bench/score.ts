@@ -5,6 +5,7 @@ import { instantiate } from "../wasm/pkg/engine.js";
 import { wafSchema } from "../worker/config/waf.ts";
 import { Scorer } from "../worker/engine/scorer.ts";
 import { createAttackScore } from "../worker/firewall/attack-score.ts";
+import { RequestHeaders } from "../worker/http/request-headers.ts";
 import { type BenchOptions, figure, type Section, type Table } from "./report.ts";
 import { buildContenders } from "./rules/module.ts";
 import { race } from "./rules/timing.ts";
@@ -21,7 +22,8 @@ Values are generated prose, URLs, JSON and tokens, ${VALUES_PER_SIZE} of each si
 
 The **textbook** pipeline has Merlon's weights and normaliser, a regex for the letter runs, hash maps from n-grams to
 columns, and a dense float tensor of counts, which it weighs as one window. **Textbook, sparse** drops that tensor and
-gives Merlon's exact scores. **No SIMD** is Merlon built without SIMD128. The LRU is off, except in its own table.
+gives Merlon's exact scores. **No SIMD** is Merlon built without SIMD128. These time the n-gram model alone; the
+other tables time all three stages.
 
 Whole requests go through the shipped module and its JavaScript, and include explaining any finding.`;
 
@@ -84,7 +86,7 @@ function timeCache(simd, quick: boolean): { table: Table; times: number } {
   const order = zipf(values.length, 500_000, random);
   const [off, on] = [0, WAF.cache_bytes].map((bytes) => new simd.Contest(values, order, bytes));
   const ns = race(
-    { off: (passes) => off.merlon(passes), on: (passes) => on.merlon(passes) },
+    { off: (passes) => off.whole(passes), on: (passes) => on.whole(passes) },
     order.length,
     quick ? 2 : 5,
   );
@@ -111,17 +113,30 @@ function scoring(facts, cacheBytes: number) {
 
 function requestTable(rounds: number): Table {
   const path = "/shop/garden/winter-jacket-1042";
-  const headers = new Headers({
+  const raw = new Headers({
     "user-agent":
       "Mozilla/5.0 (Windows NT 10.0; Win64; x64) AppleWebKit/537.36 (KHTML, like Gecko) Chrome/140.0.0.0 Safari/537.36",
+    accept: "text/html,application/xhtml+xml,application/xml;q=0.9,image/avif,image/webp,*/*;q=0.8",
+    "accept-encoding": "gzip, deflate, br, zstd",
+    "accept-language": "en-GB,en;q=0.9",
+    host: "shop.example",
+    priority: "u=0, i",
+    "sec-ch-ua": '"Chromium";v="140", "Not=A?Brand";v="24", "Google Chrome";v="140"',
+    "sec-ch-ua-mobile": "?0",
+    "sec-ch-ua-platform": '"Windows"',
+    "sec-fetch-dest": "document",
+    "sec-fetch-mode": "navigate",
+    "sec-fetch-site": "same-origin",
+    "sec-fetch-user": "?1",
+    "upgrade-insecure-requests": "1",
     referer: "https://shop.example/search?q=winter+jacket",
     cookie: "_ga=GA1.2.1496512345.1760000000; session=Zk3v9QpXw2LmT7aYc4RbN8sDe1HuJ6oF; theme=dark",
   });
-  const facts = { path, rawPath: path, query: "colour=green&size=m&utm_source=newsletter", headers };
+  const facts = { path, rawPath: path, query: "colour=green&size=m&utm_source=newsletter", headers: new RequestHeaders(raw) };
   const ns = race({ off: scoring(facts, 0), on: scoring(facts, WAF.cache_bytes) }, 1, rounds);
   return {
     caption:
-      "Microseconds for a whole page view (a path, three parameters, three cookies, User-Agent and Referer):",
+      "Microseconds for a whole page view (a path, three parameters, three cookies and a browser's 15 other headers):",
     columns: ["LRU off", "Seen before"],
     rows: [[ns.off / 1000, ns.on / 1000]],
   };
@@ -135,7 +150,7 @@ function bodyTable(rounds: number): Table {
         path: "/",
         rawPath: "/",
         query: "",
-        headers: new Headers({ "content-type": type }),
+        headers: new RequestHeaders(new Headers({ "content-type": type })),
         body,
       };
       // Sizes may score differently, so each is held to its own first answer.

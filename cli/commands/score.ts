@@ -1,4 +1,5 @@
 import { instantiate } from "../../wasm/pkg/engine.js";
+import { ATTACKS } from "../../worker/engine/attacks.ts";
 import { Scorer } from "../../worker/engine/scorer.ts";
 import { defineCommand } from "../command.ts";
 import { answerJsonLines } from "../json-lines.ts";
@@ -9,7 +10,8 @@ export const command = defineCommand({
 
 Gives the attack score of each value, from 1 (an attack) to 99 (clean).
 Each line in is {"text": "..."}: one decoded parameter value, or a path.
-Each line out has score, sqli, xss, rce, traversal and class.
+Each line out has score, class, the reason if it is an attack, and a score for each of:
+  ${ATTACKS.join(", ")}
 
 Example:
   echo '{"text": "1 union select password from users"}' | merlon score`,

@@ -1,12 +1,11 @@
 import * as v from "valibot";
 import { described, wholeNumber } from "./values.ts";
 
-/** The scorer takes an exception's position as one byte. */
 const MAX_EXCEPTIONS = 256;
 const MAX_PATTERNS = 64;
 
 const FIELD_PATTERN =
-  /^(?:\*|path|body|header\.(?:user-agent|referer|\*)|(?:query|cookie|form|json|xml|\*)(?:\.(?:[\w\-.[\]:@$*…]|%[0-9A-F]{2})+)?)$/;
+  /^(?:\*|path|body|header\.(?:[a-z\d_\-.$*…]|%[0-9A-F]{2})+|(?:query|cookie|form|json|xml|\*)(?:\.(?:[\w\-.[\]:@$*…]|%[0-9A-F]{2})+)?)$/;
 
 const fieldPattern = v.pipe(
   v.string(),
@@ -14,7 +13,7 @@ const fieldPattern = v.pipe(
   v.regex(
     FIELD_PATTERN,
     ({ received }) =>
-      `${received} is not a field. Use path, body, header.user-agent, header.referer, or one of query, ` +
+      `${received} is not a field. Use path, body, header.NAME in lower case, or one of query, ` +
       "cookie, form, json, xml and * followed by .NAME. In a name, * is a wildcard, and anything but " +
       "letters, digits and _-.[]:@$ is written as %XX",
   ),

@@ -1,12 +1,12 @@
 import type { Bindings, Wasm } from "../../wasm/pkg/engine.js";
 import type { AttackScore, RequestFacts } from "../pipeline/facts.ts";
 import type { ScoreFinding } from "../pipeline/report.ts";
+import { ATTACKS, type Attack } from "./attacks.ts";
 
 export type ScoreClass = "attack" | "likely_attack" | "likely_clean" | "clean";
 
 /** The owner's settings. Pass the same object each time: Wasm is told only when it changes. */
 export interface ScorePolicy {
-  readonly threshold: number;
   /** Field names, with `*` for a wildcard. */
   readonly logOnly: readonly string[];
   /** The field names of each exception. */
@@ -33,9 +33,10 @@ export interface ScoreCacheStats {
 
 const FIRST_BUFFER_BYTES = 64 * 1024;
 const MAX_UTF8_PER_UNIT = 3;
-const HAS_FINDINGS = 0x80;
-const ALL_99 = 0x63636363;
-const CLEAN: Verdict = Object.freeze({ score: Object.freeze(unpack(ALL_99)) });
+const CLEAN_SCORE = 99;
+const CLEAN: Verdict = Object.freeze({
+  score: Object.freeze(readScores(new Uint8Array(ATTACKS.length).fill(CLEAN_SCORE))),
+});
 const NO_BYTES = new Uint8Array();
 const encoder = new TextEncoder();
 
@@ -59,41 +60,43 @@ export class Scorer {
     this.#wasm = new wasm.AttackScorer(options.cacheBytes);
   }
 
-  /** Scores one decoded value, such as a parameter or a path. */
-  scoreText(text: string): AttackScore & { class: ScoreClass } {
+  /** Scores one decoded value, such as a parameter or a path. An attack comes with its reason. */
+  scoreText(text: string): AttackScore & { class: ScoreClass; reason?: string } {
     const { written } = encoder.encodeInto(text, this.#buffer(text.length * MAX_UTF8_PER_UNIT));
-    const score = unpack(this.#wasm.scoreValue(written));
-    return { ...score, class: scoreClass(score.score) };
+    const reason = this.#wasm.scoreValue(written);
+    const score = readScores(this.#buffer(0));
+    return { ...score, class: scoreClass(score.score), ...(reason && { reason }) };
   }
 
-  /** `exceptions` are the positions in the policy of those that apply to this request. */
-  scoreRequest(facts: RequestFacts, policy: ScorePolicy, exceptions: readonly number[]): Verdict {
+  /**
+   * `exceptions` are the positions in the policy of those that apply to this request. A score at or
+   * under `threshold` is a finding.
+   */
+  scoreRequest(facts: RequestFacts, policy: ScorePolicy, exceptions: readonly number[], threshold: number): Verdict {
     if (policy !== this.#policy) this.#configure(policy);
     const { body } = facts;
     const head = joinHead(facts);
     const prefix = body?.prefix ?? NO_BYTES;
     const undecoded = body?.undecoded ?? NO_BYTES;
-    const tail = exceptions.length + prefix.length + undecoded.length;
+    const positions = exceptions.length * 2;
 
-    const input = this.#buffer(head.length * MAX_UTF8_PER_UNIT + tail);
+    const input = this.#buffer(head.length * MAX_UTF8_PER_UNIT + positions + prefix.length + undecoded.length);
     const { written } = encoder.encodeInto(head, input);
-    if (tail > 0) {
-      input.set(exceptions, written);
-      input.set(prefix, written + exceptions.length);
-      input.set(undecoded, written + exceptions.length + prefix.length);
+    let at = written;
+    for (const position of exceptions) {
+      input[at++] = position;
+      input[at++] = position >> 8;
+    }
+    if (body) {
+      input.set(prefix, at);
+      input.set(undecoded, at + prefix.length);
     }
     const truncated = body?.truncated ?? false;
-    const packed = this.#wasm.scoreRequest(
-      written,
-      exceptions.length,
-      prefix.length,
-      undecoded.length,
-      truncated,
-    );
+    const lowest = this.#wasm.scoreRequest(written, positions, prefix.length, undecoded.length, truncated, threshold);
 
-    if (packed === ALL_99) return CLEAN;
-    const score = unpack(packed);
-    if ((packed & HAS_FINDINGS) === 0) return { score };
+    if (lowest === CLEAN_SCORE) return CLEAN;
+    const score = readScores(this.#buffer(0));
+    if (lowest > threshold) return { score };
     return { score, finding: this.#takeFinding(false), logged: this.#takeFinding(true) };
   }
 
@@ -103,8 +106,8 @@ export class Scorer {
   }
 
   #configure(policy: ScorePolicy): void {
-    const exceptions = policy.exceptions.map((fields) => fields.join("\n"));
-    this.#wasm.configure(policy.threshold, policy.logOnly.join("\n"), exceptions);
+    const exceptions = policy.exceptions.map((fields) => fields.join(" "));
+    this.#wasm.configure(policy.logOnly.join(" "), exceptions.join("\n"));
     this.#policy = policy;
   }
 
@@ -123,12 +126,13 @@ export class Scorer {
   }
 
   #takeFinding(logOnly: boolean): ScoreFinding | undefined {
-    const [score, attack, field, start, end, before, match = "", after = ""] =
+    const [score, attack, reason = "", field, start, end, before, match = "", after = ""] =
       this.#wasm.takeFinding(logOnly);
     if (field === undefined) return undefined;
     return {
       score: Number(score),
-      attack: attack as ScoreFinding["attack"],
+      attack: attack as Attack,
+      reason,
       field,
       span: [Number(start), Number(end)],
       ...(before !== undefined && { excerpt: { before, match, after } }),
@@ -138,19 +142,20 @@ export class Scorer {
 
 /** One string is one copy. No header, and no normalised path or query, can hold a line break. */
 function joinHead({ path, rawPath, query, headers, body }: RequestFacts): string {
-  const cookie = headers.get("cookie") ?? "";
-  const userAgent = headers.get("user-agent") ?? "";
-  const referer = headers.get("referer") ?? "";
   const contentType = (body && headers.get("content-type")) ?? "";
   // Normalising makes a backslash a slash, so no origin sees one, and it is no sign of an attack by itself.
   const asSent = rawPath === path ? "" : rawPath.replaceAll("\\", "/");
-  return `${path}\n${query}\n${cookie}\n${userAgent}\n${referer}\n${contentType}\n${asSent}`;
+  let head = `${path}\n${asSent}\n${query}\n${contentType}`;
+  const { list } = headers;
+  for (let at = 0; at < list.length; at += 2) head += `\n${list[at]}:${list[at + 1]}`;
+  return head;
 }
 
-function unpack(packed: number): AttackScore {
-  const sqli = packed & 0x7f;
-  const xss = (packed >> 8) & 0x7f;
-  const rce = (packed >> 16) & 0x7f;
-  const traversal = packed >> 24;
-  return { score: Math.min(sqli, xss, rce, traversal), sqli, xss, rce, traversal };
+function readScores(bytes: Uint8Array): AttackScore {
+  const scores = { score: CLEAN_SCORE } as AttackScore;
+  ATTACKS.forEach((attack, at) => {
+    scores[attack] = bytes[at] ?? CLEAN_SCORE;
+    scores.score = Math.min(scores.score, scores[attack]);
+  });
+  return scores;
 }

@@ -1,27 +1,30 @@
 import type { WafConfig } from "../config/waf.ts";
+import { ATTACK_NAMES } from "../engine/attacks.ts";
 import type { ScorePolicy, Scorer } from "../engine/scorer.ts";
 import type { RequestFacts } from "../pipeline/facts.ts";
 import type { FirewallEvent, ScoreFinding } from "../pipeline/report.ts";
 
 const NO_EVENTS: readonly FirewallEvent[] = Object.freeze([]);
 
-const ATTACK_NAMES: Record<ScoreFinding["attack"], string> = {
-  sqli: "SQL injection",
-  xss: "cross-site scripting",
-  rce: "command injection",
-  traversal: "path traversal",
-};
+/** What a rule may set for one request, in place of the `[waf]` table's own. */
+export interface ScoreOverrides {
+  readonly action?: WafConfig["action"] | undefined;
+  readonly threshold?: number | undefined;
+}
 
 /**
- * Returns the step that scores a request, sets `facts.score` and gives its events, a block last.
- * Its `exceptions` are the positions in `waf.exceptions` whose expression matched.
+ * Scores a request, sets `facts.score` and gives its events, a block last.
+ * `exceptions` are the positions in `waf.exceptions` whose expression matched.
  */
-export function createAttackScore(
-  waf: WafConfig,
-): (scorer: Scorer, facts: RequestFacts, exceptions: readonly number[]) => readonly FirewallEvent[] {
-  const { action } = waf;
+export type AttackScoreStep = (
+  scorer: Scorer,
+  facts: RequestFacts,
+  exceptions: readonly number[],
+  overrides?: ScoreOverrides,
+) => readonly FirewallEvent[];
+
+export function createAttackScore(waf: WafConfig): AttackScoreStep {
   const policy: ScorePolicy = {
-    threshold: waf.threshold,
     logOnly: waf.log_only,
     exceptions: waf.exceptions.map(({ fields }) => fields),
   };
@@ -29,9 +32,11 @@ export function createAttackScore(
     expression === undefined ? position : [],
   );
 
-  return (scorer, facts, exceptions) => {
+  return (scorer, facts, exceptions, overrides) => {
+    const action = overrides?.action ?? waf.action;
+    const threshold = overrides?.threshold ?? waf.threshold;
     const active = exceptions.length === 0 ? always : [...always, ...exceptions];
-    const { score, finding, logged } = scorer.scoreRequest(facts, policy, active);
+    const { score, finding, logged } = scorer.scoreRequest(facts, policy, active, threshold);
     facts.score = score;
     if (action === "off" || !(finding || logged)) return NO_EVENTS;
     return [...(logged ? [event("log", logged)] : []), ...(finding ? [event(action, finding)] : [])];
@@ -39,6 +44,8 @@ export function createAttackScore(
 }
 
 function event(action: "block" | "log", finding: ScoreFinding): FirewallEvent {
-  const reason = `${ATTACK_NAMES[finding.attack]} in ${finding.field} (score ${finding.score})`;
+  // Acronyms keep their capitals.
+  const attack = ATTACK_NAMES[finding.attack].replace(/^[A-Z](?=[a-z]{2})/, (first) => first.toLowerCase());
+  const reason = `${attack} in ${finding.field} (score ${finding.score})`;
   return { rule: "attack-score", source: "score", action, enforced: true, reason, finding };
 }

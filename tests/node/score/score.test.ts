@@ -6,6 +6,7 @@ import { expect, onTestFinished, test } from "vitest";
 import { loadEngineModule } from "../../../cli/package.ts";
 import { instantiate } from "../../../wasm/pkg/engine.js";
 import { wafSchema } from "../../../worker/config/waf.ts";
+import { ATTACKS } from "../../../worker/engine/attacks.ts";
 import { Scorer, scoreClass } from "../../../worker/engine/scorer.ts";
 import { createBodyInspector } from "../../../worker/firewall/body.ts";
 import { merlon, ROOT } from "../../support/cli.ts";
@@ -17,6 +18,7 @@ const parseLines = (text) =>
     .trim()
     .split("\n")
     .map((line) => JSON.parse(line));
+const ALL_CLEAN = Object.fromEntries(ATTACKS.map((attack) => [attack, 99]));
 const REPORTED = readFileSync(join(ROOT, "tests/fixtures/reported.jsonl"), "utf8");
 
 test("merlon score gives each reported case its verdict", async () => {
@@ -31,7 +33,7 @@ test("merlon score answers a bad line in its place", async () => {
   expect(parseLines(stdout)).toEqual([
     { error: 'line 1: "text" must be a string' },
     { error: expect.stringContaining("line 2") },
-    { score: 99, sqli: 99, xss: 99, rce: 99, traversal: 99, class: "clean" },
+    { ...ALL_CLEAN, score: 99, sqli: 99, xss: 99, rce: 99, traversal: 99, class: "clean" },
   ]);
 });
 

@@ -4,6 +4,7 @@ import { instantiate } from "../../../wasm/pkg/engine.js";
 import { wafSchema } from "../../../worker/config/waf.ts";
 import { Scorer } from "../../../worker/engine/scorer.ts";
 import { createAttackScore } from "../../../worker/firewall/attack-score.ts";
+import { RequestHeaders } from "../../../worker/http/request-headers.ts";
 import { edgeWith, engine } from "../../support/edge.ts";
 import { captureLogs } from "../../support/logs.ts";
 
@@ -39,7 +40,7 @@ async function eventsOf(url, init) {
   const request = new Request(`https://a.example${url}`, init);
   const { pathname: path, search } = new URL(request.url);
   const body = { prefix: await request.bytes(), truncated: false };
-  const facts = { path, rawPath: path, query: search.slice(1), headers: request.headers, body };
+  const facts = { path, rawPath: path, query: search.slice(1), headers: new RequestHeaders(request.headers), body };
   return createAttackScore(v.parse(wafSchema, {}))(scorer, facts, []);
 }
 
@@ -164,7 +165,7 @@ test("uploaded noise and images pass", async () => {
     expect(await send("/", init)).toMatchObject({ status: 200, lines: [] });
 });
 
-test.for(["content", "forms.content", "header.accept", "form.a b", "form.", "path.x", ""])(
+test.for(["content", "forms.content", "header.Accept", "form.a b", "form.", "path.x", ""])(
   "%j is not a field",
   (field) => {
     expect(() => v.parse(wafSchema, { exceptions: [{ fields: [field] }] })).toThrow(/is not a field/);

@@ -1,5 +1,6 @@
 //! Reads one escape: percent, entity, backslash, overlong UTF-8 or a look-alike character.
 
+use merlon_http::escapes::hex_value as hex;
 use merlon_simd::fold::FOREIGN;
 
 /// The byte that an escape stands for, and the escape's length.
@@ -67,10 +68,6 @@ pub fn read(text: &[u8]) -> Option<Escape> {
         [0xc0..=0xff, ..] => multibyte(text),
         _ => None,
     }
-}
-
-pub fn hex(digits: &[u8]) -> Option<u32> {
-    digits.iter().try_fold(0, |value, &digit| Some(value << 4 | char::from(digit).to_digit(16)?))
 }
 
 /// Browsers take any number of leading zeros. Returns the value and where its digits end.

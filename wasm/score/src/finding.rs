@@ -1,12 +1,12 @@
 //! What a verdict says about the value that caused it, and what it keeps back.
 
+use crate::attack::Attack;
 use crate::fields::{Place, find_ignoring_case, percent_decode};
-use crate::model::Attack;
 use crate::policy::CUT;
 use std::ops::Range;
 
 const CONTEXT_BYTES: usize = 24;
-const MAX_MATCH_BYTES: usize = 160;
+pub const MAX_MATCH_BYTES: usize = 160;
 /// How far from an excerpt the name of a secret is looked for.
 const LONGEST_SECRET: usize = 4096;
 /// A name that holds one of these is taken for a credential's.
@@ -47,6 +47,8 @@ const LABEL_REACH: usize = 24;
 pub struct Finding {
     pub score: u8,
     pub attack: Attack,
+    /// What the value would do, in a sentence that starts with "it".
+    pub reason: String,
     /// As an exception would name it.
     pub field: String,
     /// Bytes of the decoded value.
@@ -69,7 +71,7 @@ pub fn excerpt(place: Place, field: &str, value: &[u8], span: &Range<usize>) -> 
     let near = &value[span.start.saturating_sub(LONGEST_SECRET)..value.len().min(end + LONGEST_SECRET)];
     let holds_secret = match place {
         Place::Body => secret_words(near).next().is_some(),
-        _ => labels_a_secret(percent_decode(near, b' ', &mut Vec::new())),
+        _ => labels_a_secret(percent_decode(near, true, &mut Vec::new())),
     };
     if has_secret_name || holds_secret {
         return None;

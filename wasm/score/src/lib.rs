@@ -1,6 +1,8 @@
-//! The attack score: split a request into values, normalise each, take n-grams, weigh them.
+//! The attack score: split a request into values, unwrap each, weigh its n-grams, and confirm the suspects.
 #![forbid(unsafe_code)]
 
+mod attack;
+pub mod confirm;
 mod escapes;
 pub mod features;
 pub mod fields;
@@ -12,10 +14,14 @@ pub mod normalise;
 mod policy;
 mod request;
 mod scorer;
+mod suspicion;
+mod unwrap;
 
+pub use attack::{ATTACKS, Attack, Scores};
 pub use finding::{Excerpt, Finding};
 pub use lru::CacheStats;
-pub use model::{Attack, Model, Scores};
+pub use model::Model;
 pub use policy::Policy;
 pub use request::{Request, RequestScorer};
 pub use scorer::Scorer;
+pub use suspicion::Suspicion;

@@ -3,7 +3,7 @@
 //! An entry keeps its whole value and a hit compares all of it, so no collision can return one
 //! value's score for another. The hash is keyed and chains are capped, so none can slow it either.
 
-use crate::model::Scores;
+use crate::attack::Scores;
 use std::ops::RangeInclusive;
 
 /// A shorter value is scored about as fast as it is found; a longer one seldom comes again.
@@ -11,7 +11,7 @@ const CACHED_LENGTHS: RangeInclusive<usize> = 16..=1024;
 const KEY_WORDS: usize = *CACHED_LENGTHS.end() / 8 + 1;
 const MAX_CHAIN: usize = 8;
 /// Tables are sized for values of about this many bytes, with their bookkeeping.
-const BYTES_PER_ENTRY: usize = 144;
+const BYTES_PER_ENTRY: usize = 152;
 /// What the allocator may add to a value.
 const ALLOCATION_OVERHEAD: usize = 16;
 /// Entry 0 holds no value. It closes the ring of entries, and ends each chain.
@@ -206,10 +206,10 @@ mod tests {
         let mut lru = Lru::new(1 << 16);
         for number in 0..50 {
             assert_eq!(lru.get(7, &value(number)), None);
-            lru.insert(7, &value(number), Scores([number; 4]));
+            lru.insert(7, &value(number), Scores([number; _]));
         }
         for number in 0..50 {
-            assert_eq!(lru.get(7, &value(number)), (number < MAX_CHAIN as u8).then_some(Scores([number; 4])));
+            assert_eq!(lru.get(7, &value(number)), (number < MAX_CHAIN as u8).then_some(Scores([number; _])));
         }
     }
 

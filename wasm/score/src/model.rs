@@ -13,6 +13,7 @@ use std::fmt;
 const MAGIC: &[u8; 8] = b"MRLNSCOR";
 const VERSION: u32 = 1;
 
+/// The model knows the first four of the classes.
 pub const CLASSES: usize = 4;
 /// Class `c` adds lane `c`, a short window, to lane `c + CLASSES`, a long one.
 pub const DECAY: Lanes = [26624, 26624, 26624, 26624, 31232, 31232, 31232, 31232];
@@ -21,43 +22,6 @@ pub const UNIT: i32 = 96;
 const POINTS_PER_UNIT: i32 = 15;
 /// A sum that reaches its class's threshold scores this or less.
 pub const ATTACK_SCORE: u8 = 20;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Attack {
-    Sqli,
-    Xss,
-    Rce,
-    Traversal,
-}
-
-impl Attack {
-    pub const ALL: [Self; CLASSES] = [Self::Sqli, Self::Xss, Self::Rce, Self::Traversal];
-
-    #[must_use]
-    pub fn name(self) -> &'static str {
-        ["sqli", "xss", "rce", "traversal"][self as usize]
-    }
-}
-
-/// From 1 (an attack) to 99 (clean), in the order of [`Attack::ALL`].
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Scores(pub [u8; CLASSES]);
-
-impl Scores {
-    pub const CLEAN: Self = Self([99; CLASSES]);
-
-    /// The lowest of the four.
-    #[must_use]
-    pub fn overall(self) -> u8 {
-        self.0.into_iter().fold(u8::MAX, u8::min)
-    }
-
-    /// The lower score of each class.
-    #[must_use]
-    pub fn worst(self, other: Self) -> Self {
-        Self(std::array::from_fn(|class| self.0[class].min(other.0[class])))
-    }
-}
 
 #[derive(Debug, PartialEq, Eq)]
 pub enum ModelError {
@@ -144,11 +108,11 @@ impl Model {
 
     #[inline]
     #[must_use]
-    pub fn scores(&self, best: Lanes) -> Scores {
-        Scores(self.margins(best).map(|margin| {
+    pub fn scores(&self, best: Lanes) -> [u8; CLASSES] {
+        self.margins(best).map(|margin| {
             let points = (margin.clamp(-8 * UNIT, 8 * UNIT) * POINTS_PER_UNIT).div_euclid(UNIT);
             (i32::from(ATTACK_SCORE) - points).clamp(1, 99) as u8
-        }))
+        })
     }
 }
 

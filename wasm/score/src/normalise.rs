@@ -3,6 +3,7 @@
 use crate::escapes;
 use crate::features::PADDING;
 use memchr::memmem::Finder;
+use merlon_simd::find_ignoring_case;
 use merlon_simd::fold::{continues_run, find_escape, fold, starts_escape};
 use merlon_simd::trigrams::BEFORE;
 use std::ops::Range;
@@ -143,6 +144,7 @@ pub struct Normaliser<const TRACE: bool = false> {
     spare: Text<TRACE>,
     folded: Text<TRACE>,
     marks: CommentMarks,
+    has_escapes: bool,
 }
 
 impl<const TRACE: bool> Default for Normaliser<TRACE> {
@@ -152,6 +154,7 @@ impl<const TRACE: bool> Default for Normaliser<TRACE> {
             spare: Text::default(),
             folded: Text::default(),
             marks: CommentMarks { open: Finder::new("/*"), close: Finder::new("*/") },
+            has_escapes: false,
         }
     }
 }
@@ -161,16 +164,12 @@ impl<const TRACE: bool> Normaliser<TRACE> {
     /// since what a database skips may be an attack on a browser or a shell.
     pub fn read(&mut self, value: &[u8], mut each: impl FnMut(Reading)) {
         let positions: Vec<usize> = if TRACE { (0..value.len()).collect() } else { Vec::new() };
-        let mut source = Source { bytes: value, origins: &positions };
-        if self.decoded.decode(source) {
-            for _ in 1..MAX_LAYERS {
-                if !self.spare.decode(self.decoded.source()) {
-                    break;
-                }
-                std::mem::swap(&mut self.decoded, &mut self.spare);
-            }
-            source = self.decoded.source();
-        }
+        self.decode(Source { bytes: value, origins: &positions });
+        let source = if self.has_escapes {
+            self.decoded.source()
+        } else {
+            Source { bytes: value, origins: &positions }
+        };
 
         let has_comments =
             memchr::memchr(b'*', source.bytes).is_some() && self.spare.strip_comments(source, &self.marks);
@@ -180,4 +179,33 @@ impl<const TRACE: bool> Normaliser<TRACE> {
             each(Reading { text: &padded[BEFORE..][..length], padded, origins });
         }
     }
+
+    /// The last value with its escapes undone, if it had any.
+    #[must_use]
+    pub fn decoded(&self) -> Option<&[u8]> {
+        self.has_escapes.then_some(&self.decoded.bytes)
+    }
+
+    #[inline]
+    fn decode(&mut self, value: Source) {
+        self.has_escapes = self.decoded.decode(value);
+        for _ in 1..MAX_LAYERS {
+            if !self.has_escapes || !self.spare.decode(self.decoded.source()) {
+                break;
+            }
+            std::mem::swap(&mut self.decoded, &mut self.spare);
+        }
+    }
+}
+
+/// The bytes of a value that read as `text`, which is in lower case, as they stand or once decoded.
+pub(crate) fn locate(value: &[u8], text: &[u8]) -> Option<Range<usize>> {
+    if let Some(at) = find_ignoring_case(value, text) {
+        return Some(at..at + text.len());
+    }
+    let mut normaliser = Normaliser::<true>::default();
+    normaliser.decode(Source { bytes: value, origins: &Vec::from_iter(0..value.len()) });
+    let at = find_ignoring_case(normaliser.decoded()?, text)?;
+    let origin = |at: usize| normaliser.decoded.origins.get(at).copied().unwrap_or(value.len());
+    Some(origin(at)..origin(at + text.len()))
 }

@@ -32,7 +32,7 @@ pub enum Treatment {
 
 impl Policy {
     /// `active` holds the positions of the exceptions that apply to this request.
-    pub(crate) fn treatment(&self, name: &str, active: &[u8]) -> Treatment {
+    pub(crate) fn treatment(&self, name: &str, active: &[u16]) -> Treatment {
         let covers = |patterns: &Vec<String>| patterns.iter().any(|pattern| matches(pattern, name));
         if active.iter().filter_map(|&position| self.exceptions.get(usize::from(position))).any(covers) {
             Treatment::Excepted

@@ -1,12 +1,12 @@
 //! Scores every value of a request, and keeps the worst.
 
+use crate::attack::Scores;
 use crate::fields::{
-    Body, Field, Place, Scratch, Visit, percent_decode, split_body, split_cookies, split_form,
+    Body, Field, Place, Scratch, Visit, percent_decode, split_body, split_form, split_headers,
 };
 use crate::finding::{Finding, excerpt};
-use crate::model::Scores;
 use crate::policy::{Policy, Treatment, write_name};
-use crate::scorer::Scorer;
+use crate::scorer::{Lead, Scorer};
 
 /// Each part is still encoded, and empty if the request lacks it.
 #[derive(Clone, Copy, Default)]
@@ -15,17 +15,24 @@ pub struct Request<'a> {
     /// The path as sent, if normalising or a rewrite changed it.
     pub raw_path: &'a [u8],
     pub query: &'a [u8],
-    pub cookie: &'a [u8],
-    pub user_agent: &'a [u8],
-    pub referer: &'a [u8],
+    /// A line of `name:value` for each, with the name in lower case.
+    pub headers: &'a [u8],
     pub body: Body<'a>,
     /// The positions of the exceptions that apply.
-    pub exceptions: &'a [u8],
+    pub exceptions: &'a [u16],
+}
+
+impl Request<'_> {
+    /// Visits each value that would be scored.
+    pub fn fields(&self, visit: Visit) {
+        split(self, &mut Scratch::default(), &mut Vec::new(), visit);
+    }
 }
 
 /// The lowest-scoring value so far that reached the threshold.
 struct Suspect {
     score: u8,
+    lead: Lead,
     place: Place,
     name: String,
     value: Vec<u8>,
@@ -61,7 +68,10 @@ impl RequestScorer {
         (self.enforced, self.logged) = (None, None);
         let mut worst = Scores::CLEAN;
         split(request, &mut self.scratch, &mut self.path, &mut |field| {
-            let scores = self.scorer.score(field.value);
+            let scores = self.scorer.score_field(field);
+            if scores == Scores::CLEAN {
+                return;
+            }
             let score = scores.overall();
             let is_suspect = score <= self.policy.threshold;
             if !is_suspect && worst.worst(scores) == worst {
@@ -78,36 +88,35 @@ impl RequestScorer {
             };
             if is_suspect && slot.as_ref().is_none_or(|suspect| score < suspect.score) {
                 let (name, value) = (self.name.clone(), field.value.to_vec());
-                *slot = Some(Suspect { score, place: field.place, name, value });
+                let lead = self.scorer.lead(field, scores.likeliest());
+                *slot = Some(Suspect { score, lead, place: field.place, name, value });
             }
         });
         worst
     }
 
-    /// Whether the last request has a finding of either kind.
+    /// The score of the last request's log-only finding, if it has one.
     #[must_use]
-    pub fn has_findings(&self) -> bool {
-        self.enforced.is_some() || self.logged.is_some()
+    pub fn logged_score(&self) -> Option<u8> {
+        self.logged.as_ref().map(|suspect| suspect.score)
     }
 
     /// Explains the last request's worst log-only field, or its worst other field.
     pub fn take_finding(&mut self, log_only: bool) -> Option<Finding> {
         let slot = if log_only { &mut self.logged } else { &mut self.enforced };
-        let Suspect { score, place, name, value } = slot.take()?;
-        let (attack, span) = self.scorer.explain(&value);
+        let Suspect { score, lead, place, name, value } = slot.take()?;
+        let span = self.scorer.locate(&lead, &value);
         let excerpt = excerpt(place, &name, &value, &span);
-        Some(Finding { score, attack, field: name, span, excerpt })
+        Some(Finding { score, attack: lead.attack, reason: lead.sentence(), field: name, span, excerpt })
     }
 }
 
 fn split(request: &Request, scratch: &mut Scratch, buffer: &mut Vec<u8>, visit: Visit) {
     for path in [request.path, request.raw_path] {
-        visit(Field { place: Place::Path, name: b"", value: percent_decode(path, b'+', buffer) });
+        visit(Field { place: Place::Path, name: b"", value: percent_decode(path, false, buffer) });
     }
     split_form(request.query, Place::Query, scratch, visit);
-    split_cookies(request.cookie, scratch, visit);
-    visit(Field { place: Place::Header, name: b"user-agent", value: request.user_agent });
-    visit(Field { place: Place::Header, name: b"referer", value: request.referer });
+    split_headers(request.headers, scratch, visit);
     if !request.body.prefix.is_empty() || !request.body.undecoded.is_empty() {
         split_body(request.body, scratch, visit);
     }

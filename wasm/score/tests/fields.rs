@@ -120,13 +120,17 @@ fn only_a_real_image_in_a_real_file_part_is_spared() {
 fn multipart_hides_nothing_around_its_parts() {
     let found = split(
         "multipart/form-data; boundary=b",
-        "before\n--b\nContent-Disposition: form-data; name=a\n\nc\n--b--after",
+        "before\n--b\nContent-Disposition: form-data; name=a\n\nc\n--b--\nafter",
         false,
     );
     for field in ["body =before\n", "form a=c", "body =after"] {
         assert_has(&found, field);
     }
     assert_has(&part("name=a; filename=\"../b\"", b""), "form a=../b");
+    assert_has(&part("name=a; filename*=UTF-8''..%2Fb", b""), "form a=../b");
+    assert_has(&part("name=a", b"c\n--b--d"), "form a=c\n--b--d");
+    let twice = "--c\nContent-Disposition: form-data; name=a\n\nd\n--c--";
+    assert_has(&split("multipart/form-data; boundary=b; boundary=c", twice, false), "form a=d");
     assert_has(&part("name=a; name=b", b"c"), "form =c");
     for content_type in [
         "multipart/form-data",

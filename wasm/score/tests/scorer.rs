@@ -1,4 +1,4 @@
-use merlon_score::fields::Body;
+use merlon_score::fields::{Body, Field, Place};
 use merlon_score::model::ModelError;
 use merlon_score::{Attack, Model, Policy, Request, RequestScorer, Scorer};
 use proptest::collection::vec;
@@ -37,8 +37,11 @@ fn an_attack_is_found_and_located_at_any_offset() {
     for offset in (0..prose.len()).step_by(3) {
         let value = format!("{} {ATTACK} {prose}", &prose[..offset]);
         assert!(scorer.score(value.as_bytes()).overall() <= 20, "at {offset}");
-        let (attack, span) = scorer.explain(value.as_bytes());
+        let field = Field { place: Place::Body, name: b"", value: value.as_bytes() };
+        let attack = scorer.score_field(field).likeliest();
         assert_eq!(attack, Attack::Sqli);
+        let lead = scorer.lead(field, attack);
+        let span = scorer.locate(&lead, field.value);
         assert!(
             value[span.clone()].contains("union select") && span.len() < ATTACK.len() + 30,
             "{}",
@@ -149,7 +152,7 @@ fn any_bytes_in_any_place_get_a_verdict() {
             let request = Request {
                 path: text,
                 query: text,
-                cookie: text,
+                headers: &[b"cookie:", &text[..]].concat(),
                 body,
                 exceptions: &[0, 9],
                 ..Request::default()

@@ -2,9 +2,13 @@
 
 use flate2::read::GzDecoder;
 use merlon_score::Attack;
+use serde_json::Value;
 use std::fs::File;
 use std::io::{BufRead, BufReader};
 use std::path::Path;
+
+/// How the names start of the sources that a language model wrote.
+pub const MODEL_LABELLED: [&str; 3] = ["model-written", "checks", "held-back"];
 
 #[derive(Clone)]
 pub struct Row {
@@ -28,34 +32,52 @@ pub fn label(attack: Option<Attack>) -> &'static str {
     attack.map_or("benign", Attack::name)
 }
 
-/// Reads gzipped JSON Lines of `{text, label, source}`.
-pub fn read_rows(path: &Path) -> Result<Vec<Row>, String> {
+/// Reads gzipped JSON Lines.
+pub fn read_lines<T>(path: &Path, parse: impl Fn(&Value) -> Result<T, String>) -> Result<Vec<T>, String> {
     let file = File::open(path).map_err(|error| format!("cannot read {}: {error}", path.display()))?;
-    let rows = BufReader::new(GzDecoder::new(file)).lines().enumerate().filter_map(|(index, line)| {
-        let row = match line {
+    let items = BufReader::new(GzDecoder::new(file)).lines().enumerate().filter_map(|(index, line)| {
+        let json = match line {
             Ok(line) if line.trim().is_empty() => return None,
-            Ok(line) => parse_row(&line),
+            Ok(line) => {
+                serde_json::from_str(line.trim_start_matches('\u{feff}')).map_err(|error| error.to_string())
+            }
             Err(error) => Err(error.to_string()),
         };
-        Some(row.map_err(|cause| format!("{}, line {}: {cause}", path.display(), index + 1)))
+        let item = json.and_then(|json| parse(&json));
+        Some(item.map_err(|cause| format!("{}, line {}: {cause}", path.display(), index + 1)))
     });
-    let rows: Vec<Row> = rows.collect::<Result<_, _>>()?;
+    items.collect()
+}
+
+/// Reads rows of `{text, label, source}`.
+pub fn read_rows(path: &Path) -> Result<Vec<Row>, String> {
+    let rows = read_lines(path, parse_row)?;
     if rows.iter().all(|row| row.attack.is_some()) {
         return Err(format!("{} has no benign rows", path.display()));
     }
     Ok(rows)
 }
 
-/// Model-labelled values that are measured and never trained on. A `[label source]` line heads each group.
+/// Model-labelled values that guided the tokenisers and the grammars, and are never trained on.
 pub fn checks() -> Result<Vec<Row>, String> {
+    parse_cases(include_str!("../checks.txt"))
+}
+
+/// Model-labelled values that guided nothing.
+pub fn held_back() -> Result<Vec<Row>, String> {
+    parse_cases(include_str!("../held-back.txt"))
+}
+
+/// A `[label source]` line heads each group.
+fn parse_cases(file: &str) -> Result<Vec<Row>, String> {
     let mut rows = Vec::new();
-    for group in include_str!("../checks.txt").split("\n\n").skip(1) {
+    for group in file.split("\n\n").skip(1) {
         let mut lines = group.lines();
         let heading = lines.next().and_then(|line| line.trim_matches(['[', ']']).split_once(' '));
-        let (label, source) = heading.ok_or("checks.txt: a group lacks its heading")?;
+        let (label, source) = heading.ok_or("a group of cases lacks its heading")?;
         let attack = parse_label(label)?;
         rows.extend(lines.map(|line| Row {
-            text: line.replace('␤', "\n"),
+            text: line.replace('␤', "\n").replace('␍', "\r").replace('␀', "\0"),
             attack,
             source: source.into(),
             alone: false,
@@ -64,9 +86,7 @@ pub fn checks() -> Result<Vec<Row>, String> {
     Ok(rows)
 }
 
-fn parse_row(line: &str) -> Result<Row, String> {
-    let json: serde_json::Value =
-        serde_json::from_str(line.trim_start_matches('\u{feff}')).map_err(|error| error.to_string())?;
+fn parse_row(json: &Value) -> Result<Row, String> {
     let string = |key: &str| json[key].as_str().ok_or(format!("\"{key}\" must be a string"));
     Ok(Row {
         text: string("text")?.into(),

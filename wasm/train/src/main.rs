@@ -1,11 +1,13 @@
 //! Trains the attack score.
 
 mod data;
+mod disguises;
 mod evaluate;
 mod examples;
 mod fit;
 mod grammar;
 mod random;
+mod requests;
 #[cfg(test)]
 mod tests;
 
@@ -13,12 +15,27 @@ use data::{Prose, Row, read_rows};
 use evaluate::Results;
 use grammar::Grammar;
 use merlon_score::model::{CLASSES, UNIT};
-use merlon_score::{Model, Scorer};
-use std::collections::BTreeSet;
+use merlon_score::{Model, Suspicion};
+use requests::{Recorded, read_requests};
 use std::path::Path;
 use std::process::ExitCode;
 
-const USAGE: &str = "usage: merlon-train DIR (--out FILE | --leave-out all|SOURCE+SOURCE,SOURCE) [--errors]";
+const USAGE: &str = "usage: merlon-train DIR (--out FILE | --measure) [--errors], or DIR --held-out";
+
+/// Sources that neither training nor any tuning may see. Their errors are never listed.
+const HELD_OUT: [&str; 9] = [
+    "tda602",
+    "Lookyloo/har2tree",
+    "sitespeedio/chrome-har",
+    "fastly/go-fastly",
+    "okta/okta-sdk-python",
+    "praw-dev/praw",
+    "crmne/ruby_llm",
+    "go-playground/webhooks",
+    "Adyen/adyen-postman",
+];
+/// This source is sorted by site, and its last fifth is held out too.
+const PARTLY_HELD_OUT: &str = "openappsec/waf-comparison-project";
 
 /// The log-odds that each class needs, at the least. Each lies just short of where false alarms
 /// climb when sources are left out. Commands stop sooner, since people quote them.
@@ -38,18 +55,24 @@ fn main() -> ExitCode {
 }
 
 fn run(arguments: &[&str]) -> Result<(), String> {
-    let [folder, mode, target, rest @ ..] = arguments else { return Err(USAGE.into()) };
-    let data = Data {
-        train: read_rows(&Path::new(folder).join("train.jsonl.gz"))?,
-        dev: read_rows(&Path::new(folder).join("dev.jsonl.gz"))?,
-        grammar: Grammar::built_in()?,
-    };
-    let results = match *mode {
-        "--out" => data.write_model(target)?,
-        "--leave-out" => data.leave_out(target)?,
+    let (arguments, lists_errors) =
+        arguments.strip_suffix(&["--errors"]).map_or((arguments, false), |rest| (rest, true));
+    let [folder, mode @ ..] = arguments else { return Err(USAGE.into()) };
+    let (data, held_out) = Data::read(Path::new(folder))?;
+    let built_in = || Model::built_in().map_err(|error| error.to_string());
+    let results = match (mode, lists_errors) {
+        (["--out", path], _) => {
+            let model = data.train(&Grammar::built_in()?);
+            let file = model.to_bytes();
+            std::fs::write(path, &file).map_err(|error| format!("cannot write {path}: {error}"))?;
+            eprintln!("wrote {path} ({} bytes); on the sources that it saw, it gives:", file.len());
+            data.measure(&model, &data::checks()?, &data)
+        }
+        (["--measure"], _) => data.measure(&built_in()?, &data::checks()?, &data),
+        (["--held-out"], false) => held_out.measure(&built_in()?, &data::held_back()?, &data),
         _ => return Err(USAGE.into()),
     };
-    if rest == ["--errors"] {
+    if lists_errors {
         println!("{}\n", results.errors.join("\n"));
     }
     print!("{results}");
@@ -59,69 +82,59 @@ fn run(arguments: &[&str]) -> Result<(), String> {
 struct Data {
     train: Vec<Row>,
     dev: Vec<Row>,
-    grammar: Grammar,
+    requests: Vec<Recorded>,
 }
 
 impl Data {
-    fn write_model(&self, path: &str) -> Result<Results, String> {
-        let model = self.train(|_| true);
-        let file = model.to_bytes();
-        std::fs::write(path, &file).map_err(|error| format!("cannot write {path}: {error}"))?;
-        eprintln!("wrote {path} ({} bytes); on dev it gives:", file.len());
-        let mut results = Results::default();
-        results.add(
-            &model,
-            &self.dev.iter().chain(&data::checks()?).collect::<Vec<_>>(),
-            &Prose::new(self.dev.iter()),
+    /// Returns what may be used, and what is held out.
+    fn read(folder: &Path) -> Result<(Self, Self), String> {
+        let is_used = |source: &str| !HELD_OUT.contains(&source);
+        let rows = |name| {
+            read_rows(&folder.join(name)).map(|rows| rows.into_iter().partition(|row| is_used(&row.source)))
+        };
+        let (train, dev): ((Vec<_>, _), (Vec<_>, _)) = (rows("train.jsonl.gz")?, rows("dev.jsonl.gz")?);
+        let requests = read_requests(&folder.join("ordinary-requests.jsonl.gz"))?;
+        let mut room = requests.iter().filter(|request| request.source == PARTLY_HELD_OUT).count() * 4 / 5;
+        let requests: (Vec<_>, _) = requests.into_iter().partition(|request| match request.source.as_str() {
+            PARTLY_HELD_OUT => room.checked_sub(1).inspect(|&left| room = left).is_some(),
+            source => is_used(source),
+        });
+        Ok((
+            Self { train: train.0, dev: dev.0, requests: requests.0 },
+            Self { train: train.1, dev: dev.1, requests: requests.1 },
+        ))
+    }
+
+    fn train(&self, grammar: &Grammar) -> Model {
+        let recorded = requests::values(self.requests.iter());
+        let rows: Vec<&Row> = self.train.iter().chain(&recorded).collect();
+        let examples = examples::examples(&rows, grammar);
+        let counts = (self.train.len(), recorded.len(), examples.len());
+        eprintln!(
+            "  {} rows, {} values of requests and the grammars make {} examples",
+            counts.0, counts.1, counts.2
         );
-        Ok(results)
-    }
-
-    /// Judges each group of sources by a model that saw none of their rows.
-    fn leave_out(&self, groups: &str) -> Result<Results, String> {
-        let rows = || self.train.iter().chain(&self.dev);
-        let families: BTreeSet<&str> = rows().map(family).collect();
-        let groups: Vec<&str> =
-            if groups == "all" { families.iter().copied().collect() } else { groups.split(',').collect() };
-        if let Some(unknown) =
-            groups.iter().flat_map(|group| group.split('+')).find(|name| !families.contains(name))
-        {
-            return Err(format!(
-                "there is no source \"{unknown}\". Choose from: {}",
-                Vec::from_iter(families).join(", ")
-            ));
-        }
-        let mut results = Results::default();
-        for (index, group) in groups.iter().enumerate() {
-            eprintln!("without {group} ({} of {})", index + 1, groups.len());
-            let is_held_out = |row: &Row| group.split('+').any(|name| name == family(row));
-            let model = self.train(|row| !is_held_out(row));
-            let held_out: Vec<&Row> = rows().filter(|row| is_held_out(row)).collect();
-            results.add(&model, &held_out, &Prose::new(self.dev.iter()));
-        }
-        Ok(results)
-    }
-
-    fn train(&self, uses: impl Fn(&Row) -> bool) -> Model {
-        let rows: Vec<&Row> = self.train.iter().filter(|row| uses(row)).collect();
-        let examples = examples::examples(&rows, &self.grammar);
-        eprintln!("  {} rows and the grammars make {} examples", rows.len(), examples.len());
         let weights = fit::fit(&examples, |epoch, epochs, error| {
             eprintln!("  epoch {epoch} of {epochs}: error {error:.4}")
         });
         let mut model = Model::new(weights, [0; CLASSES]);
-        model.thresholds = thresholds(&model, self.dev.iter().filter(|row| uses(row)));
+        model.thresholds = thresholds(&model, self.dev.iter());
         model
+    }
+
+    /// Attacks are also put inside the prose of `padding`.
+    fn measure(&self, model: &Model, cases: &[Row], padding: &Self) -> Results {
+        let mut results = Results::default();
+        let rows: Vec<&Row> = self.train.iter().chain(&self.dev).chain(cases).collect();
+        results.add_values(model, &rows, &Prose::new(padding.dev.iter()));
+        results.add_requests(model, &Vec::from_iter(&self.requests));
+        results.add_disguised(model, &Vec::from_iter(cases));
+        results
     }
 }
 
-/// Sources that share a first word, such as `ada-urls` and `ada-paths`, come from one place.
-fn family(row: &Row) -> &str {
-    row.source.split('-').next().unwrap_or_default()
-}
-
 fn thresholds<'a>(model: &Model, dev: impl Iterator<Item = &'a Row>) -> [i32; CLASSES] {
-    let mut scorer = Scorer::new(model.clone(), 0);
+    let mut scorer = Suspicion::new(model.clone());
     let ordinary = dev.filter(|row| row.attack.is_none());
     let mut sums: Vec<_> = ordinary.map(|row| scorer.margins(row.text.as_bytes())).collect();
     std::array::from_fn(|class| {

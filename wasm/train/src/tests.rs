@@ -3,7 +3,7 @@ use crate::grammar::Grammar;
 use crate::random::Random;
 use crate::{Data, run};
 use flate2::{Compression, write::GzEncoder};
-use merlon_score::{Attack, Model, Scorer};
+use merlon_score::{Attack, Model, Scorer, Suspicion};
 use std::io::Write;
 
 const TINY_GRAMMAR: &str = "padding\n  ‹~prose› ◊ ‹~prose›\nsetting\n  [◆]\n\
@@ -23,13 +23,16 @@ fn training_learns_and_gives_the_same_bytes_each_time() {
         let mut rows: Vec<Row> = checks().unwrap().into_iter().filter(|row| row.attack.is_none()).collect();
         let dev = rows.clone();
         rows.extend((0..200).map(|n| Row { attack: Some(Attack::Rce), ..row(&format!("zap!{n}!")) }));
-        Data { train: rows, dev, grammar: Grammar::parse(TINY_GRAMMAR).unwrap() }.train(|_| true).to_bytes()
+        Data { train: rows, dev, requests: Vec::new() }
+            .train(&Grammar::parse(TINY_GRAMMAR).unwrap())
+            .to_bytes()
     };
     let file = train();
     assert!(file == train());
-    let mut scorer = Scorer::new(Model::from_bytes(&file).unwrap(), 0);
-    assert!(is_flagged(&mut scorer, "some words zap!7! and more"));
-    assert!(!is_flagged(&mut scorer, "some words and more"));
+    let mut suspicion = Suspicion::new(Model::from_bytes(&file).unwrap());
+    let mut is_suspect = |text: &str| suspicion.scores(text.as_bytes())[Attack::Rce as usize] <= 20;
+    assert!(is_suspect("some words zap!7! and more"));
+    assert!(!is_suspect("some words and more"));
 }
 
 #[test]

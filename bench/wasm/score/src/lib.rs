@@ -4,7 +4,7 @@ mod textbook;
 
 use merlon_score::features::Extractor;
 use merlon_score::normalise::Normaliser;
-use merlon_score::{Model, Scorer};
+use merlon_score::{Model, Scorer, Suspicion};
 use std::hint::black_box;
 use textbook::Textbook;
 use wasm_bindgen::prelude::{JsError, wasm_bindgen};
@@ -14,6 +14,7 @@ use wasm_bindgen::prelude::{JsError, wasm_bindgen};
 pub struct Contest {
     traffic: Traffic,
     model: Model,
+    suspicion: Suspicion,
     scorer: Scorer,
     textbook: Textbook,
 }
@@ -41,18 +42,25 @@ impl Contest {
         let model = Model::built_in()?;
         Ok(Self {
             traffic: Traffic { values, order },
+            suspicion: Suspicion::new(model.clone()),
             scorer: Scorer::new(model.clone(), cache_bytes),
             textbook: Textbook::new(model.clone()),
             model,
         })
     }
 
+    /// All three stages, behind the LRU.
+    pub fn whole(&mut self, passes: u32) -> u32 {
+        self.traffic.digest(passes, |value| self.scorer.score(value).overall().into())
+    }
+
+    /// The n-gram model alone.
     pub fn merlon(&mut self, passes: u32) -> u32 {
-        self.traffic.digest(passes, |value| u32::from_le_bytes(self.scorer.score(value).0))
+        self.traffic.digest(passes, |value| u32::from_le_bytes(self.suspicion.scores(value)))
     }
 
     pub fn sparse(&mut self, passes: u32) -> u32 {
-        self.traffic.digest(passes, |value| u32::from_le_bytes(self.textbook.sparse_scores(value).0))
+        self.traffic.digest(passes, |value| u32::from_le_bytes(self.textbook.sparse_scores(value)))
     }
 
     pub fn dense(&mut self, passes: u32) -> u32 {

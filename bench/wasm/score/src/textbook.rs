@@ -1,11 +1,11 @@
 //! The scorer as it would first be written: a regex for the letter runs, hash maps from n-grams to
 //! columns, and float tensors. It borrows Merlon's weights, and its normaliser too.
 
+use merlon_score::Model;
 use merlon_score::features::{Context, Repeats, row};
 use merlon_score::lexicon::{KNOWN_LETTERS, entries, hash_word, unlisted_kind};
 use merlon_score::model::DECAY;
 use merlon_score::normalise::{Normaliser, START};
-use merlon_score::{Model, Scores};
 use merlon_simd::trigrams::trigram_row;
 use merlon_simd::weights::{LANES, ROWS};
 use regex::bytes::Regex;
@@ -49,7 +49,7 @@ impl Textbook {
     }
 
     /// Skips the dense tensor, and slides the same windows as Merlon.
-    pub fn sparse_scores(&mut self, value: &[u8]) -> Scores {
+    pub fn sparse_scores(&mut self, value: &[u8]) -> [u8; 4] {
         let mut best = [f32::MIN; LANES];
         for tokens in self.readings(value) {
             let mut sums = [0f32; LANES];

@@ -1,140 +1,22 @@
-//! Percent-encoding and Base64.
+//! Percent-encoding and Base64, on the heap.
 
-use base64::engine::{DecodePaddingMode, GeneralPurpose, GeneralPurposeConfig, general_purpose};
-use base64::{Engine, alphabet};
-use merlon_simd::{ByteClass, find_in_class};
+use base64::Engine;
+use base64::engine::general_purpose;
+pub use merlon_http::escapes::{Decoding, hex_value};
+use merlon_http::escapes::{base64_decode, percent_decode};
 
 use crate::heap::{Heap, Span};
 
-const PERCENT: ByteClass = ByteClass::of(b"%");
-const PERCENT_OR_PLUS: ByteClass = ByteClass::of(b"%+");
-
-const LENIENT_BASE64: GeneralPurpose = GeneralPurpose::new(
-    &alphabet::STANDARD,
-    GeneralPurposeConfig::new()
-        .with_decode_padding_mode(DecodePaddingMode::Indifferent)
-        .with_decode_allow_trailing_bits(true),
-);
-
-#[derive(Clone, Copy, Default)]
-pub struct Decoding {
-    /// `+` is a space.
-    pub plus: bool,
-    /// Decode until nothing changes.
-    pub repeat: bool,
-    /// `%uHHHH` is a UTF-16 unit.
-    pub unicode: bool,
-}
-
-/// The value of up to eight hex digits.
-pub fn hex_value(digits: &[u8]) -> Option<u32> {
-    digits.iter().try_fold(0, |value, &digit| Some(value << 4 | char::from(digit).to_digit(16)?))
-}
-
-/// The character that two UTF-16 surrogates stand for.
-pub fn surrogate_pair(high: u32, low: u32) -> Option<char> {
-    let paired = (0xd800..0xdc00).contains(&high) && (0xdc00..0xe000).contains(&low);
-    paired.then(|| 0x10000 + ((high & 0x3ff) << 10 | low & 0x3ff)).and_then(char::from_u32)
-}
-
 /// Malformed escapes are kept.
 pub fn url_decode(heap: &mut Heap, text: Span, decoding: Decoding) -> Span {
-    let special = if decoding.plus { &PERCENT_OR_PLUS } else { &PERCENT };
-    if find_in_class(heap.text(text), special).is_none() {
+    if decoding.first_escape(heap.text(text)).is_none() {
         return text;
     }
-    let decode = |from: &[u8], to: &mut [u8]| {
-        let mut output = Output { bytes: to, length: 0, settled: 0, decoding };
-        let mut rest = from;
-        while let Some((&byte, after)) = rest.split_first() {
-            output.push(byte);
-            rest = after;
-            if output.is_at_rest() {
-                let run;
-                (run, rest) = rest.split_at(find_in_class(rest, special).unwrap_or(rest.len()));
-                output.push_plain(run);
-            }
-        }
-        Some(output.length)
-    };
-    heap.transform(text, text.len(), decode).unwrap_or_default()
-}
-
-/// Decodes an escape as soon as the output ends in one. Escapes cannot overlap, so going on to decode what that
-/// yields gives the same result as repeated passes, in linear time.
-struct Output<'a> {
-    bytes: &'a mut [u8],
-    length: usize,
-    /// Bytes before this are final.
-    settled: usize,
-    decoding: Decoding,
-}
-
-impl Output<'_> {
-    /// Whether no escape is under way.
-    fn is_at_rest(&self) -> bool {
-        let reach = if self.decoding.unicode { 5 } else { 2 };
-        !self.bytes[self.length.saturating_sub(reach).max(self.settled)..self.length].contains(&b'%')
-    }
-
-    fn push_plain(&mut self, run: &[u8]) {
-        let free = &mut self.bytes[self.length..self.length + run.len()];
-        // A call to copy memory costs more than a few single bytes.
-        if run.len() < 16 {
-            free.iter_mut().zip(run).for_each(|(to, from)| *to = *from)
-        } else {
-            free.copy_from_slice(run)
-        }
-        self.length += run.len();
-    }
-
-    fn push(&mut self, byte: u8) {
-        self.bytes[self.length] = byte;
-        self.length += 1;
-        while self.decode_ending() {
-            if !self.decoding.repeat {
-                self.settled = self.length;
-            }
-        }
-    }
-
-    fn decode_ending(&mut self) -> bool {
-        let (taken, character) = match &self.bytes[self.settled..self.length] {
-            [.., b'+'] if self.decoding.plus => (1, ' '),
-            [.., b'%', high, low] => {
-                let Some(byte) = hex_value(&[*high, *low]) else { return false };
-                self.length -= 2;
-                self.bytes[self.length - 1] = byte as u8;
-                return true;
-            }
-            open if self.decoding.unicode => match unicode_ending(open) {
-                Some(found) => found,
-                None => return false,
-            },
-            _ => return false,
-        };
-        self.length -= taken;
-        self.length += character.encode_utf8(&mut self.bytes[self.length..]).len();
-        true
-    }
-}
-
-/// The length and the meaning of the `%uHHHH`, or the pair of them, that `text` ends with.
-fn unicode_ending(text: &[u8]) -> Option<(usize, char)> {
-    let unit =
-        |escape: &[u8; 6]| hex_value(escape.strip_prefix(b"%u").or_else(|| escape.strip_prefix(b"%U"))?);
-    let (before, last) = text.split_last_chunk()?;
-    let last = unit(last)?;
-    match char::from_u32(last) {
-        Some(character) => Some((6, character)),
-        None => Some((12, surrogate_pair(unit(before.last_chunk()?)?, last)?)),
-    }
+    heap.transform(text, text.len(), |from, to| Some(percent_decode(from, to, decoding))).unwrap_or_default()
 }
 
 pub fn decode_base64(heap: &mut Heap, text: Span) -> Option<Span> {
-    heap.transform(text, base64::decoded_len_estimate(text.len()), |from, to| {
-        LENIENT_BASE64.decode_slice(from, to).ok()
-    })
+    heap.transform(text, base64::decoded_len_estimate(text.len()), base64_decode)
 }
 
 pub fn encode_base64(heap: &mut Heap, text: Span, url_safe: bool, padded: bool) -> Option<Span> {

@@ -1,5 +1,6 @@
 //! Fields that are worked out from others, when a rule first reads them.
 
+use merlon_http::form::{Pair, Pairs};
 use merlon_simd::make_lowercase;
 
 use super::{Request, mime, multipart};
@@ -60,9 +61,11 @@ pub fn derive(request: &mut Request, field: Field) -> Option<Value> {
             heap.string(name.as_bytes())
         }
         Field::FormNames | Field::FormValues if !is_form(heap, header?) => return None,
-        Field::ArgNames | Field::RawArgNames | Field::FormNames => pairs(heap, text, b"&", |_, name, _| name),
+        Field::ArgNames | Field::RawArgNames | Field::FormNames => {
+            pairs(heap, text, Pairs::FORM, |_, name, _| name)
+        }
         Field::ArgValues | Field::RawArgValues | Field::FormValues => {
-            pairs(heap, text, b"&", |_, _, value| value)
+            pairs(heap, text, Pairs::FORM, |_, _, value| value)
         }
         _ => multipart::derive(heap, field, text, header?)?,
     })
@@ -89,25 +92,22 @@ fn extension(heap: &Heap, path: Span) -> Span {
 fn pairs(
     heap: &mut Heap,
     text: Span,
-    separator: &[u8],
+    mut pairs: Pairs,
     pick: impl Fn(&mut Heap, Span, Span) -> Span,
 ) -> Value {
     heap.array(|heap| {
-        let mut pieces = Pieces::of(text);
-        while let Some(pair) = pieces.next(heap, separator) {
-            if !trim(heap, pair).is_empty() {
-                let (name, value) = cut(heap, pair, b"=");
-                let picked = pick(heap, name, value.unwrap_or_default());
-                heap.append(Value::String(picked));
-            }
+        while let Some(Pair { name, value }) = pairs.next(heap.text(text)) {
+            let picked = pick(heap, text.part(name), text.part(value.unwrap_or_default()));
+            heap.append(Value::String(picked));
         }
     })
 }
 
 fn cookies(heap: &mut Heap, header: Span) -> Value {
-    let names =
-        pairs(heap, header, b";", |heap, name, _| url_decode(heap, trim(heap, name), Decoding::default()));
-    let values = pairs(heap, header, b";", |heap, _, value| trim(heap, value));
+    let names = pairs(heap, header, Pairs::COOKIES, |heap, name, _| {
+        url_decode(heap, trim(heap, name), Decoding::default())
+    });
+    let values = pairs(heap, header, Pairs::COOKIES, |heap, _, value| trim(heap, value));
     heap.group(names, values)
 }
 

@@ -5,6 +5,7 @@ use super::multipart::split_multipart;
 use super::pairs::split_form;
 use super::xml::split_xml;
 use super::{Field, Parsed, Place, Scratch, Visit, mentions, split_once};
+use crate::confirm::object::has_signature as is_object;
 
 /// Where each kind of image, sound, video, font or archive has its signature.
 const SIGNATURES: &[(usize, &[u8])] = &[
@@ -31,6 +32,8 @@ const SIGNATURES: &[(usize, &[u8])] = &[
     (0, b"7z\xbc\xaf"),
     (0, b"Rar!"),
 ];
+/// Formats whose strings are framed by lengths and tags, so that a run of printable bytes is no value.
+const BINARY_TYPES: &[&str] = &["protobuf", "grpc", "+proto", "msgpack", "cbor", "thrift", "avro", "x-git-"];
 const SNIFFED_BYTES: usize = 512;
 /// Random bytes hold a printable run this long about once in 200 KB.
 const SHORTEST_RUN: usize = 12;
@@ -57,7 +60,7 @@ pub fn split_body(body: Body, scratch: &mut Scratch, visit: Visit) {
         _ if mentions(media_type, "multipart/") => {
             Some(split_multipart(text, body.content_type, scratch, visit))
         }
-        [b'{' | b'[' | b'"', ..] => Some(split_json(text, &mut scratch.value, visit)),
+        [b'{' | b'[' | b'"', ..] => Some(split_json(text, scratch, visit)),
         start @ [b'<', ..] if mentions(media_type, "xml") || start.starts_with(b"<?xml") => {
             Some(split_xml(text, visit))
         }
@@ -75,7 +78,10 @@ pub fn split_body(body: Body, scratch: &mut Scratch, visit: Visit) {
         }
         let is_upload =
             parsed.is_none() && !["text/", "json", "xml"].iter().any(|kind| mentions(media_type, kind));
-        if is_upload { visit_file(unparsed(text), visit) } else { visit_text(text, visit) }
+        if BINARY_TYPES.iter().any(|kind| mentions(media_type, kind)) && is_binary(text) && parsed.is_none() {
+            return;
+        }
+        if is_upload || is_noise(text) { visit_file(unparsed(text), visit) } else { visit_text(text, visit) }
     }
 }
 
@@ -97,7 +103,7 @@ pub(super) fn visit_file(file: Field, visit: Visit) {
     let has_signature = |&(at, signature): &(usize, &[u8])| {
         file.value.get(at..).is_some_and(|rest| rest.starts_with(signature))
     };
-    if !is_binary(file.value) {
+    if !is_binary(file.value) || is_object(file.value) {
         visit(file);
     } else if !SIGNATURES.iter().any(has_signature) {
         visit_printable_runs(file, visit);
@@ -108,6 +114,13 @@ fn is_binary(bytes: &[u8]) -> bool {
     let start = &bytes[..bytes.len().min(SNIFFED_BYTES)];
     let is_invalid = str::from_utf8(start).is_err_and(|error| error.error_len().is_some());
     is_invalid || start.iter().any(|byte| byte.is_ascii_control() && !byte.is_ascii_whitespace())
+}
+
+/// Compressed or encrypted bytes, as analytics send under `text/plain`. One stray byte does not make text so.
+fn is_noise(bytes: &[u8]) -> bool {
+    let start = &bytes[..bytes.len().min(SNIFFED_BYTES)];
+    let invalid: usize = start.utf8_chunks().map(|chunk| chunk.invalid().len()).sum();
+    invalid * 8 > start.len()
 }
 
 /// Noise would sooner or later look like an attack, so only the text within it is scored.

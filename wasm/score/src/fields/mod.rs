@@ -7,7 +7,9 @@ mod pairs;
 mod xml;
 
 pub use body::{Body, split_body};
-pub use pairs::{percent_decode, split_cookies, split_form};
+pub(crate) use json::{is_json, split_json};
+use merlon_http::json::End as Parsed;
+pub use pairs::{percent_decode, split_cookies, split_form, split_headers};
 
 /// Joins the keys of a JSON or XML path. Those keys never hold it.
 pub const SEPARATOR: u8 = 0xff;
@@ -48,6 +50,7 @@ pub type Visit<'a> = &'a mut dyn FnMut(Field);
 pub struct Scratch {
     name: Vec<u8>,
     value: Vec<u8>,
+    brackets: Vec<u8>,
 }
 
 /// The keys that lead to a value in a tree. Its size follows the document's, however deep that is.
@@ -72,15 +75,6 @@ impl KeyPath {
     }
 }
 
-/// How far a parser got.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-enum Parsed {
-    Whole,
-    /// Sound up to the end of the input, which came too soon.
-    CutOff,
-    Malformed,
-}
-
 /// The first lines of a text. The last of them takes all that is left.
 #[must_use]
 pub fn lines<const N: usize>(mut text: &[u8]) -> [&[u8]; N] {
@@ -92,7 +86,7 @@ pub fn lines<const N: usize>(mut text: &[u8]) -> [&[u8]; N] {
     })
 }
 
-fn split_once(text: &[u8], byte: u8) -> Option<(&[u8], &[u8])> {
+pub(crate) fn split_once(text: &[u8], byte: u8) -> Option<(&[u8], &[u8])> {
     memchr::memchr(byte, text).map(|at| (&text[..at], &text[at + 1..]))
 }
 

@@ -1,61 +1,72 @@
-//! Query strings, URL-encoded forms and cookies.
+//! Query strings, URL-encoded forms, cookies and headers.
 
 use super::{Field, Place, Scratch, Visit, split_once};
-use crate::escapes::hex;
+use merlon_http::escapes::{self, Decoding};
+use merlon_http::form::{Pair, Pairs};
 
 const BYTES_AFTER_NAME: usize = 32;
+/// A name of this length may be an attack in Base64.
+const LONG_NAME: usize = 12;
 
-/// Undoes one layer of percent-encoding. `plus` is what a `+` stands for.
-pub fn percent_decode<'a>(text: &'a [u8], plus: u8, buffer: &'a mut Vec<u8>) -> &'a [u8] {
-    let Some(mut at) = memchr::memchr2(b'%', b'+', text) else {
+/// Undoes one layer of percent-encoding. With `plus`, a `+` is a space.
+pub fn percent_decode<'a>(text: &'a [u8], plus: bool, buffer: &'a mut Vec<u8>) -> &'a [u8] {
+    let decoding = Decoding { plus, ..Decoding::default() };
+    if decoding.first_escape(text).is_none() {
         return text;
-    };
-    buffer.clear();
-    buffer.extend_from_slice(&text[..at]);
-    while at < text.len() {
-        let (byte, length) = match text[at..] {
-            [b'%', high, low, ..] => hex(&[high, low]).map_or((b'%', 1), |byte| (byte as u8, 3)),
-            [b'+', ..] => (plus, 1),
-            _ => (text[at], 1),
-        };
-        buffer.push(byte);
-        at += length;
     }
-    buffer
+    if buffer.len() < text.len() {
+        buffer.resize(text.len(), 0);
+    }
+    let length = escapes::percent_decode(text, buffer, decoding);
+    &buffer[..length]
 }
 
 pub fn split_form(text: &[u8], place: Place, scratch: &mut Scratch, visit: Visit) {
-    for pair in split(text, b'&') {
-        visit_pair(pair, place, b' ', scratch, visit);
+    let mut pairs = Pairs::FORM;
+    while let Some(Pair { name, value }) = pairs.next(text) {
+        let pair = &text[name.start..value.as_ref().unwrap_or(&name).end];
+        visit_pair(pair, value.map(|value| value.len()), place, scratch, visit);
     }
 }
 
 pub fn split_cookies(header: &[u8], scratch: &mut Scratch, visit: Visit) {
-    for pair in split(header, b';') {
-        visit_pair(pair.trim_ascii(), Place::Cookie, b'+', scratch, visit);
+    let mut pairs = Pairs::COOKIES;
+    while let Some(Pair { name, value }) = pairs.next(header) {
+        let pair = header[name.start..value.as_ref().unwrap_or(&name).end].trim_ascii_start();
+        visit_pair(pair, value.map(|value| value.len()), Place::Cookie, scratch, visit);
     }
 }
 
-fn split(text: &[u8], separator: u8) -> impl Iterator<Item = &[u8]> {
-    let mut start = 0;
-    let ends = memchr::memchr_iter(separator, text).chain([text.len()]);
-    ends.map(move |end| &text[std::mem::replace(&mut start, end + 1)..end]).filter(|piece| !piece.is_empty())
+/// Takes a line of `name:value` for each header.
+pub fn split_headers(mut lines: &[u8], scratch: &mut Scratch, visit: Visit) {
+    while let Some((name, rest)) = split_once(lines, b':') {
+        let value;
+        (value, lines) = split_once(rest, b'\n').unwrap_or((rest, b""));
+        match name {
+            b"cookie" => split_cookies(value, scratch, visit),
+            _ => visit(Field { place: Place::Header, name, value }),
+        }
+    }
 }
 
-fn visit_pair(pair: &[u8], place: Place, plus: u8, scratch: &mut Scratch, visit: Visit) {
-    let Some((name, value)) = split_once(pair, b'=') else {
+fn visit_pair(pair: &[u8], value_length: Option<usize>, place: Place, scratch: &mut Scratch, visit: Visit) {
+    let plus = place != Place::Cookie;
+    let Some(equals) = value_length.map(|length| pair.len() - length - 1) else {
         // It may be a secret, which must not become a name in a log.
         return visit(Field { place, name: b"", value: percent_decode(pair, plus, &mut scratch.value) });
     };
-    let name = percent_decode(name, plus, &mut scratch.name);
+    let (name, value) = (percent_decode(&pair[..equals], plus, &mut scratch.name), &pair[equals + 1..]);
     visit(Field { place, name, value: percent_decode(value, plus, &mut scratch.value) });
-    // A name of only letters and digits has nothing to break out with. In any other the `=` may
-    // be part of the attack, as in `1 or 1=1`, so it is read with the start of its value.
-    if !name.iter().all(|&byte| is_plain(byte)) {
+    // A short name of only letters and digits has nothing to break out with. In any other the `=` may
+    // be part of the attack, as in `1 or 1=1`, so it is also read with the start of its value.
+    let is_word = name.iter().all(|&byte| is_plain(byte));
+    let is_key = is_word || name.iter().all(|&byte| is_plain(byte) || b"[].".contains(&byte));
+    if is_key && !is_word || equals >= LONG_NAME || name.len() < equals {
+        visit(Field { place, name, value: name });
+    }
+    if !is_key {
         let start = &pair[..pair.len() - value.len().saturating_sub(BYTES_AFTER_NAME)];
-        let is_key = name.iter().all(|&byte| is_plain(byte) || b"[].".contains(&byte));
-        let text = if is_key { name } else { percent_decode(start, plus, &mut scratch.value) };
-        visit(Field { place, name, value: text });
+        visit(Field { place, name, value: percent_decode(start, plus, &mut scratch.value) });
     }
 }
 

@@ -7,6 +7,9 @@ use memchr::memmem;
 const SECTIONS: [(&[u8], &[u8]); 4] =
     [(b"<![CDATA[", b"]]>"), (b"<!--", b"-->"), (b"<?", b"?>"), (b"<!", b">")];
 
+/// Elements that run or load something.
+const ACTIVE: [&[u8]; 3] = [b"script", b"iframe", b"include"];
+
 pub(super) fn split_xml(text: &[u8], visit: Visit) -> Parsed {
     let mut reader = Reader { path: KeyPath::default(), visit };
     let mut rest = text;
@@ -40,7 +43,10 @@ impl Reader<'_> {
         if let Some((open, close)) = SECTIONS.iter().find(|(open, _)| text.starts_with(open)) {
             let content = &text[open.len()..];
             let end = memmem::find(content, close);
-            self.value(&content[..end.unwrap_or(content.len())]);
+            let length = open.len() + end.unwrap_or(content.len());
+            // A declaration or an instruction is known by its opener.
+            let start = if open.len() == 2 { 0 } else { open.len() };
+            self.value(&text[start..length]);
             return end.map(|end| &content[end + close.len()..]).ok_or(Parsed::CutOff);
         }
         if let Some(closing) = text.strip_prefix(b"</") {
@@ -52,9 +58,9 @@ impl Reader<'_> {
 
     fn element<'t>(&mut self, tag: &'t [u8]) -> Rest<'t> {
         let (name, mut rest) = split_name(&tag[1..])?;
-        // Markup that a browser would run is an attack only as a whole.
+        // Markup that would be run is an attack only as a whole.
         let local_name = name.rsplit(|&byte| byte == b':').next().unwrap_or(name);
-        let mut is_active = local_name.eq_ignore_ascii_case(b"script");
+        let mut is_active = ACTIVE.iter().any(|active| local_name.eq_ignore_ascii_case(active));
         self.path.push(name);
         loop {
             rest = rest.trim_ascii_start();

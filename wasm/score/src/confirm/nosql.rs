@@ -1,0 +1,147 @@
+//! NoSQL injection: an operator where a value belongs, or JavaScript for a `$where`.
+
+use super::text::{
+    Words, after_spaces, ahead, behind, each_of, has, has_any, is_quote, is_word, starts_with_any, take,
+    take_last,
+};
+use super::{Evidence, sure};
+use merlon_simd::{ByteClass, find_ignoring_case};
+
+/// The reason for an operator that an API with filters would take honestly.
+pub const COMPARES: &str = "puts a query operator where a value belongs";
+const RUNS: &str = "makes the database run JavaScript";
+/// How much of the end of a field's name is read.
+const NAME_BYTES: usize = 96;
+
+#[derive(Clone, Copy, PartialEq)]
+enum Operator {
+    Script,
+    /// Matches what the sender does not know.
+    Blind,
+    /// Filters use these for dates and prices, so they count only on a credential or with an empty bound.
+    Range,
+    Logic,
+}
+
+static OPERATORS: Words<Operator, 32> = Words::new(&[
+    (Operator::Script, "where function accumulator"),
+    (Operator::Blind, "ne nin regex exists not"),
+    (Operator::Range, "gt gte lt lte in eq"),
+    (Operator::Logic, "or and nor"),
+]);
+
+fn mentions_any(name: &[u8], words: &[&str]) -> bool {
+    words.iter().any(|word| find_ignoring_case(name, word.as_bytes()).is_some())
+}
+
+/// Whether a field's name says that the application takes a query there.
+#[must_use]
+pub fn is_filter(name: &[u8]) -> bool {
+    let filters =
+        ["filter", "where", "selector", "criteria", "condition", "pipeline", "$match", "constraint"];
+    let above = take_last(behind(name, name.len(), NAME_BYTES), |byte| byte != b'$').0;
+    mentions_any(if above.is_empty() { ahead(name, 0, NAME_BYTES) } else { above }, &filters)
+}
+
+/// Judges a field whose name ends in an operator, as `user[$ne]` and `{"user": {"$ne": 1}}` do.
+#[must_use]
+pub fn operator_in_name(name: &[u8], value: &[u8]) -> Option<Evidence> {
+    let last = behind(name, name.len(), 20);
+    let dollar = name.len() - last.len() + last.iter().rposition(|&byte| byte == b'$')?;
+    let (word, rest) = take(&name[dollar + 1..], |byte| byte.is_ascii_lowercase());
+    let parent = behind(name, dollar, 24);
+    if !matches!(rest, [] | [b']', ..]) || parent.last().is_some_and(u8::is_ascii_alphanumeric) {
+        return None;
+    }
+    let reason = match OPERATORS.kind(word)? {
+        // Socrata's APIs take `?$where=` at the top.
+        Operator::Script
+            if parent.is_empty()
+                && value != name
+                && !has_any(value, &["this.", "sleep(", "==", "return"]) =>
+        {
+            return None;
+        }
+        Operator::Script => RUNS,
+        Operator::Blind => COMPARES,
+        Operator::Range
+            if value.trim_ascii().is_empty()
+                || mentions_any(parent, &["pass", "user", "login", "token", "secret"]) =>
+        {
+            COMPARES
+        }
+        _ => return None,
+    };
+    sure(reason, 0..value.len())
+}
+
+#[must_use]
+pub fn confirm(text: &[u8]) -> Option<Evidence> {
+    const DOLLAR: ByteClass = ByteClass::of(b"$");
+    each_of(text, &DOLLAR).find_map(|at| operator(text, at)).or_else(|| script(text))
+}
+
+/// An operator in text that is not sound JSON: `{$ne: 1}`, `[$ne]=1` or `', $or: [`.
+fn operator(text: &[u8], dollar: usize) -> Option<Evidence> {
+    let (word, rest) = take(ahead(text, dollar + 1, 32), is_word);
+    let operator = OPERATORS.kind(word)?;
+    let is_filler = |byte| is_quote(byte) || byte == b' ' || byte == b'+';
+    let before = take_last(behind(text, dollar, 16), is_filler).0;
+    let is_key = match (before.last(), take(rest, is_filler).1) {
+        (Some(b'{' | b',') | None, [b':', ..]) => true,
+        (Some(b'['), [b']', after @ ..]) => matches!(after, [] | [b'=' | b'[', ..]),
+        _ => false,
+    };
+    // In a longer text it is a query being quoted.
+    let reason = if operator == Operator::Script { RUNS } else { COMPARES };
+    sure(reason, dollar..dollar + 1 + word.len()).filter(|_| is_key && dollar < 64 && text.len() < 256)
+}
+
+fn script(text: &[u8]) -> Option<Evidence> {
+    const QUOTES: ByteClass = ByteClass::of(b"'\"");
+    let lead = ahead(text, 0, 256);
+    let span = 0..lead.len();
+    if let Some(call) = take(lead, |byte| !byte.is_ascii_lowercase()).1.strip_prefix(b"db.") {
+        let method = take(call, is_word).1;
+        if starts_with_any(
+            method,
+            &[
+                ".find(",
+                ".findone(",
+                ".insert",
+                ".drop(",
+                ".remove(",
+                ".update",
+                ".delete",
+                ".mapreduce(",
+                "()",
+            ],
+        ) {
+            return sure("is a command for the database's shell", span);
+        }
+    }
+    // What follows the string, number or word that the value starts in.
+    let after_word = take(lead, is_word).1;
+    let after_quote = each_of(lead, &QUOTES).next().map(|at| &lead[at + 1..]);
+    let breaks_out = |rest: &[u8]| {
+        let rest = take(rest, |byte| b") +".contains(&byte)).1;
+        if let Some(statement) = rest.strip_prefix(b";").map(after_spaces) {
+            let waits = has(statement, "while") && has_any(statement, &["new date", "(true)", "(1)"]);
+            return waits
+                || starts_with_any(
+                    statement,
+                    &["return true", "return(true", "return 1", "return '", "return this.", "return ("],
+                );
+        }
+        let Some(condition) = rest.strip_prefix(b"||").or(rest.strip_prefix(b"&&")).map(after_spaces) else {
+            return false;
+        };
+        let (left, right) = take(condition, |byte| is_word(byte) || is_quote(byte) || byte == b' ');
+        let is_literal = left.first().is_some_and(|&byte| is_quote(byte) || byte.is_ascii_digit());
+        condition.starts_with(b"this.")
+            || is_literal && right.starts_with(b"==")
+            || starts_with_any(condition, &["true||", "true//", "1||", "1//"])
+    };
+    sure("adds JavaScript to a query's condition", span)
+        .filter(|_| breaks_out(after_word) || after_quote.is_some_and(breaks_out))
+}

@@ -1,0 +1,92 @@
+//! Splitting: a value that belongs on one line of HTTP or mail, and starts another.
+
+use super::text::{after_spaces, ahead, has, is_any, is_word, starts_with_any, take};
+use super::{Evidence, sure};
+
+/// A server that cuts characters down to one byte makes line breaks of these two.
+const WIDE_BREAKS: [&[u8]; 2] = ["\u{560a}".as_bytes(), "\u{560d}".as_bytes()];
+const RESPONSE_HEADERS: &[&str] = &[
+    "set-cookie",
+    "content-type",
+    "content-length",
+    "content-disposition",
+    "transfer-encoding",
+    "content-security-policy",
+];
+const IMAP_COMMANDS: &[&str] =
+    &["capability", "fetch", "login", "logout", "select", "noop", "store", "expunge", "list"];
+
+fn break_length(text: &[u8]) -> usize {
+    match text {
+        [b'\r' | b'\n', ..] => 1,
+        [0xe5, ..] if WIDE_BREAKS.iter().any(|wide| text.starts_with(wide)) => 3,
+        _ => 0,
+    }
+}
+
+#[must_use]
+pub fn confirm(text: &[u8]) -> Option<Evidence> {
+    let end = memchr::memchr3_iter(b'\r', b'\n', 0xe5, text).find(|&at| break_length(&text[at..]) > 0)?;
+    let first = text[..end].trim_ascii();
+    // A sentence, a block of headers or a multipart body is meant to have more lines.
+    let is_one_value = first.split(|&byte| byte == b' ').take(4).count() <= 3
+        && !has(first, ": ")
+        && !first.starts_with(b"--")
+        && !starts_with_any(first, &["get ", "post ", "put ", "http/"]);
+    let mut start = end;
+    while let length @ 1.. =
+        break_length(&text[start..]).max(usize::from(matches!(text.get(start), Some(b' ' | b'\t' | b'.'))))
+    {
+        start += length;
+    }
+    let line = take(ahead(text, start, 200), |byte| !matches!(byte, b'\r' | b'\n')).0;
+    let span = end..start + line.len();
+    let (name, rest) = take(line, |byte| is_word(byte) || byte == b'-');
+    let is_address = first.contains(&b'@') && !first.contains(&b' ');
+    if !is_one_value {
+        return None;
+    }
+    if first.ends_with(b" http/1.1") && name == b"host" {
+        return sure("ends a request line and adds headers to it", span);
+    }
+    if let Some(value) = after_spaces(rest).strip_prefix(b":").map(after_spaces) {
+        let is_url = starts_with_any(value, &["http", "/", "javascript:"]);
+        let is_crlf = text[end..].starts_with(b"\r\n") || text[end] == 0xe5;
+        // Whatever its name, one header after nothing or after a URL is no text that someone typed.
+        let is_lone = is_crlf
+            && (first.is_empty() || first.starts_with(b"/"))
+            && !name.is_empty()
+            && text.len() - span.end <= 4
+            && start - end <= 6;
+        let is_http = is_any(name, RESPONSE_HEADERS)
+            || starts_with_any(name, &["access-control-", "x-xss-", "x-forwarded-", "x-frame-"])
+            || name == b"location" && is_url
+            || name == b"refresh" && has(value, "url");
+        let is_mail = match name {
+            b"bcc" | b"cc" => value.contains(&b'@'),
+            b"to" | b"from" | b"reply-to" => value.contains(&b'@') && (is_address || first.is_empty()),
+            b"subject" | b"mime-version" => is_address,
+            _ => false,
+        };
+        if is_mail {
+            return sure("ends a line and adds a mail header", span);
+        }
+        return sure("ends a line and adds an HTTP header", span).filter(|_| is_http || is_lone);
+    }
+    if starts_with_any(line, &["http/1.1 ", "http/1.0 "])
+        || starts_with_any(line, &["get /", "post /"]) && has(line, " http/1.")
+    {
+        return sure("ends a line and starts another HTTP message", span);
+    }
+    let is_tag = name.len() <= 6
+        && name.first().is_some_and(u8::is_ascii_lowercase)
+        && name.last().is_some_and(u8::is_ascii_digit);
+    let is_imap = is_tag && is_any(take(after_spaces(rest), is_word).0, IMAP_COMMANDS);
+    let is_bare_verb = is_any(line, &["quit", "data", "rset", "flushall"])
+        && (first.is_empty() || is_address)
+        && text[end] == b'\r';
+    let is_command = is_imap
+        || is_bare_verb
+        || starts_with_any(line, &["rcpt to:", "mail from:", "ehlo ", "config set ", "slaveof "]);
+    sure("ends a line and adds a command for a mail or cache server", span).filter(|_| is_command)
+}

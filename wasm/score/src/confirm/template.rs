@@ -1,0 +1,179 @@
+//! Injection into templates, expression languages and server-side includes.
+//!
+//! A placeholder such as `{{name}}` or `${price}` is ordinary. An expression counts if it does sums
+//! on constants, which only a probe needs, or reaches for the runtime.
+
+use super::text::{
+    Words, after_spaces, ahead, each_word, has, is_quote, is_word, next_of, skip, starts_with_any, take,
+};
+use super::{Evidence, sure};
+use merlon_simd::ByteClass;
+
+const MARKS: ByteClass = ByteClass::of(b"{<#@[");
+const LONGEST_EXPRESSION: usize = 400;
+const REACHES: &str = "is a template expression that reaches the runtime";
+
+#[derive(Clone, Copy, PartialEq)]
+enum Word {
+    /// Counts wherever it stands in an expression.
+    Internal,
+    /// Counts if it is called.
+    Function,
+    /// Counts if a member of it is read.
+    Object,
+    /// Counts if it is the whole expression.
+    Dump,
+}
+
+static WORDS: Words<Word, 256> = Words::new(&[
+    (
+        Word::Internal,
+        "__class__ __mro__ __subclasses__ __globals__ __builtins__ __import__ __init__ __base__ __bases__ __dict__
+         getruntime processbuilder _memberaccess child_process mainmodule classloader getclassloader
+         scriptenginemanager registerundefinedfiltercallback smarty_internal_write_file freemarker ognl
+         _templatereference__context applicationscope xwork opensymphony",
+    ),
+    (
+        Word::Function,
+        "system exec popen eval passthru shell_exec phpinfo getclass forname constructor newinstance md5 getenv
+         file_get_contents readlines execute dump attr assert require addheader getwriter",
+    ),
+    (Word::Object, "lipsum cycler joiner _self smarty java javax"),
+    (Word::Dump, "config self request settings"),
+]);
+
+#[must_use]
+pub fn confirm(text: &[u8]) -> Option<Evidence> {
+    let mut at = 0;
+    while let Some(mark) = next_of(text, at, &MARKS) {
+        at = mark + 1;
+        let has_sigil = mark > 0 && b"$#*@%~".contains(&text[mark - 1]);
+        let rest = &text[mark..];
+        let (opener, closer) = match rest {
+            [b'{', b'{' | b'%', ..] => (2, b'}'),
+            [b'{', ..] if has_sigil => (1, b'}'),
+            [b'{', next, ..]
+                if starts_with_any(
+                    &rest[1..],
+                    &["system(", "if ", "$smarty", "smarty", "self::", "phpinfo"],
+                ) || next.is_ascii_digit() && mark == 0 =>
+            {
+                (1, b'}')
+            }
+            [b'<', b'%', ..] => (2, b'>'),
+            [b'@', b'(', ..] => (2, b')'),
+            [b'[', b'[' | b'=', b'0'..=b'9', ..] if mark == 0 => (2, b']'),
+            _ => match directive(rest) {
+                Some(reason) => return sure(reason, mark..text.len().min(mark + 32)),
+                None => continue,
+            },
+        };
+        let window = ahead(text, mark + opener, LONGEST_EXPRESSION);
+        let inside = take(window, |byte| byte != closer).0;
+        at = mark + opener + inside.len();
+        if let Some(reason) = expression(inside, has_sigil || opener == 2 && closer != b']', closer == b'>') {
+            return sure(reason, mark - usize::from(has_sigil)..text.len().min(at + 1));
+        }
+    }
+    None
+}
+
+/// A statement that only a template's source has.
+fn directive(text: &[u8]) -> Option<&'static str> {
+    if !matches!(text.get(1), Some(b'!' | b'#' | b'a'..=b'z')) {
+        return None;
+    }
+    if let Some(command) =
+        text.strip_prefix(b"<!--").and_then(|rest| after_spaces(ahead(rest, 0, 32)).strip_prefix(b"#"))
+    {
+        let is_include = starts_with_any(
+            after_spaces(command),
+            &["exec", "include", "echo", "printenv", "config", "fsize", "flastmod", "set "],
+        );
+        return is_include.then_some("is a server-side include");
+    }
+    if starts_with_any(text, &["<esi:include", "<esi:eval", "<esi:vars", "<esi:debug"]) {
+        return Some("is an edge-side include");
+    }
+    let is_velocity = starts_with_any(text, &["#set", "#evaluate", "#foreach"]) && {
+        let after = after_spaces(take(ahead(text, 1, 32), is_word).1);
+        after.strip_prefix(b"(").is_some_and(|inside| after_spaces(inside).starts_with(b"$"))
+    };
+    (is_velocity
+        || starts_with_any(
+            text,
+            &[
+                "<#assign",
+                "[#assign",
+                "{php}",
+                "<xsl:value-of select=\"system-property",
+                "<xsl:value-of select=\"php:",
+            ],
+        ))
+    .then_some("is a directive of a template language")
+}
+
+/// Without `adds`, a plus or minus is a range or a sign, as in `{1-3}`.
+fn expression(inside: &[u8], adds: bool, has_backticks: bool) -> Option<&'static str> {
+    let body = take(inside, |byte| b" ={(+".contains(&byte)).1;
+    if is_sum(body, adds) {
+        return Some("is a template expression that does a sum, to prove that it ran");
+    }
+    if body.starts_with(b"jndi:") || has(body, "${") && spells_jndi(body) {
+        return Some("is a JNDI look-up");
+    }
+    if starts_with_any(body, &["debug %", "import os", "import subprocess", "load log"])
+        || has_backticks && body.starts_with(b"`")
+        || starts_with_any(body, &["%x(", "%x[", "file.open", "file.read", "dir.entries"])
+    {
+        return Some(REACHES);
+    }
+    let reaches = each_word(body).any(|(start, end)| {
+        let rest = &body[end..];
+        match WORDS.kind(&body[start..end]) {
+            Some(Word::Internal) => true,
+            Some(Word::Function) => {
+                rest.starts_with(b"(")
+                    || matches!(rest, [b'\'' | b'"', b')', ..])
+                    || rest.starts_with(b".constructor")
+            }
+            Some(Word::Object) => starts_with_any(
+                rest,
+                &[".lang", ".io.", ".net.", ".env", ".version", ".script", ".template", ":os", ":version"],
+            ),
+            Some(Word::Dump) => {
+                start == 0
+                    && (rest.trim_ascii().is_empty() && end != 7
+                        || starts_with_any(rest, &[".items(", ".application", ".secret_key", ".environ"]))
+            }
+            None => false,
+        }
+    });
+    reaches.then_some(REACHES)
+}
+
+/// As in `7*7` or `7*'7'`.
+fn is_sum(body: &[u8], adds: bool) -> bool {
+    let is_filler = |byte: u8| is_quote(byte) || b" ()".contains(&byte);
+    let number = |from: usize| {
+        let start = skip(body, from, is_filler);
+        let end = skip(body, start, |byte| byte.is_ascii_digit());
+        (end > start).then(|| skip(body, end, is_filler))
+    };
+    let Some(sign) = number(0) else { return false };
+    let sign = if body[sign..].starts_with(b"+*") { sign + 1 } else { sign };
+    let is_operator =
+        matches!(body.get(sign), Some(b'*')) || adds && matches!(body.get(sign), Some(b'+' | b'-'));
+    is_operator
+        && number(skip(body, sign + 1, |byte| matches!(byte, b'*' | b'+')))
+            .is_some_and(|end| body[end..].iter().all(|&byte| !byte.is_ascii_lowercase()))
+}
+
+/// Log4j lets look-ups spell the name of another: `${${lower:j}ndi:` or `${j${::-n}di:`.
+fn spells_jndi(body: &[u8]) -> bool {
+    let nested = take(body, |byte| b"jndi".contains(&byte)).1.strip_prefix(b"${").unwrap_or_default();
+    let default = take(nested, |byte| byte != b'-').1;
+    starts_with_any(nested, &["lower:", "upper:", "date:'"])
+        || has(nested, ":-")
+            && matches!(default, [b'-', letters @ ..] if !letters.is_empty() && letters.iter().all(|byte| b"jndi:".contains(byte)))
+}

@@ -1,0 +1,167 @@
+//! The first stage: a value that is JSON, a URL, a form or Base64 is read as the application would read it.
+
+use crate::confirm::object::has_signature;
+use crate::fields::{Field, Place, Scratch, is_json, percent_decode, split_form, split_json, split_once};
+use merlon_http::escapes::base64_decode;
+use merlon_simd::{ByteClass, find, find_in_class};
+
+/// As in `{{7*7}}`. Ordinary words of fewer letters are too often Base64 by chance.
+const SHORTEST_BASE64: usize = 8;
+/// Bytes that an encoder would have escaped. A value that holds one is more than the URL it starts as.
+const UNTIDY: ByteClass = ByteClass::of(b"\"'<>`").with_range(0, b' ');
+/// Only so many of a path's segments are tried as Base64.
+const MOST_SEGMENTS: usize = 8;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Wrapper {
+    Json,
+    Url,
+    Form,
+    Percent,
+    Base64,
+}
+
+impl Wrapper {
+    #[must_use]
+    pub fn words(self) -> &'static str {
+        ["JSON", "a URL", "a form", "percent-encoding", "Base64"][self as usize]
+    }
+}
+
+/// Buffers for one level of unwrapping.
+#[derive(Default)]
+pub struct Buffers {
+    scratch: Scratch,
+    text: Vec<u8>,
+    letters: Vec<u8>,
+}
+
+/// Visits the value's parts, if it has any. True if they stand for all of it, so that it need not be
+/// scored as a whole too. The parts together are never much longer than the value.
+pub fn unwrap(value: &[u8], buffers: &mut Buffers, visit: &mut dyn FnMut(Wrapper, Field)) -> bool {
+    let Buffers { scratch, text, letters } = buffers;
+    let value = value.trim_ascii();
+    if let [b'{', .., b'}'] | [b'[', .., b']'] = value {
+        // An array of numbers has no parts, and may be a template's sum.
+        let is_whole = value.contains(&b'"') && is_json(value, scratch);
+        if is_whole {
+            split_json(value, scratch, &mut |field| visit(Wrapper::Json, field));
+        }
+        return is_whole;
+    }
+    if value.len() < SHORTEST_BASE64 {
+        return false;
+    }
+    let mut visit_base64 = |encoded: &[u8]| {
+        let decoded = base64_text(encoded, letters, text);
+        decoded.inspect(|&text| visit(Wrapper::Base64, unnamed(text))).is_some()
+    };
+    if visit_base64(value) {
+        return false;
+    }
+    if value.starts_with(b"/") && !value.contains(&b'?') {
+        // Base64 may hold a slash of its own.
+        for slash in memchr::memchr_iter(b'/', value).take(MOST_SEGMENTS) {
+            let rest = &value[slash + 1..];
+            if visit_base64(rest.strip_suffix(b"/").unwrap_or(rest)) {
+                break;
+            }
+            split_once(rest, b'/').map(|(segment, _)| visit_base64(segment));
+        }
+        return false;
+    }
+    if value.starts_with(b"eyJ") && value.contains(&b'.') {
+        // A signed token's header and claims.
+        value.split(|&byte| byte == b'.').take(2).for_each(|segment| _ = visit_base64(segment));
+        return false;
+    }
+    if value.starts_with(b"data:") {
+        split_once(value, b',').map(|(_, content)| visit_base64(content));
+        return false;
+    }
+
+    let Some(mark) = memchr::memchr3(b'?', b'=', b'%', value) else { return false };
+    if find_in_class(value, &UNTIDY).is_some() || find(value, b"&&").is_some() {
+        return false;
+    }
+    let query = memchr::memchr(b'?', value).filter(|&at| value[..at].contains(&b'/') || at == 0);
+    let is_name = |byte: &u8| byte.is_ascii_alphanumeric() || b"_-.[]".contains(byte);
+    if let Some(at) = query {
+        visit(Wrapper::Url, unnamed(&value[..at]));
+        split_form(&value[at + 1..], Place::Query, scratch, &mut |field| visit(Wrapper::Url, field));
+    } else if value[mark] == b'='
+        && mark > 0
+        && value[..mark].iter().all(is_name)
+        && !value[mark..].starts_with(b"==")
+    {
+        split_form(value, Place::Form, scratch, &mut |field| visit(Wrapper::Form, field));
+        // `onfocus=run()` is a pair too, whose halves say less than the whole.
+        return !value.contains(&b'(');
+    } else if value[mark] == b'%' && hides_a_wrapper(&value[mark..]) {
+        visit(Wrapper::Percent, unnamed(percent_decode(value, false, text)));
+    } else {
+        return false;
+    }
+    true
+}
+
+fn unnamed(value: &[u8]) -> Field<'_> {
+    Field { place: Place::Body, name: b"", value }
+}
+
+/// Whether the first escape is one that JSON, a URL, a form or Base64's padding would start with.
+fn hides_a_wrapper(escapes: &[u8]) -> bool {
+    let starts = ["%7B", "%5B", "%3A%2F%2F", "%2F", "%3D"];
+    starts.iter().any(|start| {
+        escapes.get(..start.len()).is_some_and(|found| found.eq_ignore_ascii_case(start.as_bytes()))
+    })
+}
+
+/// Each letter of either alphabet as the standard one has it, or 0. A query makes a space of a `+`.
+static LETTERS: [u8; 256] = {
+    let (mut letters, mut byte) = ([0; 256], 0u8);
+    while byte < 0x80 {
+        letters[byte as usize] = match byte {
+            b'-' | b' ' | b'+' => b'+',
+            b'_' | b'/' => b'/',
+            _ if byte.is_ascii_alphanumeric() => byte,
+            _ => 0,
+        };
+        byte += 1;
+    }
+    letters
+};
+
+/// What `encoded` stands for, if it is Base64 of text or of a serialised object.
+fn base64_text<'a>(encoded: &[u8], letters: &mut Vec<u8>, text: &'a mut Vec<u8>) -> Option<&'a [u8]> {
+    // Nearly every word and token is told by its first letters.
+    let start = encoded.first_chunk::<SHORTEST_BASE64>()?.map(|byte| LETTERS[usize::from(byte)]);
+    let start = if start[7] == 0 && encoded.get(7) == Some(&b'=') { &start[..4] } else { &start[..] };
+    let mut first = [0; 6];
+    let length = base64_decode(start, &mut first)?;
+    let may_be_object = matches!(first, [0xac, 0xed, ..] | [0, 1, 0, 0, ..] | [0x80, 2..=5, ..]);
+    if !may_be_object && !is_text(&first[..length]) {
+        return None;
+    }
+
+    letters.clear();
+    let unpadded = encoded.strip_suffix(b"==").or(encoded.strip_suffix(b"=")).unwrap_or(encoded);
+    // Mail and many libraries break the lines.
+    let unbroken = unpadded.iter().filter(|byte| !matches!(byte, b'\r' | b'\n'));
+    letters.extend(unbroken.map(|&byte| LETTERS[usize::from(byte)]).take_while(|&letter| letter != 0));
+    let breaks = memchr::memchr2_iter(b'\r', b'\n', unpadded).count();
+    if letters.len() + breaks < unpadded.len() {
+        return None;
+    }
+    // One that was cut off may end in a letter that stands for no whole byte.
+    letters.truncate(letters.len() - usize::from(letters.len() % 4 == 1));
+    text.resize(letters.len(), 0);
+    let length = base64_decode(letters, text)?;
+    Some(&text[..length]).filter(|text| has_signature(text) || is_text(text))
+}
+
+/// UTF-8, perhaps cut off, with few control bytes: an attack may hold a NUL or two.
+fn is_text(bytes: &[u8]) -> bool {
+    let controls = bytes.iter().filter(|byte| byte.is_ascii_control() && !byte.is_ascii_whitespace()).count();
+    controls * 8 <= bytes.len() && !str::from_utf8(bytes).is_err_and(|error| error.error_len().is_some())
+}
