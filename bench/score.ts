@@ -132,7 +132,12 @@ function requestTable(rounds: number): Table {
     referer: "https://shop.example/search?q=winter+jacket",
     cookie: "_ga=GA1.2.1496512345.1760000000; session=Zk3v9QpXw2LmT7aYc4RbN8sDe1HuJ6oF; theme=dark",
   });
-  const facts = { path, rawPath: path, query: "colour=green&size=m&utm_source=newsletter", headers: new RequestHeaders(raw) };
+  const facts = {
+    path,
+    rawPath: path,
+    query: "colour=green&size=m&utm_source=newsletter",
+    headers: new RequestHeaders(raw),
+  };
   const ns = race({ off: scoring(facts, 0), on: scoring(facts, WAF.cache_bytes) }, 1, rounds);
   return {
     caption:

@@ -72,7 +72,12 @@ export class Scorer {
    * `exceptions` are the positions in the policy of those that apply to this request. A score at or
    * under `threshold` is a finding.
    */
-  scoreRequest(facts: RequestFacts, policy: ScorePolicy, exceptions: readonly number[], threshold: number): Verdict {
+  scoreRequest(
+    facts: RequestFacts,
+    policy: ScorePolicy,
+    exceptions: readonly number[],
+    threshold: number,
+  ): Verdict {
     if (policy !== this.#policy) this.#configure(policy);
     const { body } = facts;
     const head = joinHead(facts);
@@ -80,7 +85,9 @@ export class Scorer {
     const undecoded = body?.undecoded ?? NO_BYTES;
     const positions = exceptions.length * 2;
 
-    const input = this.#buffer(head.length * MAX_UTF8_PER_UNIT + positions + prefix.length + undecoded.length);
+    const input = this.#buffer(
+      head.length * MAX_UTF8_PER_UNIT + positions + prefix.length + undecoded.length,
+    );
     const { written } = encoder.encodeInto(head, input);
     let at = written;
     for (const position of exceptions) {
@@ -92,7 +99,14 @@ export class Scorer {
       input.set(undecoded, at + prefix.length);
     }
     const truncated = body?.truncated ?? false;
-    const lowest = this.#wasm.scoreRequest(written, positions, prefix.length, undecoded.length, truncated, threshold);
+    const lowest = this.#wasm.scoreRequest(
+      written,
+      positions,
+      prefix.length,
+      undecoded.length,
+      truncated,
+      threshold,
+    );
 
     if (lowest === CLEAN_SCORE) return CLEAN;
     const score = readScores(this.#buffer(0));

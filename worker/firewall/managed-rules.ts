@@ -37,6 +37,13 @@ const jsonKey = (name: string) =>
   `"${[...name].map((letter) => `(?:${letter}|\\\\u00(?i:${letter.charCodeAt(0).toString(16)}))`).join("")}"\\s*:`;
 const POLLUTING_JSON = `[{,]\\s*(?:${jsonKey("__proto__")}|${jsonKey("constructor")}\\s*\\{(?:[^{}]*,)?\\s*${jsonKey("prototype")})`;
 
+/** Tools that look for holes, and say so. Crawlers, monitors and HTTP libraries are not among them. */
+const SCANNERS =
+  /\b(?:sqlmap|sqlninja|havij|commix|nikto|nuclei|nmap scripting engine|masscan|zgrab|acunetix|nessus|openvas|netsparker|appscan|webinspect|arachni|w3af|skipfish|wapiti|whatweb|wpscan|joomscan|dirbuster|gobuster|feroxbuster|wfuzz|fuzz faster u fool|jaeles|zmeu|morfeus)/i;
+
+const hasHeader = (...names: string[]) =>
+  `any(http.request.headers.names[*] in {${names.map((name) => `"${name}"`).join(" ")}})`;
+
 export const MANAGED_RULES: readonly ManagedRule[] = [
   {
     id: "managed-env-file",
@@ -110,5 +117,38 @@ export const MANAGED_RULES: readonly ManagedRule[] = [
     id: "managed-xml-external-entity",
     description: "An XML document that declares an external entity",
     expression: `${BODY} matches ${regex(/^(?:\xef\xbb\xbf)?\s*<[?!]/)} and ${BODY} matches ${regex(/<!ENTITY\s+(?:%\s+)?[\w.:-]+\s+(?:SYSTEM|PUBLIC)\s/)}`,
+  },
+  {
+    id: "managed-expression-in-header",
+    description: "An OGNL or Spring expression in a header, such as Content-Type",
+    expression: `any(${HEADERS} matches ${regex(/[%$]\{\(?#[\w(]|#_memberAccess|@java\.lang\.Runtime@|T\(java\.lang\./)})`,
+  },
+  {
+    id: "managed-code-in-user-agent",
+    description: "PHP or a serialised object in User-Agent, for a log or a session to run",
+    expression: `http.user_agent matches ${regex(/<\?(?:php|=)|\|O:\d+:"/i)}`,
+  },
+  {
+    id: "managed-exploit-header",
+    description: "A header whose only use from outside is to exploit a framework",
+    expression: [
+      hasHeader("spring.cloud.function.routing-expression", "user-agentt"),
+      `any(http.request.headers["x-middleware-subrequest"][*] contains "middleware")`,
+      `any(http.request.headers["accept"][*] contains "../")`,
+    ].join(" or "),
+  },
+  {
+    id: "managed-php-framework-exploit",
+    description: "A call into the internals of ThinkPHP, PHPUnit, PEAR or Drupal",
+    expression: [
+      `${PATH} contains "/phpunit/" and ${PATH} contains "/eval-stdin.php"`,
+      `${holdsAny("http.request.uri", "invokefunction", "think%5c", "think\\\\", "pearcmd")} and url_decode(http.request.uri) matches ${regex(/think\\(?:app|container|request|template|view)|\/pearcmd\b.*config-create|config-create.*\/pearcmd\b/i)}`,
+      parameterNameMatches("_render", /\[#(?:post|pre)_render\]/),
+    ].join(" or "),
+  },
+  {
+    id: "managed-scanner",
+    description: "A vulnerability scanner that names itself",
+    expression: `http.user_agent matches ${regex(SCANNERS)} or ${hasHeader("acunetix-product", "acunetix-aspect", "x-scanner")}`,
   },
 ];

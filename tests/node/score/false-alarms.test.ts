@@ -19,6 +19,9 @@ beforeAll(async () => {
 });
 afterAll(() => Promise.all([server.stop(), origin.close()]));
 
-test.for(CASES.filter((row) => !row.carries_code))("$id passes by default", async ({ url, method, headers, body }) => {
-  expect((await server.fetch(url, { method, headers, body })).status).toBe(200);
-});
+test.for(CASES.filter((row) => !row.carries_code))(
+  "$id passes by default",
+  async ({ url, method, headers, body }) => {
+    expect((await server.fetch(url, { method, headers, body })).status).toBe(200);
+  },
+);

@@ -86,6 +86,47 @@ const CASES = {
       json('{"text":"avoid <!ENTITY x SYSTEM y>"}'),
     ],
   },
+  "managed-expression-in-header": {
+    fires: [
+      post("%{(#a='multipart/form-data').(#b=1)}", "a"),
+      get("/", { "x-any": "T(java.lang.Runtime).getRuntime()" }),
+    ],
+    misses: [get("/", { referer: "https://a.example/?t=%{name}#top", cookie: "tpl=${user}" })],
+  },
+  "managed-code-in-user-agent": {
+    fires: [get("/", { "user-agent": "<?php echo 1; ?>" }), get("/", { "user-agent": '}a|O:3:"Foo":0:{}' })],
+    misses: [get("/", { "user-agent": "GuzzleHttp/7 PHP/8.3 <ops@a.example>" })],
+  },
+  "managed-exploit-header": {
+    fires: [
+      get("/", { "X-Middleware-Subrequest": "src/middleware:src/middleware" }),
+      get("/", { "Spring.Cloud.Function.Routing-Expression": "1" }),
+      get("/", { accept: "../../config/secrets.yml{{" }),
+    ],
+    misses: [get("/", { "x-middleware-prefetch": "1", accept: "*/*", referer: "https://a.example/../a" })],
+  },
+  "managed-php-framework-exploit": {
+    fires: [
+      get("/vendor/phpunit/phpunit/src/Util/PHP/eval-stdin.php"),
+      get("/?s=/index/%5Cthink%5Capp/invokefunction&function=a"),
+      get("/?s=index/\\think\\Request/input&filter=a"),
+      get("/?lang=../lib/php/pearcmd&+config-create+/a"),
+      form("mail%5B%23post_render%5D%5B%5D=a"),
+    ],
+    misses: [get("/docs/phpunit/install"), get("/?q=think+app+invokefunction"), form("post_render=1")],
+  },
+  "managed-scanner": {
+    fires: [
+      get("/", { "user-agent": "sqlmap/1.8#stable" }),
+      get("/", { "user-agent": "Mozilla/5.0 (compatible; Nmap Scripting Engine)" }),
+      get("/", { "Acunetix-Product": "WVS" }),
+    ],
+    misses: [
+      get("/", { "user-agent": "curl/8.5.0" }),
+      get("/", { "user-agent": "Mozilla/5.0 (compatible; Googlebot/2.1)" }),
+      get("/?q=sqlmap"),
+    ],
+  },
 };
 
 const statuses = (waf, requests) => {

@@ -40,7 +40,13 @@ async function eventsOf(url, init) {
   const request = new Request(`https://a.example${url}`, init);
   const { pathname: path, search } = new URL(request.url);
   const body = { prefix: await request.bytes(), truncated: false };
-  const facts = { path, rawPath: path, query: search.slice(1), headers: new RequestHeaders(request.headers), body };
+  const facts = {
+    path,
+    rawPath: path,
+    query: search.slice(1),
+    headers: new RequestHeaders(request.headers),
+    body,
+  };
   return createAttackScore(v.parse(wafSchema, {}))(scorer, facts, []);
 }
 

@@ -27,7 +27,9 @@ impl AttackScorer {
     /// A list of patterns has a space between each two, and `exceptions` a line for each list.
     /// Scores do not depend on these, so the LRU is kept.
     pub fn configure(&mut self, log_only: &str, exceptions: &str) {
-        let patterns = |list: &str| list.split_terminator(' ').map(String::from).collect();
+        fn patterns(list: &str) -> Vec<String> {
+            list.split_terminator(' ').map(String::from).collect()
+        }
         self.inner.policy.log_only = patterns(log_only);
         self.inner.policy.exceptions = exceptions.lines().map(patterns).collect();
     }

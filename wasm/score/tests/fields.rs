@@ -123,7 +123,7 @@ fn multipart_hides_nothing_around_its_parts() {
         "before\n--b\nContent-Disposition: form-data; name=a\n\nc\n--b--\nafter",
         false,
     );
-    for field in ["body =before\n", "form a=c", "body =after"] {
+    for field in ["body =before", "form a=c", "body =after"] {
         assert_has(&found, field);
     }
     assert_has(&part("name=a; filename=\"../b\"", b""), "form a=../b");

@@ -286,7 +286,8 @@ fn read_command(piece: &[u8]) -> Command {
         let is_glob = name.has_wildcard && folder.len() > 2 && folder.starts_with(b"/");
         let is_marked =
             in_programs || is_glob || program.is_some() && (name.is_disguised || file.ends_with(b".exe"));
-        let ends_name = after.first().is_none_or(|&byte| is_space(byte) || b"<>)$#'\"}".contains(&byte))
+        let ends_name = after.first().is_none_or(|&byte| is_space(byte) || b"<>)#'\"}".contains(&byte))
+            || after == b"$"
             || after.starts_with(b",") && piece.trim_ascii_start().starts_with(b"{");
         if written.is_empty() || !ends_name {
             break;
