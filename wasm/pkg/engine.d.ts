@@ -11,26 +11,28 @@ declare namespace wasm_bindgen {
          */
         cacheStats(): Float64Array;
         /**
-         * Each list of patterns is one string, with a line for each.
+         * A list of patterns has a space between each two, and `exceptions` a line for each list.
+         * Scores do not depend on these, so the LRU is kept.
          */
-        configure(threshold: number, log_only: string, exceptions: string[]): void;
+        configure(log_only: string, exceptions: string): void;
         constructor(cache_bytes: number);
         /**
-         * Makes the input buffer this long, and returns its address.
+         * Makes the buffer at least this long, and returns its address.
          */
         reserve(bytes: number): number;
         /**
          * The buffer holds the four sections whose lengths are given. `head` is lines of text, in the
-         * order read below. Returns a byte for each class, and whether there are findings to take.
+         * order read below, and an exception's position takes two bytes. Returns the lowest of the scores
+         * and of any log-only finding's.
          */
-        scoreRequest(head: number, exceptions: number, prefix: number, undecoded: number, truncated: boolean): number;
+        scoreRequest(head: number, exceptions: number, prefix: number, undecoded: number, truncated: boolean, threshold: number): number;
         /**
-         * Scores the start of the buffer as one value. Returns a byte for each class.
+         * Scores the start of the buffer as one value. Returns why it is an attack, if it is one.
          */
-        scoreValue(length: number): number;
+        scoreValue(length: number): string | undefined;
         seed(seed: bigint): void;
         /**
-         * The score, class, field, start and end, then the excerpt's three parts if it has one.
+         * The score, class, reason, field, start and end, then the excerpt's three parts if it has one.
          * Empty if the last request has no such finding.
          */
         takeFinding(log_only: boolean): string[];

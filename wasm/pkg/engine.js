@@ -28,17 +28,17 @@ let wasm_bindgen = (function(exports) {
             return v1;
         }
         /**
-         * Each list of patterns is one string, with a line for each.
-         * @param {number} threshold
+         * A list of patterns has a space between each two, and `exceptions` a line for each list.
+         * Scores do not depend on these, so the LRU is kept.
          * @param {string} log_only
-         * @param {string[]} exceptions
+         * @param {string} exceptions
          */
-        configure(threshold, log_only, exceptions) {
+        configure(log_only, exceptions) {
             const ptr0 = passStringToWasm0(log_only, wasm.__wbindgen_malloc, wasm.__wbindgen_realloc);
             const len0 = WASM_VECTOR_LEN;
-            const ptr1 = passArrayJsValueToWasm0(exceptions, wasm.__wbindgen_malloc);
+            const ptr1 = passStringToWasm0(exceptions, wasm.__wbindgen_malloc, wasm.__wbindgen_realloc);
             const len1 = WASM_VECTOR_LEN;
-            wasm.attackscorer_configure(this.__wbg_ptr, threshold, ptr0, len0, ptr1, len1);
+            wasm.attackscorer_configure(this.__wbg_ptr, ptr0, len0, ptr1, len1);
         }
         /**
          * @param {number} cache_bytes
@@ -53,7 +53,7 @@ let wasm_bindgen = (function(exports) {
             return this;
         }
         /**
-         * Makes the input buffer this long, and returns its address.
+         * Makes the buffer at least this long, and returns its address.
          * @param {number} bytes
          * @returns {number}
          */
@@ -63,26 +63,33 @@ let wasm_bindgen = (function(exports) {
         }
         /**
          * The buffer holds the four sections whose lengths are given. `head` is lines of text, in the
-         * order read below. Returns a byte for each class, and whether there are findings to take.
+         * order read below, and an exception's position takes two bytes. Returns the lowest of the scores
+         * and of any log-only finding's.
          * @param {number} head
          * @param {number} exceptions
          * @param {number} prefix
          * @param {number} undecoded
          * @param {boolean} truncated
+         * @param {number} threshold
          * @returns {number}
          */
-        scoreRequest(head, exceptions, prefix, undecoded, truncated) {
-            const ret = wasm.attackscorer_scoreRequest(this.__wbg_ptr, head, exceptions, prefix, undecoded, truncated);
-            return ret >>> 0;
+        scoreRequest(head, exceptions, prefix, undecoded, truncated, threshold) {
+            const ret = wasm.attackscorer_scoreRequest(this.__wbg_ptr, head, exceptions, prefix, undecoded, truncated, threshold);
+            return ret;
         }
         /**
-         * Scores the start of the buffer as one value. Returns a byte for each class.
+         * Scores the start of the buffer as one value. Returns why it is an attack, if it is one.
          * @param {number} length
-         * @returns {number}
+         * @returns {string | undefined}
          */
         scoreValue(length) {
             const ret = wasm.attackscorer_scoreValue(this.__wbg_ptr, length);
-            return ret >>> 0;
+            let v1;
+            if (ret[0] !== 0) {
+                v1 = getStringFromWasm0(ret[0], ret[1]);
+                wasm.__wbindgen_free(ret[0], ret[1] * 1, 1);
+            }
+            return v1;
         }
         /**
          * @param {bigint} seed
@@ -91,7 +98,7 @@ let wasm_bindgen = (function(exports) {
             wasm.attackscorer_seed(this.__wbg_ptr, seed);
         }
         /**
-         * The score, class, field, start and end, then the excerpt's three parts if it has one.
+         * The score, class, reason, field, start and end, then the excerpt's three parts if it has one.
          * Empty if the last request has no such finding.
          * @param {boolean} log_only
          * @returns {string[]}
