@@ -1,3 +1,4 @@
+import type { Attack } from "../engine/attacks.ts";
 import type { RequestHeaders } from "../http/request-headers.ts";
 
 /**
@@ -51,10 +52,4 @@ export interface InspectedBody {
 }
 
 /** Each runs from 1 (an attack) to 99 (clean). */
-export interface AttackScore {
-  score: number;
-  sqli: number;
-  xss: number;
-  rce: number;
-  traversal: number;
-}
+export type AttackScore = Record<"score" | Attack, number>;

@@ -1,3 +1,4 @@
+import type { Attack } from "../engine/attacks.ts";
 /** Why a request ended as it did. Each step fills in its part; logs, analytics and `merlon trace` read it. */
 export interface Report {
   /** Given to a request once a firewall event needs one. */
@@ -50,7 +51,9 @@ export interface FirewallEvent {
 
 export interface ScoreFinding {
   score: number;
-  attack: "sqli" | "xss" | "rce" | "traversal";
+  attack: Attack;
+  /** What the value would do, such as "it opens a script element". Older stored events have none. */
+  reason?: string;
   /** As an exception would name it, such as `query.q`, `json.post.title` or `cookie.cart`. */
   field: string;
   /** The bytes of the value that caused the score. */

@@ -48,16 +48,23 @@ const AA: Type = A.array();
 const M: Type = A.map();
 
 macro_rules! fields {
-    ($($field:ident $name:literal $type:expr, $source:ident $(($key:literal))?;)*) => {
+    (
+        $($field:ident $name:literal $type:expr, $source:ident $(($key:literal))?;)*
+        $([$attack:ident $class:literal $($rest:tt)*])*
+    ) => {
         #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-        pub enum Field { $($field),* }
+        pub enum Field { $($field,)* $($attack,)* }
 
-        const TABLE: &[(Field, &str, Type, Source)] =
-            &[$((Field::$field, $name, $type, Source::$source $(($key))?)),*];
+        const TABLE: &[(Field, &str, Type, Source)] = &[
+            $((Field::$field, $name, $type, Source::$source $(($key))?),)*
+            $((Field::$attack, concat!("cf.waf.score.", $class), I, Source::Score($class)),)*
+        ];
     };
 }
 
-fields! {
+// Each class of attack adds its `cf.waf.score.*` field to these rows.
+merlon_score::attack_classes! {
+    fields
     Host "http.host" S, Request("host");
     Method "http.request.method" S, Request("method");
     Version "http.request.version" S, Network("httpProtocol");
@@ -139,10 +146,6 @@ fields! {
     UpstreamZone "cf.worker.upstream_zone" S, Header("cf-worker");
     RandomSeed "cf.random_seed" S, Request("seed()");
     Score "cf.waf.score" I, Score("score");
-    SqliScore "cf.waf.score.sqli" I, Score("sqli");
-    XssScore "cf.waf.score.xss" I, Score("xss");
-    RceScore "cf.waf.score.rce" I, Score("rce");
-    TraversalScore "cf.waf.score.traversal" I, Score("traversal");
     ScoreClass "cf.waf.score.class" S, Score("scoreClass()");
     Status "http.response.code" I, Progress("status()");
     ResponseHeaders "http.response.headers" M, Progress("responseHeaderList()");
