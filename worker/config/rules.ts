@@ -95,7 +95,7 @@ export const routeSchema = v.strictObject({
 export type WrittenRule = v.InferOutput<typeof ruleSchema>;
 
 /** What every rule and route has once the config is checked. */
-interface Settled {
+export interface Settled {
   id: string;
   phase: Phase;
   path: ConfigPath;
