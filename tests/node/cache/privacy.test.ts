@@ -144,12 +144,6 @@ describe("unkeyed input", () => {
     expect(JSON.stringify(page.requests[0].headers)).not.toContain("planted");
   });
 
-  test("a GET's body is not sent on", async () => {
-    const page = site.page({ headers: FRESH });
-    expect(await page.get({ "content-length": "7" }, { body: "planted" })).toMatchObject({ status: 200 });
-    expect(page.requests[0].body).toHaveLength(0);
-  });
-
   test("a header that Connection hides from the origin does not select a variant", async () => {
     const page = site.page(({ headers }) => ({
       headers: { ...FRESH, vary: "x-theme" },

@@ -111,7 +111,7 @@ test("a reader that catches up at any moments ends with the writer's records", (
   const property = fc.property(fc.array(step), (steps) => {
     const [writer, reader] = [new Log(), new Log()];
     for (const { edits, forget, reads } of steps) {
-      writer.write(edits, 0, forget);
+      writer.write({ name: "live", edits, forget }, 0);
       if (reads) reader.apply(writer.since(reader.seq));
     }
     reader.apply(writer.since(reader.seq));
@@ -121,6 +121,6 @@ test("a reader that catches up at any moments ends with the writer's records", (
 });
 
 test("a log that is full of values refuses more", () => {
-  const edits = Array.from({ length: 4097 }, (_, n) => [String(n), "value"]);
-  expect(() => new Log().write(edits, 0)).toThrow("the log is full");
+  const edits = Array.from({ length: 12_289 }, (_, n) => [String(n), "value"]);
+  expect(() => new Log().write({ name: "live", edits }, 0)).toThrow("the log is full");
 });

@@ -237,8 +237,12 @@ export class Lease implements PurgeSource {
     for (const name of LOG_NAMES) {
       const [log, changes] = [this.logs[name], news[name]];
       const before = log.seq;
-      if (changes && log.apply(changes))
-        this.#listeners[name]?.(log.since(before).records, before < log.floor);
+      if (!changes || !log.apply(changes)) continue;
+      const whole = before < log.floor;
+      this.#listeners[name]?.(
+        whole ? changes.records : changes.records.filter(([seq]) => seq > before),
+        whole,
+      );
     }
   }
 }

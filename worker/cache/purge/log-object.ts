@@ -36,7 +36,7 @@ const SCHEMA = [
 
 /** Beyond either, a log's rows are folded into one. */
 const MAX_ROWS = 32;
-const MAX_STORED_LENGTH = 2 ** 20;
+const MAX_STORED_LENGTH = 3 * 2 ** 20;
 const NOTIFY_DEADLINE_MS = 5000;
 const NOTIFY_AGAIN_MS = 30_000;
 /** The first copies are stamped by the clock, a moment before anything has asked for the log. */
@@ -80,15 +80,13 @@ export class PurgeLog extends DurableObject<Env> {
   }
 
   /** Of the primary. With `ifUnchanged`, nothing is written unless `known` is the log's latest version. */
-  async write(
-    { name, edits, forget, ifUnchanged }: LogWrite,
-    known: Versions,
-  ): Promise<{ seq: number | undefined; news: News }> {
+  async write(write: LogWrite, known: Versions): Promise<{ seq: number | undefined; news: News }> {
     this.#begin();
+    const { name, ifUnchanged } = write;
     const log = this.#load(name, 0);
     const before = log.seq;
     if (ifUnchanged && before !== known[name]) return { seq: undefined, news: this.#news(known) };
-    log.write(edits, Date.now(), forget);
+    log.write(write, Date.now());
     this.#store(name, log.since(before));
     await this.#notifyReplicas();
     return { seq: log.seq, news: this.#news(known) };

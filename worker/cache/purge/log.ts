@@ -27,9 +27,8 @@ export type Versions = Record<LogName, number>;
 /** The changes of each log that has any. */
 export type News = Partial<Record<LogName, Changes>>;
 
-/** Every isolate holds the whole of each log, so they are kept small. */
-const MAX_RECORDS = 4096;
-const MAX_TEXT_LENGTH = 512 * 1024;
+/** Every isolate holds the whole of each log, and an object keeps it in one row of 2 MB. Live records are ASCII. */
+const CAPS = { purges: { records: 4096, kilobytes: 512 }, live: { records: 12_288, kilobytes: 1600 } };
 
 export class Log {
   seq = 0;
@@ -53,8 +52,9 @@ export class Log {
     return { seq, floor, records: known < floor ? all : all.filter(([at]) => at > known) };
   }
 
-  /** Makes room by raising the floor; `forget` raises it to the present. Throws if the values alone do not fit. */
-  write(edits: readonly LogEdit[], now: number, forget = false): void {
+  /** Makes room by raising the floor. Throws if the values alone do not fit. */
+  write({ name, edits, forget }: LogWrite, now: number): void {
+    const { records: maxRecords, kilobytes } = CAPS[name];
     const seq = Math.max(this.seq + 1, now);
     this.apply({ seq, floor: this.floor, records: edits.map(([key, value]) => [seq, key, value]) });
     if (forget) this.#raiseFloor(seq);
@@ -63,14 +63,14 @@ export class Log {
     let length = oldestFirst.reduce((sum, record) => sum + lengthOf(record), 0);
     let { floor } = this;
     for (const record of oldestFirst) {
-      if (count <= MAX_RECORDS && length <= MAX_TEXT_LENGTH) break;
+      if (count <= maxRecords && length <= kilobytes * 1024) break;
       if (record[2] !== null) continue;
       floor = record[0];
       count--;
       length -= lengthOf(record);
     }
-    if (count > MAX_RECORDS || length > MAX_TEXT_LENGTH)
-      throw new Error(`the log is full: it holds ${MAX_RECORDS} records or ${MAX_TEXT_LENGTH / 1024} KB`);
+    if (count > maxRecords || length > kilobytes * 1024)
+      throw new Error(`the log is full: it holds ${maxRecords} records or ${kilobytes} KB`);
     this.#raiseFloor(floor);
   }
 
