@@ -1,5 +1,11 @@
 import type { ScoreFinding } from "../../worker/pipeline/report.ts";
-import { visible } from "../text/names.ts";
+import { valueName, visible } from "../text/names.ts";
+import { Untrusted } from "./text.tsx";
+
+/** The class of attack, and what the value would do. */
+export function Attack({ finding: { attack, reason } }: { finding: ScoreFinding }) {
+  return <Untrusted text={[valueName("attack", attack), reason].filter(Boolean).join(": ")} />;
+}
 
 /** A scored value, with the span that caused its score marked. */
 export function Excerpt({ finding: { excerpt, span } }: { finding: ScoreFinding }) {

@@ -1,17 +1,11 @@
 import type { Dimension } from "../../worker/analytics/wire.ts";
+import { ATTACK_NAMES } from "../../worker/engine/attacks.ts";
 
 const DIMENSION_NAMES: { [Name in Dimension]?: string } = {
   cache: "Cache status",
   content_type: "Content type",
   tier: "Served by",
   backend: "Server",
-};
-
-export const ATTACK_NAMES = {
-  sqli: "SQL injection",
-  xss: "Cross-site scripting",
-  rce: "Command injection",
-  traversal: "Path traversal",
 };
 
 const VALUE_NAMES: { [Name in Dimension]?: Map<string, string> } = {

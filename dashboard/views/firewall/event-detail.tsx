@@ -2,7 +2,7 @@ import type { StoredEvent } from "../../../worker/analytics/wire.ts";
 import { narrowestException } from "../../advice/exception.ts";
 import { AdviceNote } from "../../components/advice.tsx";
 import { Facts } from "../../components/facts.tsx";
-import { Excerpt } from "../../components/finding.tsx";
+import { Attack, Excerpt } from "../../components/finding.tsx";
 import { Untrusted, Value } from "../../components/text.tsx";
 import { go } from "../../state/place.ts";
 import { useStatus } from "../../state/status.ts";
@@ -24,6 +24,7 @@ export function EventDetail({ event }: { event: StoredEvent }) {
         <Facts
           of={{
             Reason: <Untrusted text={event.reason} />,
+            Attack: finding && <Attack finding={finding} />,
             Field: finding && <Value of="field" value={finding.field} />,
             Value: finding && <Excerpt finding={finding} />,
             Request: (

@@ -47,6 +47,8 @@ const COLUMNS: Column<StoredEvent>[] = [
   }),
   unshown("Field", ({ finding }) => finding?.field),
   unshown("Span", ({ finding }) => finding?.excerpt?.match),
+  unshown("Attack", ({ finding }) => finding?.attack),
+  unshown("Effect", ({ finding }) => finding?.reason),
   unshown("Score", ({ score }) => score),
   unshown("Reason", ({ reason }) => reason),
   unshown("Request id", ({ requestId }) => requestId),

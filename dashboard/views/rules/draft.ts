@@ -31,7 +31,8 @@ export function edit(changes: Partial<Draft>): void {
 export function pickEvent(event: StoredEvent): void {
   const { method, host, path, userAgent, country } = event;
   const { query = "", header, body = "" } = carrierOf(event);
-  const headers = [userAgent && `User-Agent: ${userAgent}`, header].filter(Boolean).join("\n");
+  const agent = userAgent && !header?.startsWith("user-agent:") && `User-Agent: ${userAgent}`;
+  const headers = [agent, header].filter(Boolean).join("\n");
   edit({
     ...BLANK_REQUEST,
     method,
@@ -52,7 +53,7 @@ function carrierOf({ finding }: StoredEvent): { query?: string; header?: string;
   const pair = `${names.join(".")}=${encodeURIComponent(value)}`;
   if (place === "query") return { query: `?${pair}` };
   if (place === "form") return { header: "Content-Type: application/x-www-form-urlencoded", body: pair };
-  if (finding.field === "header.referer") return { header: `Referer: ${value.replace(/\p{Cc}/gu, " ")}` };
+  if (place === "header") return { header: `${names.join(".")}: ${value.replace(/\p{Cc}/gu, " ")}` };
   if (place === "json") {
     const body = names.reduceRight(
       (inner, name) => `{${JSON.stringify(name)}:${inner}}`,

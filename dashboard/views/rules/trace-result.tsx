@@ -2,7 +2,7 @@ import type { StoredEvent } from "../../../worker/analytics/wire.ts";
 import type { Outcome, Trace, TraceAnswer, TracedPhase } from "../../../worker/trace/wire.ts";
 import { Badge, type Tone } from "../../components/badge.tsx";
 import { Facts } from "../../components/facts.tsx";
-import { Excerpt } from "../../components/finding.tsx";
+import { Attack, Excerpt } from "../../components/finding.tsx";
 import { Message } from "../../components/message.tsx";
 import { Notice } from "../../components/notice.tsx";
 import { Untrusted } from "../../components/text.tsx";
@@ -29,13 +29,16 @@ const IDLE: Record<TracedPhase["state"], string> = {
 /** `event` is the one that the request was filled in from, if any. */
 export function TraceResult({ trace, draft, event }: TraceAnswer & { event: StoredEvent | undefined }) {
   const { mode } = useStatus();
-  const missed = event && !trace.events.some(({ rule }) => rule === event.rule) ? event : undefined;
+  const missed =
+    event && !trace.events.some(({ rule, action }) => rule === event.rule && action === event.action)
+      ? event
+      : undefined;
   return (
     <div class="stack">
       {draft && <DraftVerdict draft={draft} />}
       {missed && (
         <Notice tone="warn" title="This is not what happened to the event.">
-          <Untrusted text={missed.rule} /> acted on it, but does not here. {whyNotReproduced(missed)}
+          <Untrusted text={missed.rule} /> does not act here as it did then. {whyNotReproduced(missed)}
         </Notice>
       )}
       {mode !== "enforce" && trace.outcome !== "allow" && (
@@ -112,6 +115,7 @@ function factsOf(
     "Client address": text(ip),
     "Leads to": text(location),
     Score: score && `${score.score} of 99, ${score.class.replace("_", " ")}`,
+    Attack: finding && <Attack finding={finding} />,
     Field: finding && (
       <>
         {finding.field} <Excerpt finding={finding} />

@@ -30,6 +30,7 @@ beforeAll(async () => {
   await until(async () => (await server.raw("/limited")).status === 429);
   await server.raw("/", { headers: { cookie: `cart=${XSS}` } });
   await server.raw("/members");
+  await server.raw("/agent", { headers: { "user-agent": XSS } });
   ui = await openDashboard(browser, server);
 });
 afterEach(() => expect(ui.problems).toEqual([]));
@@ -51,11 +52,19 @@ test.each([
   ["limit", "earlier requests"],
   ["attack-score", "cookie.cart was not kept"],
 ])("an event of %s that cannot be reproduced is not called allowed", async (rule, why) => {
-  await ui.go({ view: "firewall", rule });
+  await ui.go({ view: "firewall", rule, path: rule === "limit" ? "/limited" : "/" });
   await ui.click(`${panel("Events")} .opener button`);
   await ui.click("tr.detail", "Trace in the playground");
   expect(await ui.shows(TRACE, why)).toContain("Not reproduced");
   expect(await ui.page.$(`${TRACE} .badge.good`)).toBeNull();
+});
+
+test("an event from a header is reproduced, with that header once", async () => {
+  await ui.go({ view: "firewall", path: "/agent" });
+  await ui.click(`${panel("Events")} .opener button`);
+  await ui.click("tr.detail", "Trace in the playground");
+  expect(await ui.shows(TRACE, "header.user-agent")).toContain("attack-score (log)");
+  expect(await ui.page.$eval("[name=headers]", ({ value }) => value)).toBe(`user-agent: ${XSS}`);
 });
 
 test("a typed request under a rate limit is allowed only so far, and its address is shown", async () => {

@@ -99,6 +99,8 @@ describe("Firewall", () => {
     expect(await ui.rows("Events")).toHaveLength(1);
     expect(await ui.text("tr.detail mark")).toContain("script");
     expect(detail).toContain('fields = ["query.q"]');
+    expect(detail).toMatch(/AttackCross-site scripting: it .*script/);
+    expect(await ui.csv("Events")).toMatchObject([{ Attack: "xss", Effect: expect.stringMatching(/^it /) }]);
 
     await browser
       .defaultBrowserContext()

@@ -67,6 +67,7 @@ export function eventsAsCsv(events: StoredEvent[]): string {
       ["spanStart", ({ finding }) => finding?.span[0]],
       ["spanEnd", ({ finding }) => finding?.span[1]],
       ["match", ({ finding }) => finding?.excerpt?.match],
+      ["effect", ({ finding }) => finding?.reason],
     ],
     events,
   );
