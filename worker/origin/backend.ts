@@ -37,3 +37,16 @@ export function overridden(url: string, { host, port }: Pick<Route, "host" | "po
   if (port !== undefined) changed.port = String(port);
   return urlBackend(changed.href);
 }
+
+/** What Cloudflare answers in place of a server. It may be in front of an origin wherever Merlon runs. */
+export const NETWORK_ERRORS: ReadonlyMap<number, string> = new Map([
+  [520, "its answer was empty or not HTTP"],
+  [521, "it refused the connection"],
+  [522, "the connection timed out"],
+  [523, "there is no route to it"],
+  [524, "its answer took too long"],
+  [525, "the TLS handshake failed"],
+  [526, "its certificate is not valid"],
+  [527, "the link to it was lost"],
+  [530, "its name does not resolve, or its tunnel is down"],
+]);

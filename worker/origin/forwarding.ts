@@ -2,9 +2,11 @@
 
 import { applyHeaderEdits } from "../http/header-edits.ts";
 import { isFieldName, tokensOf } from "../http/tokens.ts";
+import { isPseudoIpv4 } from "../pipeline/arrival.ts";
 import type { Exchange } from "../pipeline/exchange.ts";
 import type { RequestFacts } from "../pipeline/facts.ts";
 import { runtimeOf } from "../runtime.ts";
+import { canonicalAddress } from "../util/address.ts";
 import type { UrlBackend } from "./backend.ts";
 
 const HOP_BY_HOP = [
@@ -29,7 +31,7 @@ const CLAIMS = [
   "x-host",
   "x-real-ip",
   "(?:x-|true-|x-cluster-)?client-ip",
-  "cf-connecting-ip",
+  "cf-connecting-ip(?:v6)?",
   "x-url-scheme",
   "x-scheme",
   "front-end-https",
@@ -59,15 +61,25 @@ export function forwardedHeaders({ facts, env, viaTrustedProxy, requestHeaderEdi
     headers.delete(name);
   }
   if (facts.clientIp !== undefined) {
+    const isVouchedFor = viaTrustedProxy || runtimeOf(env).setsConnectingIp;
+    const client = (isVouchedFor && pseudoIpv4Of(facts)) || facts.clientIp;
     const chain = viaTrustedProxy ? facts.headers.get("x-forwarded-for") : null;
-    headers.set("x-forwarded-for", chain ? provenHops(chain, facts.clientIp) : facts.clientIp);
-    headers.set("x-real-ip", facts.clientIp);
-    if (runtimeOf(env).setsConnectingIp) headers.set("cf-connecting-ip", facts.clientIp);
+    headers.set("x-forwarded-for", chain ? provenHops(chain, client) : client);
+    headers.set("x-real-ip", client);
+    if (runtimeOf(env).setsConnectingIp) headers.set("cf-connecting-ip", client);
+    if (client !== facts.clientIp) headers.set("cf-connecting-ipv6", facts.clientIp);
   }
   headers.set("x-forwarded-host", facts.authority);
   headers.set("x-forwarded-proto", facts.scheme);
   applyHeaderEdits(headers, requestHeaderEdits);
   return headers;
+}
+
+/** A zone has Pseudo IPv4 on because its origin cannot read IPv6, so the origin gets that address still. */
+function pseudoIpv4Of({ clientIp, headers }: RequestFacts): string | undefined {
+  if (!clientIp?.includes(":")) return undefined;
+  const pseudo = canonicalAddress(headers.get("cf-connecting-ip") ?? "");
+  return pseudo !== undefined && isPseudoIpv4(pseudo) ? pseudo : undefined;
 }
 
 /** The client and the trusted proxies after it. Whatever stands before the client, the client wrote. */

@@ -8,7 +8,8 @@ import type { OriginReport } from "../pipeline/report.ts";
 import { runtimeOf } from "../runtime.ts";
 import { quickHash } from "../util/hash.ts";
 import { messageOf } from "../util/log.ts";
-import { type Backend, overridden } from "./backend.ts";
+import { discard } from "../util/streams.ts";
+import { type Backend, NETWORK_ERRORS, overridden } from "./backend.ts";
 import {
   forwardedHeader,
   forwardedHeaders,
@@ -31,8 +32,8 @@ export interface FetchOptions {
 export interface OriginResult {
   /** The origin's own, in its own coding, or else Merlon's page for the failure. */
   response: Response;
-  /** Set when no server answered. */
-  failure?: OriginReport["failure"] | "hook";
+  /** Set when no server answered. `loop` means that the request came back to this proxy. */
+  failure?: OriginReport["failure"] | "hook" | "loop";
 }
 
 export interface Origins {
@@ -56,13 +57,23 @@ interface Destination {
 }
 
 interface Failure {
-  failure: NonNullable<OriginReport["failure"]>;
+  failure: NonNullable<OriginReport["failure"]> | "5xx";
   cause: string;
+  /** The server's own error page. */
+  response?: Response;
+  /** What the client is told where there is none. */
+  page?: string | undefined;
   /** Set where the server is not at fault. */
   blameless?: boolean;
 }
 
+type Attempt = Failure | { response: Response; failure?: undefined };
+
 const IDEMPOTENT = new Set(["GET", "HEAD", "OPTIONS", "PUT", "DELETE"]);
+const LOOP_HEADER = "merlon-loop";
+const BROKEN_UPLOAD =
+  "The upload broke off before the site's server answered. It may be larger than the server takes.";
+const NEEDS_LENGTH = "A GET or HEAD can have a body only with a Content-Length.";
 const NO_OPTIONS: FetchOptions = {};
 
 export function createOrigins(config: OriginsConfig, hook?: HookSteps["onOriginRequest"]): Origins {
@@ -94,30 +105,49 @@ export function createOrigins(config: OriginsConfig, hook?: HookSteps["onOriginR
     pool: Pool,
     headers: Headers,
     timeoutMs: number,
-  ) {
-    const body = isRead(exchange.facts.method) ? null : exchange.body;
+  ): Promise<Attempt | HookError> {
+    const { facts, carrier, env, ctx } = exchange;
+    const body = isRead(facts.method) ? null : exchange.body;
     const hostHeader = exchange.route.hostHeader ?? pool.config.host_header;
     const sendWith = (content: BodyInit | null, signal?: AbortSignal) =>
       send(backend, exchange, { headers, body: content, hostHeader, signal, hook });
+    // The wait then covers the client's sending too.
+    const mayBeClients = carrier !== undefined && exchange.body instanceof ReadableStream;
     try {
-      const result = await (body instanceof ReadableStream
-        ? upload(body, declaredLength(headers), sendWith, timeoutMs)
-        : timeouts.within(sendWith(body), timeoutMs, exchange.ctx));
-      if (result === TIMED_OUT)
-        return { failure: "timeout", cause: `no answer within ${timeoutMs} ms` } satisfies Failure;
-      if (result.status < 200 && !result.webSocket) throw new Error(`it answered ${result.status} unasked`);
-      return result;
+      const response = await (body instanceof ReadableStream
+        ? upload(body, declaredLength(headers), sendWith, timeoutMs, runtimeOf(env))
+        : timeouts.within(sendWith(body), timeoutMs, ctx));
+      if (response === TIMED_OUT)
+        return { failure: "timeout", cause: `no answer within ${timeoutMs} ms`, blameless: mayBeClients };
+      const { status } = response;
+      if (status < 200 && !response.webSocket) throw new Error(`it answered ${status} unasked`);
+      const cause = `status ${status}`;
+      if (status >= 502 && status <= 504) return { response, failure: "5xx", cause };
+      const fault = NETWORK_ERRORS.get(status);
+      if (fault === undefined) return { response };
+      discard(response.body);
+      const failure = status === 522 || status === 524 ? "timeout" : "unreachable";
+      return {
+        failure,
+        cause: `${cause}: ${fault}`,
+        page: `The site's server failed with error ${status}: ${fault}.`,
+      };
     } catch (error) {
       if (error instanceof HookError) return error;
-      const blameless = error instanceof BrokenUpload;
-      return { failure: "unreachable", cause: messageOf(error), blameless } satisfies Failure;
+      const page = error instanceof BrokenUpload ? BROKEN_UPLOAD : undefined;
+      return { failure: "unreachable", cause: messageOf(error), blameless: page !== undefined, page };
     }
   }
 
   async function fetchFromPool(exchange: Exchange, options = NO_OPTIONS): Promise<OriginResult> {
     const { facts } = exchange;
     const { pool, mark } = destinationOf(exchange);
-    if (isLoop(exchange)) return { response: errorPage(facts, 508, "The origin leads back to this proxy.") };
+    if (isLoop(exchange)) return { response: loopPage(exchange, mark) };
+    if (exchange.carrier && !facts.headers.has("content-length")) {
+      // The runtime would send such a request without its body.
+      if (!(await isEmpty(exchange.body))) return { response: errorPage(facts, 411, NEEDS_LENGTH) };
+      exchange.carrier = undefined;
+    }
     const headers = forwardedHeaders(exchange);
     headers.append("cdn-loop", mark);
     if (options.acceptEncoding) headers.set("accept-encoding", options.acceptEncoding);
@@ -126,20 +156,24 @@ export function createOrigins(config: OriginsConfig, hook?: HookSteps["onOriginR
     const timeoutMs = (options.timeout ?? pool.config.timeout) * 1000;
     const started = Date.now();
     const tried: Member[] = [];
-    for (let member = pool.first(started); ; ) {
+    let failedOver: OriginReport["failedOver"];
+    for (let member = pool.first(started), since = started; ; ) {
       const backend = routed(member.backend, exchange);
       const result = await attempt(exchange, backend, pool, headers, timeoutMs);
       if (result instanceof HookError) return { response: hookFailure(exchange, result), failure: "hook" };
+      const { response, failure } = result;
       const now = Date.now();
-      const report: OriginReport = { pool: pool.name, backend: backend.label, ms: now - started };
+      const report: OriginReport = { pool: pool.name, backend: backend.label, ms: now - started, failedOver };
       exchange.report.origin = report;
-      if (result instanceof Response && !isGatewayError(result.status)) {
+      if (failure === undefined || failure === "5xx") report.status = response?.status;
+      else report.failure = failure;
+      if (failure === undefined) {
         pool.succeeded(member);
-        return delivered(result, backend, exchange);
+        const isOwnLoop = response.status === 508 && response.headers.get(LOOP_HEADER) === mark;
+        return { response: delivered(response, backend, exchange), failure: isOwnLoop ? "loop" : undefined };
       }
 
-      if (result instanceof Response) pool.failed(member, `status ${result.status}`, now);
-      else if (!result.blameless) pool.failed(member, result.cause, now);
+      if (!result.blameless) pool.failed(member, result.cause, now);
       tried.push(member);
       const mayRetry =
         tried.length <= pool.config.retries &&
@@ -147,12 +181,12 @@ export function createOrigins(config: OriginsConfig, hook?: HookSteps["onOriginR
         isReplayable(exchange);
       const next: Member | undefined = mayRetry ? pool.next(tried, now) : undefined;
       if (!next) {
-        return result instanceof Response
-          ? delivered(result, backend, exchange)
-          : failed(result, exchange, report);
+        const answer = response ? delivered(response, backend, exchange) : failurePage(result, exchange);
+        return { response: answer, failure: report.failure };
       }
-      if (result instanceof Response) await Promise.allSettled([result.body?.cancel()]);
-      member = next;
+      await Promise.allSettled([response?.body?.cancel()]);
+      failedOver = [...(failedOver ?? []), { backend: backend.label, ms: now - since, failure }];
+      [member, since] = [next, now];
     }
   }
 
@@ -169,12 +203,17 @@ export function createOrigins(config: OriginsConfig, hook?: HookSteps["onOriginR
   };
 }
 
-const isGatewayError = (status: number) => status >= 502 && status <= 504;
+function isReplayable({ facts, route, body, carrier }: Exchange): boolean {
+  const isHeldWhole = (isRead(facts.method) && !carrier) || !(body instanceof ReadableStream);
+  return route.retry && IDEMPOTENT.has(facts.method) && isHeldWhole;
+}
 
-function isReplayable({ facts, route, body }: Exchange): boolean {
-  return (
-    route.retry && IDEMPOTENT.has(facts.method) && (isRead(facts.method) || !(body instanceof ReadableStream))
-  );
+async function isEmpty(body: Exchange["body"]): Promise<boolean> {
+  if (!(body instanceof ReadableStream)) return !body?.length;
+  const reader = body.getReader();
+  const [first] = await Promise.allSettled([reader.read()]);
+  reader.releaseLock();
+  return first.status === "fulfilled" && first.value.done;
 }
 
 function routed(backend: Backend, { route, facts, env }: Exchange): Backend {
@@ -184,19 +223,22 @@ function routed(backend: Backend, { route, facts, env }: Exchange): Backend {
   return clientChoosesHost ? backend : overridden(`${facts.scheme}://${facts.authority}`, route);
 }
 
-function delivered(original: Response, backend: Backend, { facts }: Exchange): OriginResult {
+function delivered(original: Response, backend: Backend, { facts }: Exchange): Response {
   const response = forwardedResponse(original);
   if (backend.kind === "url" && response !== original && response.status !== 200) {
     rewriteLocation(response.headers, backend, facts);
   }
-  return { response };
+  return response;
 }
 
-function failed({ failure }: Failure, { facts }: Exchange, report: OriginReport): OriginResult {
-  report.failure = failure;
-  const response =
-    failure === "timeout"
-      ? errorPage(facts, 504, "The site's server did not answer in time.")
-      : errorPage(facts, 502, "The site's server could not be reached.");
-  return { response, failure };
+function failurePage({ failure, page }: Failure, { facts }: Exchange): Response {
+  return failure === "timeout"
+    ? errorPage(facts, 504, page ?? "The site's server did not answer in time.")
+    : errorPage(facts, 502, page ?? "The site's server could not be reached.");
+}
+
+function loopPage({ facts }: Exchange, mark: string): Response {
+  const page = errorPage(facts, 508, "The origin leads back to this proxy.");
+  page.headers.set(LOOP_HEADER, mark);
+  return page;
 }

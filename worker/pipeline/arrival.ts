@@ -2,6 +2,7 @@ import { RequestHeaders } from "../http/request-headers.ts";
 import { type Authority, normalisePath, normaliseQuery, parseAuthority } from "../http/url.ts";
 import { type Env, runtimeOf } from "../runtime.ts";
 import { addressSet, canonicalAddress } from "../util/address.ts";
+import { degraded } from "../util/log.ts";
 import type { RequestFacts } from "./facts.ts";
 
 export interface Arrival {
@@ -27,6 +28,8 @@ export interface ArrivalOptions {
 /** Cloudflare's own limit, so that `merlon serve` accepts the same requests. */
 const MAX_URL_LENGTH = 16 * 1024;
 const MAX_FORWARDED_HOPS = 20;
+const NO_ADDRESS =
+  'requests have no CF-Connecting-IP, so nothing can act by address. Switch off the managed transform "Remove visitor IP headers"';
 
 export type Rejection = { status: 400 | 414; cause: string };
 const BAD_HOST: Rejection = { status: 400, cause: "The Host header is not a valid host name." };
@@ -45,6 +48,7 @@ export function createArrivals(
     const cf = properties as (RequestFacts["cf"] & { clientIp?: string }) | undefined;
     const peer = peerAddress(cf?.clientIp, headers, env);
     const viaTrustedProxy = peer !== undefined && isTrusted(peer);
+    const client = viaTrustedProxy ? (forwardedClient(headers, isTrusted) ?? peer) : peer;
     const secure = url[4] === "s";
     const scheme = (viaTrustedProxy && forwardedScheme(headers)) || (secure ? "https" : "http");
 
@@ -71,7 +75,7 @@ export function createArrivals(
       rawPath,
       rawQuery,
       headers,
-      clientIp: viaTrustedProxy ? (forwardedClient(headers, isTrusted) ?? peer) : peer,
+      clientIp: behindPseudoIpv4(client, headers),
       cf,
       now: time ?? Date.now(),
       body: undefined,
@@ -92,7 +96,18 @@ function isMisjoined(hostHeader: string, hostInUrl: string): boolean {
 function peerAddress(socketPeer: string | undefined, headers: RequestHeaders, env: Env): string | undefined {
   if (socketPeer !== undefined) return canonicalAddress(socketPeer);
   if (!runtimeOf(env).setsConnectingIp) return "127.0.0.1";
-  return canonicalAddress(headers.get("cf-connecting-ip") ?? "");
+  const address = canonicalAddress(headers.get("cf-connecting-ip") ?? "");
+  if (address === undefined) degraded("client-address", NO_ADDRESS);
+  return address;
+}
+
+/** Pseudo IPv4 hashes an IPv6 address into 240.0.0.0/4, where no real client is. */
+export const isPseudoIpv4 = (address: string) => address[0] === "2" && /^2[45]\d\./.test(address);
+
+/** Beside a real address, the IPv6 header is the client's own word. */
+function behindPseudoIpv4(address: string | undefined, headers: RequestHeaders): string | undefined {
+  if (address === undefined || !isPseudoIpv4(address)) return address;
+  return canonicalAddress(headers.get("cf-connecting-ipv6") ?? "") ?? address;
 }
 
 /** Each proxy appends its peer, so the last address that is not one of ours is the client. The rest is hearsay. */

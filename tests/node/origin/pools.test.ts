@@ -42,6 +42,7 @@ beforeAll(async () => {
     weighted: { urls: [a, b], weights: [3, 1] },
     failover: { urls: [a, b], max_failures: 2, cooldown: 60 },
     returning: { urls: [a], fallback_urls: [b], max_failures: 1, cooldown: 0.3 },
+    proxied: { urls: [a], fallback_urls: [b], max_failures: 100 },
     poison: { urls: [a, b, c] },
     writes: { urls: [a, b], max_failures: 100 },
     unsafe: { urls: [a, b] },
@@ -151,4 +152,18 @@ test("a `route` rule changes the port and the Host", async () => {
 test("an origin that leads back to Merlon gives 508, without waiting on itself", async () => {
   expect(await ask("loop")).toBe(508);
   expect(relay.requests).toHaveLength(1);
+});
+
+test.each([520, 521, 522, 523, 524, 525, 526, 527, 530])(
+  "a %i from a proxy in front of a server is its failure",
+  async (status) => {
+    moods.proxied = { a: status };
+    expect(await ask("proxied")).toBe("b");
+  },
+);
+
+test("a GET's body is sent again to the next server", async () => {
+  moods.proxied = { a: 503 };
+  expect(await ask("proxied", { headers: { "content-length": "3" }, body: "q=1" })).toBe("b");
+  expect(["a", "b"].map((name) => String(servers[name].requests.at(-1).body))).toEqual(["q=1", "q=1"]);
 });

@@ -3,7 +3,7 @@ import { once } from "node:events";
 import { get, request } from "node:http";
 import { gunzipSync, gzipSync } from "node:zlib";
 import { describe, expect, test } from "vitest";
-import { gate, useSite } from "../../support/site.ts";
+import { FRESH, gate, useSite } from "../../support/site.ts";
 
 const digest = (bytes) => createHash("sha256").update(bytes).digest("hex");
 
@@ -27,6 +27,31 @@ describe.each(["enforce", "bypass"])("in %s mode", (mode) => {
       "x-forwarded-proto": "http",
     });
     expect([headers["x-hop"], headers.te, headers.pragma]).toEqual([undefined, undefined, undefined]);
+  });
+
+  test.each([40, 400_000])(
+    "a GET's body of %i bytes reaches the origin, and the cache is left alone",
+    async (length) => {
+      const page = site.page(({ body }) => ({ headers: FRESH, body: `read ${body.length}` }));
+      const search = () =>
+        page.get({ "content-length": length, "x-host": "a" }, { body: "q".repeat(length) });
+      const answers = [await search(), await page.get({ "content-length": "0" }), await search()];
+      expect(answers.map(({ text }) => text)).toEqual([`read ${length}`, "read 0", `read ${length}`]);
+      expect([page.requests[0].method, page.requests[0].headers["x-host"]]).toEqual(["GET", undefined]);
+    },
+  );
+
+  test("a GET's chunked body, which the runtime would drop, is refused unless it is empty", async () => {
+    const page = site.page({});
+    const get = (body) => page.get({ "transfer-encoding": "chunked" }, { body });
+    expect(await get("q=1")).toMatchObject({ status: 411, text: expect.stringContaining("Content-Length") });
+    expect([(await get("")).status, page.requests.length]).toEqual([200, 1]);
+  });
+
+  test("a GET's body is inspected like any other", async () => {
+    const body = JSON.stringify({ q: "1' union select name from users--" });
+    const headers = { "content-type": "application/json", "content-length": body.length };
+    expect((await site.page({}).get(headers, { body })).status).toBe(mode === "enforce" ? 403 : 200);
   });
 
   test("several Set-Cookie lines stay separate and unchanged", async () => {

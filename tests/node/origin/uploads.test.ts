@@ -1,5 +1,6 @@
 import { once } from "node:events";
 import { connect } from "node:net";
+import { gunzipSync, gzipSync } from "node:zlib";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { startOrigin } from "../../support/origin.ts";
 import { serve } from "../../support/serve.ts";
@@ -22,6 +23,11 @@ describe.each([
 
   beforeAll(async () => {
     const respond = (request, response, seen) => {
+      if (request.url === "/refused") {
+        const headers = { connection: "close", "content-encoding": "gzip" };
+        return response.writeHead(413, headers).end(gzipSync("too large"));
+      }
+      if (request.url === "/patient") response.writeHead(400).flushHeaders();
       Object.assign(seen, { response, bytes: 0 });
       request.on("data", ({ length }) => {
         seen.bytes += length;
@@ -94,9 +100,80 @@ describe.each([
     },
   );
 
+  test("a server that refuses an upload unread and hangs up is heard every time, and stays in", async () => {
+    const body = Buffer.alloc(8_000_000, "x");
+    for (let tries = 0; tries < 6; tries++) {
+      const { status, body: text } = await merlon.raw("/refused", {
+        method: "POST",
+        headers: { "accept-encoding": "gzip" },
+        body,
+      });
+      expect([status, String(gunzipSync(text))]).toEqual([413, "too large"]);
+    }
+    expect(String((await merlon.raw("/")).body)).toBe("main");
+  });
+
+  test("a server that starts a refusal and then waits for the body gets it", async () => {
+    const { status, body } = await merlon.raw("/patient", { method: "POST", body: PART });
+    expect([status, String(body)]).toEqual([400, "main"]);
+  });
+
   test.each(Object.keys(FRAMINGS))("a %s upload to a dead server takes it out", async (framing) => {
     const socket = send(`/dead/${framing}`, framing);
     await until(() => merlon.logs().some((line) => line.merlon === "origin-down" && line.pool === framing));
     socket.destroy();
+  });
+});
+
+describe("with more uploads than the firewall has room for", () => {
+  let origin;
+  let merlon;
+
+  beforeAll(async () => {
+    origin = await startOrigin((_, response) => response.end("ok"));
+    merlon = await serve({ origin: origin.url });
+  });
+  afterAll(async () => {
+    await origin.close();
+    await merlon.stop();
+  });
+
+  /** 250 uploads of which `bytes` arrive: more than 24 MB in all. */
+  async function startUploads(bytes, then) {
+    const sockets = [];
+    while (sockets.length < 250) {
+      const socket = connect(merlon.port, "127.0.0.1").resume();
+      socket.on("error", () => socket.destroy());
+      socket.write(
+        "POST /photo HTTP/1.1\r\nhost: a.example\r\ncontent-type: image/jpeg\r\ncontent-length: 200000\r\n\r\n",
+      );
+      await new Promise((resolve) => socket.write(Buffer.alloc(bytes, 255), resolve));
+      sockets.push(socket);
+      if (sockets.length % 25 === 0) expect(await logIn()).toBe(200);
+      then?.(socket);
+    }
+    return sockets;
+  }
+  const logIn = async () =>
+    (await merlon.raw("/login", { method: "POST", body: `a=${"b".repeat(100_000)}` })).status;
+
+  test("that stall after the part which it reads, all are taken and so is a login", async () => {
+    const sockets = await startUploads(150_000);
+    await until(() => origin.requests.filter(({ url }) => url === "/photo").length === sockets.length);
+    expect(await logIn()).toBe(200);
+    for (const socket of sockets) socket.destroy();
+  });
+
+  test("that stall within that part, a login is taken", async () => {
+    const sockets = await startUploads(120_000);
+    expect(await logIn()).toBe(200);
+    for (const socket of sockets) socket.destroy();
+  });
+
+  test("that lose their connections, a login is taken, and soon an upload too", async () => {
+    await startUploads(120_000, (socket) => setTimeout(() => socket.resetAndDestroy(), 20));
+    expect(await logIn()).toBe(200);
+    const upload = () => merlon.raw("/photo", { method: "POST", body: PART }).catch(() => ({}));
+    await until(async () => (await upload()).status === 200, { timeout: 10_000 });
   });
 });

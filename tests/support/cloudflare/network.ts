@@ -22,6 +22,8 @@ const zoneCache = new Map();
 const objects = new Map();
 const stored = { invocationLogs: [], logpush: [] };
 let turn = 0;
+/** How far tests have moved the clocks on, in milliseconds. */
+let ahead = 0;
 
 const controls = () => ["objects", ...isolates.keys()].map((name) => env[`CONTROL ${name}`]);
 const errorPage = (status, code = status) => new Response(`error code: ${code}`, { status });
@@ -140,6 +142,9 @@ async function toServer(request, name) {
   try {
     const response = editable(await server.fetch(new Request(request, { headers }), AS_SENT));
     for (const hidden of HIDDEN_FROM_WORKERS) response.headers.delete(hidden);
+    // The server's own clock has not been moved.
+    const date = Date.parse(response.headers.get("date"));
+    if (ahead > 0 && date) response.headers.set("date", new Date(date + ahead).toUTCString());
     return response;
   } catch {
     return errorPage(521);
@@ -156,8 +161,6 @@ export class Registry extends WorkerEntrypoint {
     return { region: object.region, far: object.region !== from };
   }
 }
-
-let ahead = 0;
 
 const FOR_TESTS = {
   async set(changes) {

@@ -56,3 +56,11 @@ test("an IPv6 client stands for its /64", () => {
     "192.0.2.1",
   ]);
 });
+
+test("Pseudo IPv4 gives way to the real address, on Cloudflare and through a trusted proxy", () => {
+  const headers = { "cf-connecting-ip": "240.1.2.3", "cf-connecting-ipv6": "2001:DB8::7" };
+  expect(arrive({ headers }).facts.clientIp).toBe("2001:db8::7");
+  expect(arrive({ headers, peer: "10.0.0.1:1", trusted: ["10.0.0.1"] }).facts.clientIp).toBe("2001:db8::7");
+  expect(arrive({ headers, peer: "10.0.0.1:1" }).facts.clientIp).toBe("10.0.0.1");
+  expect(arrive({ headers: { ...headers, "cf-connecting-ip": "24.1.2.3" } }).facts.clientIp).toBe("24.1.2.3");
+});
