@@ -3,13 +3,13 @@ import { declaredLength } from "../http/length.ts";
 import type { HeaderReader } from "../http/request-headers.ts";
 import { ResumedBody } from "../http/resumed-body.ts";
 import type { InspectedBody } from "../pipeline/facts.ts";
-import { BodyBudget, type Lease } from "./body-budget.ts";
+import { degraded } from "../util/log.ts";
+import { BodyBudget, type Lease, newLease, RENEW_EVERY_MS } from "./body-budget.ts";
 import { decodeBody, PREFIX_BYTES } from "./body-decoding.ts";
 
 /** Of an isolate's 128 MB. */
 const MAX_BUFFERED_BYTES = 24 * 1024 * 1024;
-/** How long after its deadline a request that is still alive has finished with the firewall. */
-const LEASE_GRACE_MS = 5000;
+const NO_BYTES = new Uint8Array();
 const isolateBudget = new BodyBudget(MAX_BUFFERED_BYTES);
 
 export interface Inspection {
@@ -30,7 +30,14 @@ type Read = ReturnType<Reader["read"]>;
 
 const BROKEN: BodyRefusal = { refused: 400, reason: "the request's body broke off" };
 const TOO_SLOW: BodyRefusal = { refused: 408, reason: "the request's body came too slowly" };
+const DISPLACED: BodyRefusal = { refused: 408, reason: "the request's body came too slowly for a busy site" };
 const TOO_MANY: BodyRefusal = { refused: 503, reason: "too many request bodies are being read at once" };
+
+export interface InspectorOptions {
+  /** Whether anything reads the inspected bytes once the request has gone to the origin. Default: yes. */
+  readsLater?: boolean;
+  budget?: BodyBudget;
+}
 
 /**
  * Returns the step that reads the first 128 KB of a body. With `mayRefuse` false, a body that is too slow
@@ -38,25 +45,24 @@ const TOO_MANY: BodyRefusal = { refused: 503, reason: "too many request bodies a
  */
 export function createBodyInspector(
   waf: WafConfig,
-  budget = isolateBudget,
+  { readsLater = true, budget = isolateBudget }: InspectorOptions = {},
 ): (
   body: ReadableStream<Uint8Array>,
   headers: HeaderReader,
   mayRefuse?: boolean,
 ) => Promise<Inspection | BodyRefusal> {
   return async (body, headers, mayRefuse = true) => {
-    const lease: Lease = { bytes: 0, expiresAt: Date.now() + waf.body_timeout_ms + LEASE_GRACE_MS };
-    const release = () => budget.release(lease);
-    const reader = body.getReader();
-    const start = await readStart(reader, waf.body_timeout_ms, (bytes) =>
-      budget.take(lease, bytes, Date.now()),
-    );
+    const declared = declaredLength(headers);
+    const reading = new Reading(body.getReader(), budget, declared);
+    const { reader } = reading;
+    const release = () => reading.release();
     function refuse(refusal: BodyRefusal): BodyRefusal {
       release();
       // The refusal stands whether or not the client is still there to be told to stop.
       reader.cancel().catch(() => {});
       return refusal;
     }
+    const start = await reading.readStart(waf.body_timeout_ms, mayRefuse);
     if (start.refusal && (mayRefuse || start.refusal === BROKEN)) return refuse(start.refusal);
 
     const sent = start.bytes.subarray(0, PREFIX_BYTES);
@@ -64,20 +70,28 @@ export function createBodyInspector(
     // A copy lets go of the larger buffer that it was decoded into.
     if (decoded.bytes !== sent) decoded.bytes = decoded.bytes.slice();
     // A few bytes of gzip can stand for the whole prefix.
-    if (decoded.bytes !== sent && !budget.take(lease, decoded.bytes.length, Date.now())) {
+    if (decoded.bytes !== sent && !reading.charge(decoded.bytes.length)) {
       if (mayRefuse) return refuse(TOO_MANY);
       decoded = { bytes: sent, overflowed: false, complete: false };
     }
     const { bytes, overflowed, complete } = decoded;
     const inspected: InspectedBody = {
       prefix: bytes,
-      size: start.ended ? start.bytes.length : (declaredLength(headers) ?? start.bytes.length),
+      size: start.ended ? start.bytes.length : (declared ?? start.bytes.length),
       truncated: !start.ended || overflowed,
       inspected: complete && !start.refusal,
       ...(bytes !== sent && { undecoded: sent }),
     };
-    const forward = start.ended ? start.bytes : new ResumedBody({ ...start, source: body, reader });
-    return { inspected, forward, release };
+    if (start.ended) return { inspected, forward: start.bytes, release };
+
+    // The rest may take an hour, and needs no memory.
+    function onSent(): void {
+      inspected.prefix = NO_BYTES;
+      inspected.undecoded &&= NO_BYTES;
+      release();
+    }
+    const rest = { ...start, source: body, reader, onSent: readsLater ? undefined : onSent };
+    return { inspected, forward: new ResumedBody(rest), release };
   };
 }
 
@@ -90,43 +104,87 @@ interface Start {
   pending?: Read;
 }
 
-/** Reads until the body ends or passes the prefix. Chunks are joined as they come, so tiny ones cost nothing. */
-async function readStart(
-  reader: Reader,
-  timeoutMs: number,
-  take: (bytes: number) => boolean,
-): Promise<Start> {
-  let buffer: Uint8Array = new Uint8Array();
-  let length = 0;
-  let isLate = false;
-  let overtake = () => {};
-  const timer = setTimeout(() => {
-    isLate = true;
-    overtake();
-  }, timeoutMs);
-  const stop = (how: Partial<Start>): Start => ({ bytes: buffer.subarray(0, length), ended: false, ...how });
+/** One body's start as it arrives, and its lease on the budget. */
+class Reading {
+  readonly reader: Reader;
+  readonly #budget: BodyBudget;
+  readonly #lease: Lease = newLease();
+  /** The runtime stops it when it drops the request, and the lease then lapses. */
+  readonly #heartbeat = setInterval(() => this.#beat(), RENEW_EVERY_MS);
+  #buffer: Uint8Array = NO_BYTES;
+  #length = 0;
+  /** Why the client is waited for no longer. */
+  #overtaken: BodyRefusal | undefined;
+  #wake: (() => void) | undefined;
 
-  try {
-    while (length <= PREFIX_BYTES) {
-      const pending = reader.read();
-      // Promise.race would leave a reaction on the deadline for every chunk.
-      const result = await new Promise<Awaited<Read> | undefined>((resolve, reject) => {
-        overtake = () => resolve(undefined);
-        if (isLate) overtake();
-        pending.then(resolve, reject);
-      });
-      if (result === undefined) return stop({ refusal: TOO_SLOW, pending });
-      if (result.done) return stop({ ended: true });
-      const before = buffer.length;
-      buffer = append(buffer, length, result.value);
-      length += result.value.length;
-      if (buffer.length > before && !take(buffer.length - before)) return stop({ refusal: TOO_MANY });
+  constructor(reader: Reader, budget: BodyBudget, declared = 0) {
+    this.reader = reader;
+    this.#budget = budget;
+    this.#lease.isUpload = declared > PREFIX_BYTES;
+  }
+
+  /** Reads until the body ends or passes the prefix. Chunks are joined as they come, so tiny ones cost nothing. */
+  async readStart(timeoutMs: number, mayEvict: boolean): Promise<Start> {
+    const deadline = setTimeout(() => {
+      this.#overtaken ??= TOO_SLOW;
+      this.#wake?.();
+    }, timeoutMs);
+    if (mayEvict) this.#lease.evict = () => this.#evict();
+    try {
+      for (;;) {
+        const end = await this.#readChunk();
+        if (end) return { bytes: this.#buffer.subarray(0, this.#length), ended: false, ...end };
+      }
+    } catch {
+      return { bytes: NO_BYTES, ended: false, refusal: BROKEN };
+    } finally {
+      clearTimeout(deadline);
+      this.#lease.evict = undefined;
+      this.#buffer = NO_BYTES;
+      this.#wake = undefined;
     }
-    return stop({});
-  } catch {
-    return stop({ refusal: BROKEN });
-  } finally {
-    clearTimeout(timer);
+  }
+
+  charge(bytes: number): boolean {
+    if (this.#budget.take(this.#lease, bytes, Date.now())) return true;
+    degraded("body-inspection", TOO_MANY.reason);
+    return false;
+  }
+
+  release(): void {
+    clearInterval(this.#heartbeat);
+    this.#budget.release(this.#lease);
+  }
+
+  /** Undefined while there is more to read. */
+  async #readChunk(): Promise<Partial<Start> | undefined> {
+    const pending = this.reader.read();
+    // Promise.race would leave a reaction on the deadline for every chunk.
+    const result = await new Promise<Awaited<Read> | undefined>((resolve, reject) => {
+      this.#wake = () => resolve(undefined);
+      if (this.#overtaken) this.#wake();
+      pending.then(resolve, reject);
+    });
+    if (result === undefined || this.#overtaken) return { refusal: this.#overtaken, pending };
+    if (result.done) return { ended: true };
+    const before = this.#buffer.length;
+    this.#buffer = append(this.#buffer, this.#length, result.value);
+    this.#length += result.value.length;
+    const isFull = this.#length > PREFIX_BYTES;
+    this.#lease.isUpload ||= isFull;
+    if (!this.charge(this.#buffer.length - before)) return { refusal: TOO_MANY };
+    return isFull ? {} : undefined;
+  }
+
+  /** Another request calls this, and this one may be gone, so it is left to wake by itself. */
+  #evict(): void {
+    this.#buffer = NO_BYTES;
+    this.#overtaken = DISPLACED;
+  }
+
+  #beat(): void {
+    this.#budget.renew(this.#lease, Date.now());
+    if (this.#overtaken) this.#wake?.();
   }
 }
 

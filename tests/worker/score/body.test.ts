@@ -3,7 +3,8 @@ import * as v from "valibot";
 import { expect, onTestFinished, test, vi } from "vitest";
 import { wafSchema } from "../../../worker/config/waf.ts";
 import { createBodyInspector } from "../../../worker/firewall/body.ts";
-import { BodyBudget } from "../../../worker/firewall/body-budget.ts";
+import { BodyBudget, newLease } from "../../../worker/firewall/body-budget.ts";
+import { pipeBody } from "../../../worker/http/resumed-body.ts";
 import { edgeWith } from "../../support/edge.ts";
 import { captureLogs } from "../../support/logs.ts";
 
@@ -26,18 +27,26 @@ function noise(length) {
   });
 }
 
-function inspect(body, { headers = {}, mayRefuse = true, budget = new BodyBudget(1 << 24), ...waf } = {}) {
+function inspect(
+  body,
+  { headers = {}, mayRefuse = true, readsLater, budget = new BodyBudget(1 << 24), ...waf } = {},
+) {
   const stream = body instanceof ReadableStream ? body : new Response(body).body;
-  return createBodyInspector(v.parse(wafSchema, waf), budget)(stream, new Headers(headers), mayRefuse);
+  return createBodyInspector(v.parse(wafSchema, waf), { budget, readsLater })(
+    stream,
+    new Headers(headers),
+    mayRefuse,
+  );
 }
 
 /** A body that has sent `start`, and sends more only when told. */
-function stalled(start) {
+function stalled(start, isWhole = false) {
   let controller: ReadableStreamDefaultController;
   const body = new ReadableStream({
     start(given) {
       controller = given;
       controller.enqueue(utf8(start));
+      if (isWhole) controller.close();
     },
   });
   return { body, controller };
@@ -145,11 +154,98 @@ test("a full budget gives 503 until a request releases its share", async () => {
   expect(budget.held).toBe(600);
 });
 
-test("the share of a request that vanished comes back", () => {
+test("the share of a request that vanished comes back, and is charged again if it had not", () => {
+  const [budget, late] = [new BodyBudget(1000), newLease()];
+  expect(budget.take(late, 900, 0)).toBe(true);
+  expect(budget.take(newLease(), 900, 2499)).toBe(false);
+  expect(budget.take(newLease(), 900, 2500)).toBe(true);
+  budget.renew(late, 2600);
+  expect(budget.held).toBe(1800);
+});
+
+function useFakeTimers() {
+  vi.useFakeTimers();
+  onTestFinished(() => vi.useRealTimers());
+}
+const UPLOAD = { "content-length": "3000000" };
+
+test("a body is charged for as long as its request lives, however slow the origin", async () => {
+  useFakeTimers();
   const budget = new BodyBudget(1000);
-  expect(budget.take({ bytes: 0, expiresAt: 50 }, 900, 0)).toBe(true);
-  expect(budget.take({ bytes: 0, expiresAt: 99 }, 900, 49)).toBe(false);
-  expect(budget.take({ bytes: 0, expiresAt: 100 }, 900, 50)).toBe(true);
+  const first = await inspect(stalled("a".repeat(600), true).body, { budget });
+  await vi.advanceTimersByTimeAsync(600_000);
+  expect(await inspect(stalled("a".repeat(600), true).body, { budget })).toMatchObject({ refused: 503 });
+  first.release();
+  expect([budget.held, vi.getTimerCount()]).toEqual([0, 0]);
+});
+
+test("a form displaces the largest body that is still arriving, which gets 408", async () => {
+  useFakeTimers();
+  const budget = new BodyBudget(1000);
+  const [small, large] = [stalled("a".repeat(200)), stalled("a".repeat(600))];
+  const waiting = [small, large].map(({ body }) => inspect(body, { budget }));
+  await vi.advanceTimersByTimeAsync(0);
+  expect(await inspect(stalled("a".repeat(500), true).body, { budget })).not.toHaveProperty("refused");
+  small.controller.close();
+  await vi.advanceTimersByTimeAsync(1000);
+  expect((await Promise.all(waiting)).map(({ refused }) => refused)).toEqual([undefined, 408]);
+  expect(budget.held).toBe(700);
+});
+
+test("an upload displaces only one that has stalled, and leaves room for forms", async () => {
+  useFakeTimers();
+  const options = { budget: new BodyBudget(1000), headers: UPLOAD };
+  const upload = (length) => inspect(stalled("a".repeat(length)).body, options);
+  expect(await upload(900)).toMatchObject({ refused: 503 });
+  const first = upload(600);
+  await vi.advanceTimersByTimeAsync(999);
+  expect(await upload(600)).toMatchObject({ refused: 503 });
+  await vi.advanceTimersByTimeAsync(1);
+  upload(500);
+  await vi.advanceTimersByTimeAsync(1000);
+  expect([(await first).refused, options.budget.held]).toEqual([408, 500]);
+});
+
+test("a body that may not be refused is never displaced", async () => {
+  useFakeTimers();
+  const [budget, { body, controller }] = [new BodyBudget(1000), stalled("a".repeat(600))];
+  const observed = inspect(body, { budget, mayRefuse: false });
+  await vi.advanceTimersByTimeAsync(5000);
+  expect(await inspect(stalled("a".repeat(600), true).body, { budget })).toMatchObject({ refused: 503 });
+  controller.close();
+  expect((await observed).forward).toHaveLength(600);
+});
+
+test.for([
+  [false, 0],
+  [true, PREFIX],
+])("with readsLater %s, an upload that the origin is taking holds %i bytes", async ([readsLater, held]) => {
+  const [budget, { body, controller }] = [new BodyBudget(1 << 20), stalled("a".repeat(PREFIX + 1))];
+  const { inspected, forward, release } = await inspect(body, { budget, readsLater });
+  const { readable, writable } = new IdentityTransformStream();
+  const piped = pipeBody(forward, writable);
+  const reader = readable.getReader();
+  controller.enqueue(utf8("b"));
+  for (let length = 0; length < PREFIX + 2; ) length += (await reader.read()).value.length;
+  expect([inspected.prefix.length, budget.held]).toEqual([held, held && held + 1]);
+  controller.close();
+  await Promise.all([piped, reader.read()]);
+  release();
+});
+
+test("a response rule still reads the body of a long upload", async () => {
+  const rules = [
+    {
+      phase: "http_response_headers_transform",
+      expression: 'starts_with(http.request.body.raw, "kind=photo")',
+      action: "rewrite",
+      action_parameters: { headers: { "x-kind": { operation: "set", value: "photo" } } },
+    },
+  ];
+  const body = `kind=photo&data=${"a".repeat(300_000)}`;
+  const response = await edgeWith({ rules }).fetch("/", { method: "POST", body });
+  await response.arrayBuffer();
+  expect(response.headers.get("x-kind")).toBe("photo");
 });
 
 test.for([
