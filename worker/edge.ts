@@ -7,6 +7,7 @@ import { notFound } from "./endpoints/endpoints.ts";
 import { Engine } from "./engine/engine.ts";
 import { logEvents } from "./firewall/log-events.ts";
 import { errorPage } from "./http/pages.ts";
+import { carrierOf } from "./http/resumed-body.ts";
 import { assemble } from "./parts.ts";
 import { createPipeline } from "./phases.ts";
 import type { Exchange } from "./pipeline/exchange.ts";
@@ -43,8 +44,10 @@ export function createEdge(
   let draining = false;
 
   async function fetch(request: Request, env: Env, ctx: Background): Promise<Response> {
+    const carrier = carrierOf(request);
     const exchange = policy.open(request, request.body, env, ctx);
     if ("cause" in exchange) return errorPage(request, exchange.status, exchange.cause);
+    if (carrier) Object.assign(exchange, { carrier, bypassesCache: true });
     return run(exchange, () => (exchange.own ? endpoints.fetch(request, exchange) : proxy(exchange)));
   }
 

@@ -1,7 +1,9 @@
 // The request path. The edge, the offline tools and the middleware all run this list, each with a terminal of its own.
+
 import type { Firewall } from "./firewall/firewall.ts";
 import type { Exchange } from "./pipeline/exchange.ts";
 import type { HookSteps } from "./pipeline/hooks.ts";
+import { readsBody } from "./pipeline/program.ts";
 import { createRun, type Phases, type RequestStep, type ResponseStep, type Run } from "./pipeline/runner.ts";
 import type { Policy } from "./policy/snapshot.ts";
 
@@ -27,7 +29,12 @@ const answeredBySite = ({ answeredBy, own }: Exchange) => answeredBy?.answers ==
 /** A request that starts on this pipeline ends on it, whatever policy has come into force by then. */
 export function createPipeline(policy: Policy, { firewall, hooks, admit, vet, record }: Host): Run {
   const engine = true;
-  const inspectBody = policy.inspectsBody ? firewall.bodyInspection(policy.config) : undefined;
+  const readsBodyLater = [...policy.sources, ...policy.values].some(
+    ({ moment, fields }) => moment === "response" && fields?.some(readsBody),
+  );
+  const inspectBody = policy.inspectsBody
+    ? firewall.bodyInspection(policy.config, readsBodyLater)
+    : undefined;
   // biome-ignore format: one line for each phase
   const phases: Phases = {
     request: [

@@ -197,6 +197,12 @@ export const routeParameters = v.strictObject({
   origin: v.optional(
     v.strictObject({ host: v.optional(hostname), port: v.optional(wholeNumber(1, 65_535)) }),
   ),
+  resolve_override: v.optional(
+    described(
+      v.boolean(),
+      "On Cloudflare, connect to `origin.host` and leave the Host alone. Both must be in the zone.",
+    ),
+  ),
   sni: v.optional(v.never("a Worker cannot choose the TLS server name; it follows the origin's host")),
 });
 

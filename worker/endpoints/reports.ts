@@ -55,6 +55,8 @@ function countByMinute(limit: number): (facts: RequestFacts) => boolean {
   const counts = new Map<string, number>();
   let minute = 0;
   return ({ clientIp, now }) => {
+    // With no address, all visitors would share one count.
+    if (clientIp === undefined) return false;
     if (Math.floor(now / 60_000) > minute || counts.size >= MAX_COUNTED_CLIENTS) {
       minute = Math.floor(now / 60_000);
       counts.clear();

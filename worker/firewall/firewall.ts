@@ -10,7 +10,7 @@ import { createLimiter } from "./rate-limit/limiter.ts";
 export interface Firewall {
   challenge: Challenge;
   /** Reads the start of a body for the rules and the score. */
-  bodyInspection(config: Config): RequestStep;
+  bodyInspection(config: Config, readsLater: boolean): RequestStep;
   /** Gives the bytes that inspection held back to the isolate's budget. */
   releaseBody: ResponseStep;
   /** Carries out the rules that matched. */
@@ -27,8 +27,8 @@ export function createFirewall(settings: Config["challenge"]): Firewall {
   return {
     challenge,
 
-    bodyInspection({ waf }) {
-      const inspect = createBodyInspector(waf);
+    bodyInspection({ waf }, readsLater) {
+      const inspect = createBodyInspector(waf, { readsLater });
       return (exchange) => {
         const { facts, body, mode } = exchange;
         if (!(body instanceof ReadableStream)) return undefined;

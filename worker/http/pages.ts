@@ -6,6 +6,7 @@ const TITLES: Record<number, string> = {
   403: "Request blocked",
   404: "Not found",
   408: "Request timed out",
+  411: "Length required",
   414: "Address too long",
   429: "Too many requests",
   500: "Something went wrong",

@@ -15,6 +15,8 @@ export interface Exchange {
   ctx: Background;
   /** What the origin is sent. Bytes mean that inspection read all of it, so it can be sent again. */
   body: ReadableStream<Uint8Array> | Uint8Array | null;
+  /** Present for a GET or HEAD with a body, which only this copy of the request can take to the origin. */
+  carrier: Request | undefined;
   /**
    * The query for the origin and the cache key: the client's own bytes, unless a rule rewrote it.
    * Rules see it normalised, which means the same once decoded but would break a signed URL.
@@ -25,7 +27,7 @@ export interface Exchange {
   requestHeaderEdits: readonly HeaderEdit[];
   /** Absent until the cache rules have run, and a request without one goes straight to the origin. */
   cachePlan: CachePlan | undefined;
-  /** Whether the owner's hook has kept the request out of the cache. */
+  /** Whether the owner's hook, or a body on a GET, has kept the request out of the cache. */
   bypassesCache: boolean;
   /** Whether an HTML page should get the beacon. */
   injectBeacon: boolean;
@@ -69,6 +71,8 @@ export interface Route {
   readonly hostHeader?: string;
   readonly host?: string;
   readonly port?: number;
+  /** Whether `host` says only where to connect on Cloudflare too, and so leaves the Host alone. */
+  readonly resolveOverride?: boolean;
   /** False where even a GET has effects, so that it is never sent twice. */
   readonly retry: boolean;
 }
@@ -100,6 +104,7 @@ export function newExchange(
     env,
     ctx,
     body,
+    carrier: undefined,
     query: facts.rawQuery,
     route,
     requestHeaderEdits: NONE,

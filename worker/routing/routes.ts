@@ -24,12 +24,13 @@ export function compileRoutes(config: Config, program: Program): RequestStep | u
     for (const rule of matchingOverrides(exchange.facts)) {
       noteMatch(exchange.report, rule);
       const { route } = exchange;
-      const { host_header: hostHeader = route.hostHeader, origin } = rule.action_parameters;
+      const { host_header: hostHeader = route.hostHeader, origin, resolve_override } = rule.action_parameters;
       exchange.route = {
         ...route,
         hostHeader,
         host: origin?.host ?? route.host,
         port: origin?.port ?? route.port,
+        resolveOverride: origin?.host === undefined ? route.resolveOverride : resolve_override,
       };
     }
   };

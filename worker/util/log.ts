@@ -5,7 +5,16 @@ export function log(event: string, details: Record<string, unknown>): void {
 
 /** The parts that can fail without failing the request. */
 export type Part =
-  "engine" | "cache" | "upper-tier" | "purge-log" | "rate-limits" | "challenge-key" | "images" | "analytics";
+  | "engine"
+  | "cache"
+  | "upper-tier"
+  | "purge-log"
+  | "rate-limits"
+  | "challenge-key"
+  | "images"
+  | "analytics"
+  | "body-inspection"
+  | "client-address";
 
 export interface Degradation {
   count: number;
