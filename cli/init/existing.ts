@@ -20,6 +20,7 @@ interface Project {
   migrations?: object[];
   exports?: object;
   env?: object;
+  observability?: { enabled?: boolean; logs?: { invocation_logs?: boolean } };
 }
 
 /** Takes the path of a wrangler.json or wrangler.jsonc. */
@@ -30,6 +31,9 @@ export async function additionsFor(path: string): Promise<string> {
   const notes = [
     taken.length > 0 &&
       `First rename your bindings ${taken.map(({ name }) => name).join(", ")}: Merlon needs those names.`,
+    project.observability?.enabled &&
+      project.observability.logs?.invocation_logs !== false &&
+      "Set `observability.logs.invocation_logs` to false, or Cloudflare stores every visitor's URL and headers.",
     project.env &&
       "wrangler does not inherit bindings, so repeat `services` and `durable_objects` in each `env`.",
     project.main &&

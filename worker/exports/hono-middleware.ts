@@ -1,6 +1,8 @@
 // The pipeline with Hono's `next` as its terminal, in a Worker or under Node.
+
 import type { Context, MiddlewareHandler } from "hono";
 import { applyHeaderEdits } from "../http/header-edits.ts";
+import { carrierOf } from "../http/resumed-body.ts";
 import type { RequestHead } from "../pipeline/arrival.ts";
 import type { Exchange } from "../pipeline/exchange.ts";
 import type { Background } from "../runtime.ts";
@@ -26,13 +28,14 @@ export function createHonoMiddleware(
 
   return async (c, next) => {
     const head = host.runtime === "node" ? headUnderNode(c) : c.req.raw;
+    const carrier = carrierOf(c.req.raw);
     const exchange = open(head, await bodyOf(c), c.env, backgroundOf(c));
     if (exchange instanceof Response) return exchange;
 
     let handled: Promise<void> | undefined;
     const response = await run(exchange, async () => {
       c.set("merlon", passOn(exchange));
-      c.req.raw = requestFor(c.req.raw, exchange);
+      c.req.raw = requestFor(c.req.raw, carrier, exchange);
       handled = next();
       // What the app throws is the app's own to handle, so it is thrown again below.
       await Promise.allSettled([handled]);
@@ -75,11 +78,18 @@ async function bodyOf({ req }: Context): Promise<ReadableStream<Uint8Array> | nu
 }
 
 /** The request with its inspected bytes put back and its headers edited. */
-function requestFor(request: Request, { body, requestHeaderEdits }: Exchange): Request {
+function requestFor(
+  request: Request,
+  carrier: Request | undefined,
+  { body, requestHeaderEdits }: Exchange,
+): Request {
   if (body === request.body && requestHeaderEdits.length === 0) return request;
   const headers = new Headers(request.headers);
   applyHeaderEdits(headers, requestHeaderEdits);
+  // No constructor takes a body for a GET, but one can copy a request that came with it.
+  if (carrier) return new Request(carrier, { headers });
   // Under Node the request is only a likeness, which the constructor cannot copy, and a stream needs `duplex`.
   const { url, method, signal, redirect, cf } = request;
-  return new Request(url, { method, headers, body, signal, redirect, cf, duplex: "half" } as RequestInit);
+  const init = { method, headers, signal, redirect, cf, duplex: "half" };
+  return new Request(url, (method === "GET" || method === "HEAD" ? init : { ...init, body }) as RequestInit);
 }

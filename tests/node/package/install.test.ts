@@ -1,4 +1,5 @@
 // What someone does with the package, in an empty folder and with no Rust.
+
 import { cpSync, existsSync, readFileSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
 import { extname, join } from "node:path";
 import { beforeAll, describe, expect, onTestFinished, test } from "vitest";
@@ -8,6 +9,7 @@ import { examplesIn } from "../../support/docs.ts";
 import { startOrigin } from "../../support/origin.ts";
 import { copyOfProject, freePort, gzipSizeIn, runAsUser, startAsUser } from "../../support/project.ts";
 import { SQL_INJECTION } from "../../support/rules.ts";
+import { rawRequest } from "../../support/serve.ts";
 import { until } from "../../support/wait.ts";
 
 const INSTALL_MS = 600_000;
@@ -112,6 +114,8 @@ describe("the exports", () => {
       );
     expect(await comment("Nice mug")).toMatchObject({ saved: { text: "Nice mug" } });
     expect(await comment("<script>alert(1)</script>")).toMatchObject({ error: "blocked" });
+    const withBody = { headers: { "content-length": "3" }, body: "a=1" };
+    expect((await rawRequest(url, "/nothing", withBody)).status).toBe(404);
     expect(readFileSync(join(installed.tarball, "node_modules/merlon/dist/hono.js"), "utf8")).not.toMatch(
       /generated\/|cloudflare:workers/,
     );
