@@ -1,9 +1,12 @@
 // Text as people save it: with a byte-order mark, as UTF-16 from PowerShell, with CRLF.
+import { isUtf8 } from "node:buffer";
 import { once } from "node:events";
 import { readFileSync, statSync } from "node:fs";
+import { getBOMEncoding } from "@exodus/bytes/encoding-lite.js";
 import { UserError } from "./command.ts";
 
 const MAX_FILE_BYTES = 64 * 2 ** 20;
+const TOO_LARGE = "it is larger than 64 MB";
 const FILE_ERRORS: Record<string, string> = {
   ENOENT: "there is no such file",
   EISDIR: "it is a folder",
@@ -16,32 +19,41 @@ export function unreadable(path: string, error: unknown): UserError {
   return new UserError(`cannot read ${path}: ${FILE_ERRORS[code] ?? message}`);
 }
 
-/** Without a mark, UTF-16 shows as a zero byte beside the first character, which is ASCII in all our formats. */
-function encodingOf([first, second]: Uint8Array): string {
-  if ((first === 0xff && second === 0xfe) || (first !== 0 && second === 0)) return "utf-16le";
-  if ((first === 0xfe && second === 0xff) || (first === 0 && second)) return "utf-16be";
-  return "utf-8";
-}
+/** UTF-8, unless a byte-order mark says otherwise. */
+export const decoderFor = (start: Uint8Array) => new TextDecoder(getBOMEncoding(start) ?? "utf-8");
 
-/** A whole file of at most 64 MB, with LF line ends. Bytes that are not text are an error, never a guess. */
+/** A whole file of at most 64 MB, with LF line ends. */
 export function readTextFile(path: string): string {
   let bytes: Uint8Array;
   try {
-    if (statSync(path).size > MAX_FILE_BYTES) throw new Error("it is larger than 64 MB");
+    if (statSync(path).size > MAX_FILE_BYTES) throw new Error(TOO_LARGE);
     bytes = readFileSync(path);
   } catch (error) {
     throw unreadable(path, error);
   }
-  const encoding = encodingOf(bytes);
-  try {
-    return new TextDecoder(encoding, { fatal: true, ignoreBOM: false }).decode(bytes).replace(/\r\n?/g, "\n");
-  } catch {
-    const [before = ""] = new TextDecoder(encoding).decode(bytes).split("\ufffd");
-    const line = before.split("\n").length;
-    throw new UserError(
-      `${path}:${line}: this line is not valid ${encoding.toUpperCase()}. Save the file as UTF-8.`,
-    );
+  return textOf(path, bytes);
+}
+
+/** As `readTextFile`. */
+export async function readStandardInput(): Promise<string> {
+  const chunks: Uint8Array[] = [];
+  let size = 0;
+  for await (const chunk of process.stdin) {
+    size += chunk.length;
+    if (size > MAX_FILE_BYTES) throw unreadable("standard input", new Error(TOO_LARGE));
+    chunks.push(chunk);
   }
+  return textOf("standard input", Buffer.concat(chunks));
+}
+
+/** Bytes that are not text are an error, never a guess. */
+function textOf(name: string, bytes: Uint8Array): string {
+  const decoder = decoderFor(bytes);
+  const text = decoder.decode(bytes).replace(/\r\n?/g, "\n");
+  const fault = text.search(decoder.encoding === "utf-8" && !isUtf8(bytes) ? /[\0\ufffd]/ : /\0/);
+  if (fault < 0) return text;
+  const line = text.slice(0, fault).split("\n").length;
+  throw new UserError(`${name}:${line}: this line is not valid UTF-8 text. Save the file as UTF-8.`);
 }
 
 export interface Line {
@@ -72,21 +84,19 @@ export async function* readLines(
   if (pending !== "") yield { number: number + 1, text: pending?.replace(/\r$/, "") };
 }
 
-/** Streams text in whichever encoding the first bytes show. */
+/** Streams text. Bytes that are not UTF-8 become U+FFFD, since one visitor's must not end a log. */
 export async function* decodeText(input: AsyncIterable<Uint8Array>): AsyncGenerator<string> {
-  let decoder: InstanceType<typeof TextDecoder> | undefined;
-  let head: Uint8Array = new Uint8Array();
+  let decoder: ReturnType<typeof decoderFor> | undefined;
+  let held: Uint8Array = new Uint8Array();
   for await (const chunk of input) {
-    if (decoder) {
-      yield decoder.decode(chunk, { stream: true });
-      continue;
-    }
-    head = Buffer.concat([head, chunk]);
-    if (head.length < 2) continue;
-    decoder = new TextDecoder(encodingOf(head));
-    yield decoder.decode(head, { stream: true });
+    held = held.length > 0 ? Buffer.concat([held, chunk]) : chunk;
+    // A pipe may deliver half of a mark.
+    if (!decoder && held.length < 2) continue;
+    decoder ??= decoderFor(held);
+    yield decoder.decode(held, { stream: true });
+    held = new Uint8Array();
   }
-  yield decoder ? decoder.decode() : new TextDecoder().decode(head);
+  yield (decoder ?? decoderFor(held)).decode(held);
 }
 
 /** Writes a line to standard output, and waits if the reader is behind. */

@@ -7,10 +7,11 @@ import { defineCommand, UserError, wholeNumber } from "../command.ts";
 import { CONFIG_OPTION } from "../config/load.ts";
 import { loadPipeline } from "../offline.ts";
 import { counted, printable, printJson, printLines } from "../printable.ts";
-import { blindSpots } from "../replay/blind-spots.ts";
+import { blindSpots, proxyNote } from "../replay/blind-spots.ts";
 import { tallyByRule } from "../replay/by-rule.ts";
 import { tallyChanges } from "../replay/changes.ts";
 import { clockedRunner } from "../replay/clock.ts";
+import { FORMAT_NAMES, formatFrom } from "../replay/formats.ts";
 import { renderChanges, renderRules } from "../replay/render.ts";
 import { type Account, replayLogs } from "../replay/replay.ts";
 import type { Summary } from "../replay/wire.ts";
@@ -19,16 +20,19 @@ const MAX_SAMPLES = 100;
 
 export const command = defineCommand({
   help: `
-Usage: merlon replay [LOG]... [--config FILE] [--against OLD] [--site URL] [--host NAME]... [--samples N] [--json]
+Usage: merlon replay [LOG]... [--config FILE] [--against OLD] [--site URL] [--format FORMAT] [--host NAME]...
+                     [--samples N] [--json]
 
 Runs a config over past requests, and reports what it would have done, by rule. It sends nothing.
-A log is an nginx or Apache access log, a HAR file or Cloudflare's JSON request log, gzipped or not.
+Logs of the usual servers, load balancers and CDNs are recognised, gzipped or not, and so are HAR files.
 It exits with 1 if a file breaks off, or if no request could be read.
 
   LOG                 Default, or -: standard input
   -c, --config FILE   Default: merlon.toml
   --against OLD       Show only the requests that this other config treats differently
   --site URL          The scheme and host, where the log has none. Default: ${DEFAULT_SITE}
+  --format FORMAT     An nginx log_format or an Apache LogFormat string, or one of these names:
+                      ${FORMAT_NAMES.join(", ")}
   --host NAME         Leave out requests for other hosts, such as the third parties in a HAR file
   --samples N         Requests to show for each rule. Default: 3
   --json              Print one JSON object
@@ -39,18 +43,25 @@ Example:
     ...CONFIG_OPTION,
     against: { type: "string" },
     site: { type: "string" },
+    format: { type: "string", default: "auto" },
     host: { type: "string", multiple: true, default: [] },
     samples: { type: "string", default: "3" },
     json: { type: "boolean" },
   },
   positionals: [0, Number.POSITIVE_INFINITY],
 
-  async run({ config: path, against, site, host, samples, json }, logs) {
+  async run({ config: path, against, site, format, host, samples, json }, logs) {
     if (logs.length === 0 && process.stdin.isTTY)
       throw new UserError("merlon replay: name a log, or pipe one in.\nSee `merlon replay --help`.");
     const maxSamples = wholeNumber("samples", samples, 0, MAX_SAMPLES);
     const hosts = host.map((name) => name.toLowerCase());
-    const options = { files: logs.length > 0 ? logs : ["-"], site: checkedSite(site), hosts, maxSamples };
+    const options = {
+      files: logs.length > 0 ? logs : ["-"],
+      site: checkedSite(site),
+      format: formatFrom(format),
+      hosts,
+      maxSamples,
+    };
     const parts = loadPipeline(path);
     // Over a long log V8 would grow its young generation by 100 MB, for garbage alone.
     setFlagsFromString("--semi-space-growth-factor=1");
@@ -81,7 +92,7 @@ function checkedSite(site = DEFAULT_SITE): string {
 }
 
 function summaryOf(
-  { recorded, ...account }: Account,
+  { recorded, behindProxy, ...account }: Account,
   parts: TraceParts,
   hasSite: boolean,
   outOfOrder: number,
@@ -90,9 +101,13 @@ function summaryOf(
     const [commonest] = account.unreadable.causes;
     const nothing = `There was no request to replay${commonest ? `: ${commonest.cause}` : ""}.`;
     const errors = account.errors.length > 0 ? account.errors : [nothing];
-    return { ...account, notes: [], errors };
+    return { ...account, errors };
   }
-  const notes = blindSpots(parts, hasSite ? recorded.add("host") : recorded);
+  const notes = [
+    ...account.notes,
+    ...blindSpots(parts, hasSite ? recorded.add("host") : recorded),
+    ...proxyNote(parts, behindProxy),
+  ];
   if (
     outOfOrder > 0 &&
     parts.config.rules.some(({ enabled, phase }) => enabled && phase === PHASES.rateLimit)

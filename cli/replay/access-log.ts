@@ -6,43 +6,66 @@ import {
   BAD_HEADER,
   BAD_TIME,
   type Detail,
-  isoTime,
   type LoggedRequest,
   loggedHeaders,
+  NOT_HTTP,
   protocolOf,
+  REQUEST_LINE,
   targetFault,
+  timeOf,
   type Unreadable,
+  unescaped,
 } from "./entry.ts";
 
 const QUOTED = String.raw`"([^"\\]*(?:\\.[^"\\]*)*)"`;
-/** A client chooses its user name, but a quote in it is escaped, so it cannot forge this. */
-const TIME = /\s\[([^[\]]{1,40})\]\s+(?=")/;
+/** A client chooses its user name, but a quote in it is escaped, so it cannot forge this. A process id or the host may follow. */
+const TIME = /\s\[([^[\]]{1,40})\]\s+(?:\d+\s+|((?:[\w-]+\.)+[a-z]+)\s+){0,2}(?=")/i;
 const REST = new RegExp(
-  String.raw`^${QUOTED}\s+(\d{3}|-)\s+(?:\d+|-)(?:\s+${QUOTED}\s+${QUOTED}(?:\s+${QUOTED})?)?(\s.*)?$`,
+  String.raw`^${QUOTED}\s+(\d{3}|-)\s+(?:\d+|-)(?:(?:\s+[\d.]+){0,4}\s+${QUOTED}\s+${QUOTED}(?:\s+${QUOTED})?)?((?:\s|(?<=")\w+=).*)?$`,
   "s",
 );
-const REQUEST_LINE = /^([A-Za-z][\w-]{0,31}) (.+?)(?: (HTTP\/\d(?:\.\d)?))?$/s;
-const COMMON_TIME = /^(\d\d?)\/([a-z]{3})\/(\d{4}):(\d\d:\d\d:\d\d(?:\.\d+)?)(?: ([+-]\d{4}))?$/i;
-const MONTHS = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"];
-const ESCAPE = /(?:\\x[0-9a-f]{2})+|\\u[0-9a-f]{4}|\\./gi;
-const LETTER_ESCAPES: Record<string, string> = { b: "\b", f: "\f", n: "\n", r: "\r", t: "\t", v: "\v" };
+const HOST_NAME = /^(?:[\w-]+\.)+[a-z][\w-]*(?::\d+)?$/i;
+const USER_AGENT = /^[a-z][\w-]*\/\d/i;
 
 const NOT_A_LOG_LINE: Unreadable = { cause: "it is not in the common or combined log format" };
 const CUT_SHORT: Unreadable = { cause: "it starts as a log line, but is cut short or has other fields" };
-const NOT_HTTP: Unreadable = { cause: "the client sent nothing, or something other than HTTP" };
+const UNCLEAR_CLIENT: Unreadable = {
+  cause: "it is unclear which field is the client's address. Give --format",
+};
+const UNCLEAR_AGENT: Unreadable = {
+  cause: "the User-Agent is not where the combined format has it. Give --format",
+};
+
+export interface AccessLogMemory {
+  /** Whether a line began with a host's name, so that an address in that place is a host too. */
+  hasVirtualHosts?: boolean;
+}
 
 /** `site` supplies the scheme and host where the line has none. */
-export function readAccessLine(line: string, site: string): LoggedRequest | Unreadable {
+export function readAccessLine(
+  line: string,
+  site: string,
+  memory: AccessLogMemory = {},
+): LoggedRequest | Unreadable {
   const stamp = TIME.exec(line);
-  const who = stamp && peersOf(line.slice(0, stamp.index));
-  if (!stamp || !who) return NOT_A_LOG_LINE;
+  if (!stamp) return NOT_A_LOG_LINE;
+  const who = peersOf(line.slice(0, stamp.index), site, memory);
+  if ("cause" in who) return who;
+  const host = who.host ?? stamp[2];
   const time = timeOf(stamp[1] ?? "");
   if (Number.isNaN(time)) return BAD_TIME;
   const rest = REST.exec(line.slice(stamp.index + stamp[0].length));
   if (!rest) return CUT_SHORT;
-  const [, requestLine = "", status, referer, userAgent, forwardedFor, tail] = rest;
+  const [, requestLine = "", status, referer, userAgent, last, tail] = rest;
+  const forwardedFor = who.forwardedFor ?? last;
   // Half of the combined format would otherwise pass for a client with no User-Agent.
   if (userAgent === undefined && tail?.trimStart().startsWith('"')) return CUT_SHORT;
+  const isMisplaced =
+    userAgent === undefined
+      ? tail?.includes('"Mozilla/')
+      : /^(?:-?$|https?:)/.test(userAgent) &&
+        (USER_AGENT.test(referer ?? "") || last?.startsWith("Mozilla/"));
+  if (isMisplaced) return UNCLEAR_AGENT;
   const [, method, target = "", version = "HTTP/0.9"] = REQUEST_LINE.exec(unescaped(requestLine)) ?? [];
   if (!method) return NOT_HTTP;
   const fault = targetFault(target);
@@ -59,10 +82,10 @@ export function readAccessLine(line: string, site: string): LoggedRequest | Unre
   if (!headers) return BAD_HEADER;
 
   const records: Detail[] = userAgent === undefined ? ["time"] : ["time", "referer", "user agent"];
-  if (who.host) records.push("host");
+  if (host) records.push("host");
   if (canonicalAddress(who.client)) records.push("address");
   return {
-    url: wholeUrl(target, who.host ? siteOf(who.host, site) : site),
+    url: wholeUrl(target, host ? siteOf(host, site) : site),
     method: method.toUpperCase(),
     headers,
     cf: { clientIp: who.client, httpProtocol: protocolOf(version) },
@@ -72,13 +95,41 @@ export function readAccessLine(line: string, site: string): LoggedRequest | Unre
   };
 }
 
+interface Peers {
+  client: string;
+  host?: string | undefined;
+  forwardedFor?: string | undefined;
+}
+
 /** Reads `[host] client ident user`. A user's name may hold spaces, and the client may be a chain of addresses. */
-function peersOf(text: string): { host?: string; client: string } | undefined {
+function peersOf(text: string, site: string, memory: AccessLogMemory): Peers | Unreadable {
+  // Elastic Beanstalk puts X-Forwarded-For in brackets after the peer.
+  const [, peer = "", forwardedFor] = /^(\S+) \(([^()]*)\) \S+ /.exec(text) ?? [];
+  if (canonicalAddress(peer)) return { client: peer, forwardedFor };
   const words = text.trim().replaceAll(", ", ",").split(/\s+/);
   const [first = "", second = "", third] = words.slice(0, 3).map((word) => word.split(",", 1)[0]);
-  if (third === undefined) return undefined;
-  if (second === "-" || words.length === 3) return { client: first };
-  return third === "-" ? { host: first, client: second } : undefined;
+  if (third === undefined || (second !== "-" && third !== "-" && words.length > 3)) return NOT_A_LOG_LINE;
+  const [firstIsAddress, secondIsAddress] = [first, second].map(canonicalAddress);
+
+  if (firstIsAddress && !secondIsAddress) {
+    // Where the ident should be, lighttpd and others write the host.
+    if (HOST_NAME.test(second)) return { client: first, host: second };
+    return second === "-" || words.length === 3 ? { client: first } : UNCLEAR_CLIENT;
+  }
+  if (firstIsAddress) {
+    // Two addresses may as well be a proxy and its client, in either order.
+    const isHost = memory.hasVirtualHosts || /:(?:80|443)$/.test(first) || site.endsWith(`//${first}`);
+    return isHost ? { host: first, client: second } : UNCLEAR_CLIENT;
+  }
+  if (secondIsAddress) {
+    if (first === "-") return { client: second };
+    if (!/^[\w.*-]+(?::\d+)?$/.test(first)) return UNCLEAR_CLIENT;
+    memory.hasVirtualHosts = true;
+    return { host: first, client: second };
+  }
+  // The server logs its clients by name, or has none to log.
+  if (/\d\.\d+\.\d+\.\d+(?:\s|$)/.test(text)) return UNCLEAR_CLIENT;
+  return second === "-" || words.length === 3 ? { client: first } : { host: first, client: second };
 }
 
 /** The logged port is the server's own. Only the two usual ones say how the visitor came. */
@@ -86,21 +137,4 @@ function siteOf(virtualHost: string, site: string): string {
   const [, host, port] = /^(.*?)(?::(\d+))?$/s.exec(virtualHost) ?? [];
   const scheme = port === "80" ? "http" : port === "443" ? "https" : site.slice(0, site.indexOf(":"));
   return `${scheme}://${host}`;
-}
-
-function timeOf(text: string): number {
-  const [, day, name = "", year, clock, zone = "Z"] = COMMON_TIME.exec(text) ?? [];
-  if (!day) return isoTime(text);
-  const month = String(MONTHS.indexOf(name.toLowerCase()) + 1);
-  return isoTime(`${year}-${month.padStart(2, "0")}-${day.padStart(2, "0")}T${clock}${zone}`);
-}
-
-/** nginx writes `\xHH`, or JSON's escapes if told to. Apache also writes `\"`, `\\` and C's letters. */
-function unescaped(text: string): string {
-  return text.replace(ESCAPE, (found) => {
-    const kind = found.charAt(1);
-    if (found.length === 2) return LETTER_ESCAPES[kind] ?? ('"\\/'.includes(kind) ? kind : found);
-    const hex = found.replace(/\\./g, "");
-    return kind === "u" ? String.fromCharCode(Number.parseInt(hex, 16)) : Buffer.from(hex, "hex").toString();
-  });
 }

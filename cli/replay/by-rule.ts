@@ -4,7 +4,7 @@ import { OUTCOMES } from "../../worker/trace/runner.ts";
 import { Groups, type Replayed } from "./groups.ts";
 import type { RuleResults } from "./wire.ts";
 
-const STOPS = ["block", "challenge", "rate-limit"];
+const STOPS = ["block", "challenge", "rate-limit", "respond"];
 
 /** What one config does to a log, rule by rule. */
 export function tallyByRule(config: Config, maxSamples: number) {

@@ -6,11 +6,11 @@ import {
   BAD_HEADER,
   BAD_TIME,
   type Detail,
-  isoTime,
   type LoggedRequest,
   loggedHeaders,
   protocolOf,
   targetFault,
+  timeOf,
   type Unreadable,
 } from "./entry.ts";
 
@@ -28,18 +28,23 @@ const FIELDS_OF: [Detail, string[]][] = [
   ["bot signals", ["BotScore", "VerifiedBotCategory"]],
 ];
 const FROM_CACHE = ["hit", "stale", "updating"];
+/** By name and by number. */
+const VISITS = ["eyeball", "1", "orangeToOrange", "9", "unknown"];
+const SUBREQUEST: Unreadable = { cause: "a Worker or Cloudflare itself made the request", notAVisit: true };
 const NO_TARGET: Unreadable = { cause: "the JSON has neither ClientRequestURI nor ClientRequestPath" };
 const NO_METHOD: Unreadable = { cause: "the JSON has no ClientRequestMethod" };
 
 export function readLogpushRecord(value: unknown, site: string): LoggedRequest | Unreadable {
   const record = asObject(value);
+  if (!isVisit(record)) return SUBREQUEST;
   const target = asText(record.ClientRequestURI) ?? joinedTarget(record);
   if (target === undefined) return NO_TARGET;
   const method = asText(record.ClientRequestMethod)?.toUpperCase();
   if (!method || !/^[\w-]+$/.test(method)) return NO_METHOD;
   const fault = targetFault(target);
   if (fault) return fault;
-  const time = timeOf(record.EdgeStartTimestamp ?? record.Datetime ?? record.EdgeEndTimestamp);
+  const stamp = record.EdgeStartTimestamp ?? record.Datetime ?? record.EdgeEndTimestamp ?? undefined;
+  const time = stamp === undefined ? undefined : timeOf(String(asNumber(stamp) ?? asText(stamp)));
   if (Number.isNaN(time)) return BAD_TIME;
   const headers = loggedHeaders(headersIn(record));
   if (!headers) return BAD_HEADER;
@@ -71,15 +76,12 @@ function joinedTarget({ ClientRequestPath, ClientRequestQuery }: JsonObject): st
   return path && path + query;
 }
 
-/** RFC 3339, or Unix time in seconds or any of their thousandths down to nanoseconds. */
-function timeOf(value: unknown): number | undefined {
-  if (value === undefined || value === null) return undefined;
-  let time = asNumber(value);
-  if (time === undefined) return isoTime(asText(value) ?? "");
-  if (!(time >= 0 && time < 1e20)) return Number.NaN;
-  if (time < 1e11) return time * 1000;
-  while (time >= 1e14) time /= 1000;
-  return Math.round(time);
+/** A Worker's own fetches, and Cloudflare's, are logged beside the visits that caused them. */
+function isVisit({ ClientRequestSource, WorkerSubrequest, ParentRayID }: JsonObject): boolean {
+  if (WorkerSubrequest === true || WorkerSubrequest === "true") return false;
+  const source = asText(ClientRequestSource) ?? asNumber(ClientRequestSource);
+  if (source) return VISITS.includes(String(source));
+  return /^0*$/.test(asText(ParentRayID) ?? "");
 }
 
 function textPairs(value: unknown): [string, string][] {

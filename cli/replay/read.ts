@@ -3,11 +3,10 @@ import { pipeline } from "node:stream";
 import { createGunzip } from "node:zlib";
 import { streamValues } from "../json-stream.ts";
 import { asObject, asText } from "../loose-json.ts";
-import { decodeText, readLines } from "../text.ts";
-import { readAccessLine } from "./access-log.ts";
-import type { Entry, LoggedRequest, Unreadable } from "./entry.ts";
+import { decoderFor, decodeText, readLines } from "../text.ts";
+import type { Entry, Unreadable } from "./entry.ts";
+import { ANY_FORMAT, type LogFile, readLine, readValue } from "./formats.ts";
 import { readHarEntry } from "./har.ts";
-import { readLogpushRecord } from "./logpush.ts";
 
 type Bytes = AsyncIterable<Uint8Array>;
 
@@ -15,27 +14,35 @@ const HEAD_BYTES = 4096;
 const MAX_LINE_LENGTH = 2 ** 20;
 const TOO_LONG: Unreadable = { cause: "it is longer than 1 MB" };
 const BARE_CR: Unreadable = { cause: "it holds a CR with no LF. Save the file with LF or CRLF line ends" };
-const NOT_JSON: Unreadable = { cause: "it starts as JSON, but is cut short or malformed" };
+const HAS_NUL: Unreadable = {
+  cause: "it holds NUL bytes, as UTF-16 with no byte-order mark does. Save the file as UTF-8",
+};
 
 /** By the hex of their first bytes. */
 const OTHER_ARCHIVES = { "28b52ffd": "zstd", "425a68": "bzip2", fd377a585a: "xz", "504b0304": "zip" };
 
 /** Throws, with the cause, if the file as a whole cannot be read any further. */
-export async function* readEntries(file: Bytes, site: string): AsyncGenerator<Entry> {
-  const { head, bytes } = await decompressed(file);
-  // Dropping the zero bytes and the mark is enough to recognise a format in UTF-16.
-  const start = head.toString("latin1").replace(/[\0\x80-\xff]/g, "");
-  const path = documentPath(start.trimStart());
+export async function* readEntries(input: Bytes, site: string, format = ANY_FORMAT): AsyncGenerator<Entry> {
+  const { head, bytes } = await decompressed(input);
+  const file: LogFile = { site };
+  const path = documentPath(decoderFor(head).decode(head).trimStart());
   if (path === undefined) {
     for await (const { number, text } of readLines(bytes, MAX_LINE_LENGTH)) {
       const line = text?.trim();
-      if (line !== "") yield { position: number, read: readLine(line, site), text: line ?? "" };
+      const read =
+        line === undefined ? TOO_LONG : line.includes("\r") ? BARE_CR : readLine(line, format, file);
+      if (read)
+        yield {
+          position: number,
+          read: "cause" in read && line?.includes("\0") ? HAS_NUL : read,
+          text: line ?? "",
+        };
     }
     return;
   }
   let position = 0;
   for await (const value of streamValues(decodeText(bytes), path)) {
-    const read = path === HAR_ENTRIES ? readHarEntry(value) : readLogpushRecord(value, site);
+    const read = path === HAR_ENTRIES ? readHarEntry(value) : readValue(value, format, file);
     const text =
       "cause" in read ? (asText(asObject(asObject(value).request).url) ?? JSON.stringify(value)) : "";
     yield { position: ++position, read, text };
@@ -48,21 +55,9 @@ const HAR_ENTRIES = "$.log.entries.*";
 function documentPath(start: string): string | undefined {
   if (/^\[\s*[{\]]/.test(start)) return "$.*";
   if (!start.startsWith("{")) return undefined;
-  if (/"log"\s*:\s*\{/.test(start) && !start.includes('"ClientRequest')) return HAR_ENTRIES;
+  if (/"log"\s*:\s*\{\s*"(?:version|creator|browser|pages|entries|comment|_\w+)"/.test(start))
+    return HAR_ENTRIES;
   return /^\{[ \t]*[\r\n]\s*"/.test(start) ? "$" : undefined;
-}
-
-function readLine(line: string | undefined, site: string): LoggedRequest | Unreadable {
-  if (line === undefined) return TOO_LONG;
-  if (line.includes("\r")) return BARE_CR;
-  if (!line.startsWith("{")) return readAccessLine(line, site);
-  let record: unknown;
-  try {
-    record = JSON.parse(line);
-  } catch {
-    return NOT_JSON;
-  }
-  return readLogpushRecord(record, site);
 }
 
 async function decompressed(file: Bytes): Promise<{ head: Buffer; bytes: Bytes }> {

@@ -35,17 +35,21 @@ export function renderChanges(summary: Summary, { changed, changes }: ChangeResu
 }
 
 function framed(
-  { requests, from, to, otherHosts, unreadable, notes }: Summary,
+  { requests, from, to, otherHosts, notVisits, unreadable, notes }: Summary,
   blocks: string[][],
 ): string[] {
   const period = from ? `, from ${from} to ${to}` : "";
   const others = otherHosts > 0 ? ` Left out ${counted(otherHosts, "request")} for other hosts.` : "";
+  const own =
+    notVisits > 0
+      ? ` Left out ${counted(notVisits, "record")} that no visitor made, such as subrequests.`
+      : "";
   const causes = unreadable.causes.flatMap(({ cause, count, samples }) => [
     `${INDENT}${count.toLocaleString("en-US")} because ${cause}`,
     ...samples.map(({ file, line, text }) => `${INDENT}${INDENT}${file}:${line}  ${text}`),
   ]);
   return [
-    [`Replayed ${counted(requests, "request")}${period}.${others}`],
+    [`Replayed ${counted(requests, "request")}${period}.${others}${own}`],
     ...(requests > 0 ? blocks : []),
     causes.length > 0 ? [`${counted(unreadable.count, "unreadable line")}:`, ...causes] : [],
     notes.map((note) => `Note: ${note}`),

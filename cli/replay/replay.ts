@@ -2,7 +2,9 @@
 import { accessSync, constants, createReadStream, statSync } from "node:fs";
 import { messageOf } from "../../worker/util/log.ts";
 import { unreadable } from "../text.ts";
+import { proxyOf } from "./blind-spots.ts";
 import type { Detail, LoggedRequest } from "./entry.ts";
+import type { Format } from "./formats.ts";
 import { kept } from "./groups.ts";
 import { createProgress } from "./progress.ts";
 import { readEntries } from "./read.ts";
@@ -12,24 +14,35 @@ export interface ReplayOptions {
   /** `-` is standard input. */
   files: string[];
   site: string;
+  format: Format;
   /** Empty for all. */
   hosts: string[];
   maxSamples: number;
 }
 
-export interface Account extends Omit<Summary, "notes"> {
+export interface Account extends Summary {
   /** What any of the requests had. */
   recorded: Set<Detail>;
+  /** A private address that passed on requests for others. */
+  behindProxy: string | undefined;
 }
 
 export async function replayLogs(
-  { files, site, hosts, maxSamples }: ReplayOptions,
+  { files, site, format, hosts, maxSamples }: ReplayOptions,
   visit: (request: LoggedRequest, place: Place) => Promise<void>,
 ): Promise<Account> {
   const sizes = files.map(sizeOf);
   const progress = createProgress(process.stderr, sizes.includes(undefined) ? undefined : sum(sizes));
   const causes = new Map<string, Summary["unreadable"]["causes"][number]>();
-  const account = { requests: 0, otherHosts: 0, errors: [] as string[], recorded: new Set<Detail>() };
+  const account = {
+    requests: 0,
+    otherHosts: 0,
+    notVisits: 0,
+    notes: [] as string[],
+    errors: [] as string[],
+    recorded: new Set<Detail>(),
+  };
+  let behindProxy: string | undefined;
   let [bytes, from, to] = [0, Number.POSITIVE_INFINITY, Number.NEGATIVE_INFINITY];
 
   async function* chunksOf(file: string) {
@@ -43,7 +56,7 @@ export async function replayLogs(
   /** A file that breaks off is an error, but what came before the break still counts. */
   async function* entriesOf(file: string) {
     try {
-      yield* readEntries(chunksOf(file), site);
+      yield* readEntries(chunksOf(file), site, format);
     } catch (error) {
       account.errors.push(unreadable(nameOf(file), { message: causeOf(error) }).message);
     }
@@ -56,12 +69,21 @@ export async function replayLogs(
   }
 
   for (const file of files) {
+    let isText = true;
     for await (const { position, read, text } of entriesOf(file)) {
       const place = { file: nameOf(file), line: position };
-      if ("cause" in read) noteUnreadable(read.cause, place, text);
+      if (isText && (text || ("url" in read ? read.url : "")).includes("\ufffd")) {
+        isText = false;
+        account.notes.push(
+          `${place.file}:${position} is not valid UTF-8. Such bytes are read as U+FFFD, as a Worker reads them.`,
+        );
+      }
+      if ("cause" in read && read.notAVisit) account.notVisits++;
+      else if ("cause" in read) noteUnreadable(read.cause, place, text);
       else if (hosts.length > 0 && !hosts.includes(hostOf(read.url))) account.otherHosts++;
       else {
         account.requests++;
+        behindProxy ??= proxyOf(read);
         for (const detail of read.records) account.recorded.add(detail);
         [from, to] = [Math.min(from, read.time ?? from), Math.max(to, read.time ?? to)];
         await visit(read, place);
@@ -73,6 +95,7 @@ export async function replayLogs(
   const byCause = [...causes.values()].sort((a, b) => b.count - a.count);
   return {
     ...account,
+    behindProxy,
     ...(from <= to && { from: new Date(from).toISOString(), to: new Date(to).toISOString() }),
     unreadable: { count: sum(byCause.map(({ count }) => count)), causes: byCause },
   };

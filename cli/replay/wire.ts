@@ -31,6 +31,8 @@ export interface Summary {
   to?: string | undefined;
   /** Requests for other hosts than `--host` names. */
   otherHosts: number;
+  /** Lines that no visitor made: a Worker's subrequests, and a server's own messages. */
+  notVisits: number;
   unreadable: {
     count: number;
     causes: { cause: string; count: number; samples: (Place & { text: string })[] }[];
