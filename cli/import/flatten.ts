@@ -22,7 +22,9 @@ export function flatten(exported: readonly Ruleset[]): Imported[] {
 
   function add(rule: JsonObject, original: JsonObject, within: Ruleset[]): Imported {
     const id = uniqueId(asText(rule.id) ?? asText(rule.ref) ?? `rule-${imported.length + 1}`);
-    const entry: Imported = { id, rule: { ...rule, id }, original, within, fate: "kept", notes: [] };
+    const { record = original, notes = [] } = within.at(-1)?.drafts?.get(original) ?? {};
+    const entry: Imported = { id, rule: { ...rule, id }, original: record, within, fate: "kept", notes: [] };
+    for (const [fate, text] of notes) note(entry, fate, text);
     imported.push(entry);
     return entry;
   }
@@ -46,8 +48,9 @@ export function flatten(exported: readonly Ruleset[]): Imported[] {
   const executed = new Set(
     rulesets.flatMap(({ rules = [] }) => rules.flatMap((rule) => executedId(rule) ?? [])),
   );
-  // An account's rules run before a zone's, and a ruleset that is executed runs there and nowhere else.
-  const rank = ({ kind, id = "" }: Ruleset) => (kind === "root" ? 0 : executed.has(id) ? 2 : 1);
+  // IP Access rules run first, then an account's rules, then a zone's. A ruleset that is executed runs only there.
+  const rank = ({ kind, id = "" }: Ruleset) =>
+    kind === "first" ? -1 : kind === "root" ? 0 : executed.has(id) ? 2 : 1;
   for (const ruleset of rulesets.toSorted((a, b) => rank(a) - rank(b))) {
     const { id, name, kind, phase, rules } = ruleset;
     if (visited.has(ruleset)) continue;

@@ -4,6 +4,13 @@ import type { Ruleset } from "./export.ts";
 /** What became of a rule. One that is left out is written as a comment. */
 export type Fate = "kept" | "changed" | "disabled" | "left-out";
 
+/** A rule that was written to stand for a record of an older product. */
+export interface Drafted {
+  rule: JsonObject;
+  record: JsonObject;
+  notes: [Fate, string][];
+}
+
 /** One rule of the export, or a ruleset that has none to give, on its way into the config. */
 export interface Imported {
   /** Unique among all. */

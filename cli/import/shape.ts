@@ -8,7 +8,7 @@ import {
   describeProblem,
 } from "../../worker/config/problems.ts";
 import { PHASES, possiblePhases, ruleSchema } from "../../worker/config/rules.ts";
-import { asObject, isObject, type JsonObject } from "../loose-json.ts";
+import { asObject, asText, isObject, type JsonObject } from "../loose-json.ts";
 import { type Imported, note, phaseOf } from "./imported.ts";
 
 const ACTIONS: unknown[] = ruleSchema.options.flatMap(({ entries: { action } }) =>
@@ -58,7 +58,14 @@ export function tidy(imported: Imported): void {
   if (phase !== undefined && !KNOWN_PHASES.includes(phase))
     note(imported, "left-out", `Merlon has no phase ${phase}`);
   else if (action !== undefined && !ACTIONS.includes(action))
-    note(imported, "left-out", `Merlon has no action ${action}`);
+    note(imported, "left-out", `Merlon has no action ${asText(action) ?? JSON.stringify(action)}`);
+  // Cloudflare's settings share only the action's name with Merlon's.
+  else if (action === "set_config")
+    note(
+      imported,
+      "left-out",
+      `Merlon has no setting ${Object.keys(asObject(action_parameters)).join(" or ")}`,
+    );
 }
 
 const isEmpty = (value: unknown) => isObject(value) && Object.keys(value).length === 0;

@@ -28,6 +28,15 @@ export function comment(text: string): string[] {
 }
 
 export const pair = (name: string, value: unknown) => `${key(name)} = ${inline(value)}`;
+
+/** One item a line, where they do not fit on one. */
+export function longArray(name: string, items: unknown[]): string {
+  const line = pair(name, items);
+  return line.length <= WIDTH
+    ? line
+    : `${key(name)} = [\n${items.map((item) => `  ${inline(item)},\n`).join("")}]`;
+}
+
 const key = (name: string) => (/^[\w-]+$/.test(name) ? name : escaped(name));
 const escaped = (text: string) => printable(JSON.stringify(text));
 

@@ -6,6 +6,7 @@ import { Engine } from "../../worker/engine/engine.ts";
 import { type Runtime, reviewDeployment } from "../../worker/policy/review.ts";
 import { compilePolicy } from "../../worker/policy/snapshot.ts";
 import { UserError } from "../command.ts";
+import { emptyListWarnings, type ListFile } from "../config/list-file.ts";
 import { asObject, asText, type JsonObject } from "../loose-json.ts";
 import { loadEngineModule } from "../package.ts";
 import { type Imported, isWritten, note } from "./imported.ts";
@@ -39,7 +40,12 @@ export function noteMissingLists(imported: Imported, supplied: readonly string[]
 }
 
 /** `settings` is the rest of the config. Rules that were exported disabled are tried too, to warn of what they would meet. */
-export function verify(all: readonly Imported[], settings: JsonObject, runtime: Runtime): void {
+export function verify(
+  all: readonly Imported[],
+  settings: JsonObject,
+  lists: Map<string, ListFile>,
+  runtime: Runtime,
+): void {
   const written = all.filter(isWritten);
   const ruleAt = ({ path: [section, index] }: ConfigProblem) =>
     section === "rules" && typeof index === "number" ? written[index] : undefined;
@@ -49,7 +55,8 @@ export function verify(all: readonly Imported[], settings: JsonObject, runtime: 
     const rules = written.map(({ rule, fate }) => ({ ...rule, enabled: fate !== "disabled" }));
     try {
       const config = parseConfig({ ...settings, rules });
-      const warnings = reviewDeployment(compilePolicy(config, new Engine(loadEngineModule(), 0)), runtime);
+      const policy = compilePolicy(config, new Engine(loadEngineModule(), 0));
+      const warnings = [...reviewDeployment(policy, runtime), ...emptyListWarnings(lists, config, policy)];
       for (const warning of warnings) {
         const imported = ruleAt(warning);
         if (imported) note(imported, "changed", describeWithin(warning));

@@ -67,7 +67,7 @@ function whyAbsent(fields: string[], { runtime, neverSupplied }: Deployment): st
 
 function substitutes(fields: string[], { runtime }: Deployment): string {
   const [, test] = SUBSTITUTES.find(([field]) => fields.some((each) => field.test(each))) ?? [];
-  return test && runtime === "cloudflare" ? ` A Worker can use \`${test}\` in its place.` : "";
+  return test && runtime === "cloudflare" ? ` (a Worker that cannot see it can use \`${test}\` instead)` : "";
 }
 
 /** As `missingFields`, for a value expression that reads these fields. `soleKey` is for one that alone tells clients apart. */
@@ -104,7 +104,7 @@ export function missingFields(
     return {
       fields,
       severity: rule.blocks && (outcome === "always" || outcome === "wider") ? "error" : "warning",
-      message: `This rule reads ${whyAbsent(fields, deployment)}, so ${OUTCOMES[outcome]}.${substitutes(fields, deployment)}`,
+      message: `This rule reads ${whyAbsent(fields, deployment)}${substitutes(fields, deployment)}, so ${OUTCOMES[outcome]}.`,
     };
   });
 }

@@ -103,11 +103,9 @@ describe("merlon import", () => {
     const { status, stdout, stderr } = await importing(sets);
     expect(status).toBe(0);
     expect(stderr).toContain(
-      "polish: left out\n    Merlon has no phase http_config_settings.\nRead 2 rules: 1 kept, 1 left out.",
+      "polish: left out\n    Merlon has no setting polish.\nRead 2 rules: 1 kept, 1 left out.",
     );
-    expect(stdout).toContain(
-      '# LEFT OUT: Merlon has no phase http_config_settings.\n# [[rules]]\n# id = "polish"',
-    );
+    expect(stdout).toContain('# LEFT OUT: Merlon has no setting polish.\n# [[rules]]\n# id = "polish"');
     const strict = await importing(sets, ["--strict", "--json"]);
     expect(strict.status).toBe(1);
     expect(JSON.parse(strict.stdout)).toMatchObject({
