@@ -22,6 +22,11 @@ export function keepMeaning(imported: Imported, runtime: Runtime): void {
       changed(
         'Cloudflare replaces Accept-Encoding before a Worker sees it. The rule gets the value that Cloudflare reports for the client, which may be tidied, and "br, gzip" if it reports none',
       );
+    const key = /\.headers\s*[[,]\s*"([\w-]*[A-Z][\w-]*)"/.exec(expression)?.[1];
+    if (key)
+      changed(
+        `the keys of the header map are in lower case, so none is "${key}". Write "${key.toLowerCase()}"`,
+      );
     return withNumbersAsText(withLowerCaseNames(expression, changed), isFilter);
   });
 
@@ -89,7 +94,9 @@ function withNumbersAsText(expression: string, isFilter: boolean): string {
 function keepRoute(parameters: JsonObject, changed: (text: string) => void): void {
   const [header, server] = [parameters.host_header, asObject(parameters.origin).host];
   if (header === server) return;
+  if (server !== undefined) parameters.resolve_override = true;
+  const fallback = header === undefined ? "the site's own server" : header;
   changed(
-    `a Worker's Host header names the server that it connects to, here ${server ?? "the one in its own zone"}`,
+    `a Worker can send one name as Host and connect to another only if both are in its own zone. Otherwise the request goes to ${fallback}`,
   );
 }

@@ -35,6 +35,7 @@ const WHOLE_LINE_COMMENT =
   /^\s*(?:"?#(?!N\/A|(?:REF|VALUE|DIV\/0|NUM)!|NAME\?)|```|;+(?:\s|$)|\/\/|sep=.\s*$)/;
 const TRAILING_COMMENT = /\s(?:#|;|\/\/)/;
 const SAMPLE_LINES = 50;
+const MAX_COLUMNS = 1024;
 
 /** Comments are left as blank lines, so that the others keep their numbers. */
 export const linesOf = (text: string) =>
@@ -86,7 +87,8 @@ function separated(text: string, separator: string): Row[] {
   for (let line = 1; ; ) {
     const [, quoted, bare = "", end] = cell.exec(text) ?? [];
     if (/^"[^"]*$/.test(bare)) throw new ListError(line, "a quote on this line is never closed");
-    row.cells.push(quoted?.replaceAll('""', '"') ?? bare);
+    if (row.cells.push(quoted?.replaceAll('""', '"') ?? bare) > MAX_COLUMNS)
+      throw new ListError(line, `a table has at most ${MAX_COLUMNS} columns. Put each entry on its own line`);
     if (quoted?.includes("\n")) line += quoted.split("\n").length - 1;
     if (end === separator) continue;
     rows.push(row);

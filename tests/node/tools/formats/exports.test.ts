@@ -297,7 +297,7 @@ describe("a rule that would mean something else", () => {
       /^changed: .*Accept-Encoding/,
     ],
     ["http_request_origin", ["route", "true", { host_header: "a.example" }], /^changed: .*own zone/],
-    ["http_request_origin", ["route", "true", { origin: { host: "a.example" } }], /^changed: .*Host/],
+    ["http_request_origin", ["route", "true", { origin: { host: "a.example" } }], /^changed: .*own zone/],
     [
       "http_request_origin",
       ["route", "true", { host_header: "a.example", origin: { host: "a.example" } }],
@@ -314,6 +314,11 @@ describe("a rule that would mean something else", () => {
     const cache_key = { custom_key: { query_string: { exclude: { all: true } } } };
     const { rules } = await one("http_request_cache_settings", "set_cache_settings", "true", { cache_key });
     expect(rules[0].action_parameters.cache_key).toEqual({ ...cache_key, forward_query: true });
+  });
+
+  it("connects to the other server under the visitor's Host", async () => {
+    const { rules } = await one("http_request_origin", "route", "true", { origin: { host: "a.example" } });
+    expect(rules[0].action_parameters).toEqual({ origin: { host: "a.example" }, resolve_override: true });
   });
 
   it("joins numbers as the older concat did", async () => {
