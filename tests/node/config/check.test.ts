@@ -70,7 +70,7 @@ describe.each([
   ["a byte-order mark", (text) => `\ufeff${text}`],
   ["CRLF", (text) => text.replaceAll("\n", "\r\n")],
   ["UTF-16", (text) => Buffer.from(`\ufeff${text}`, "utf16le")],
-  ["big-endian UTF-16 with no mark", (text) => Buffer.from(text, "utf16le").swap16()],
+  ["big-endian UTF-16", (text) => Buffer.from(`\ufeff${text}`, "utf16le").swap16()],
 ])("%s", (_, save) => {
   test("changes nothing", () => {
     const toml = `${ORIGIN}contact = "Zoë"\n[[rules]]\naction = "log"\nexpression = """\nssl\nand ssl"""\n`;
@@ -85,6 +85,7 @@ test("bytes that are not UTF-8 are refused by line", () => {
   expect(errorOf(Buffer.from(`${ORIGIN}contact = "Zoë"`, "latin1"))).toContain(
     "merlon.toml:2: this line is not valid UTF-8",
   );
+  expect(errorOf(Buffer.from(ORIGIN, "utf16le"))).toContain("merlon.toml:1: this line is not valid UTF-8");
 });
 
 describe("a field that the deployment lacks", () => {
