@@ -1,11 +1,11 @@
 import * as v from "valibot";
 import type { Lists } from "../engine/rules.ts";
-import { type Item, MAX_ITEM_LENGTH, MAX_LIST_ITEMS, readItem } from "../lists/items.ts";
+import { type Item, MAX_ITEM_LENGTH, MAX_LIST_ITEMS, readItem, type ValueKind } from "../lists/items.ts";
 import { isLoose, kindOfItems, type ListHints, listsIn, requiredKind, type Use } from "../lists/kinds.ts";
 import { redirectStatus } from "./actions.ts";
 import type { ConfigProblem } from "./problems.ts";
 import type { WrittenConfig } from "./schema.ts";
-import { described, flag, listOf, text } from "./values.ts";
+import { described, flag, listOf, text, wholeNumber } from "./values.ts";
 
 const bulkRedirectSchema = v.strictObject({
   source_url: v.pipe(
@@ -29,6 +29,15 @@ export type BulkRedirect = v.InferOutput<typeof bulkRedirectSchema>;
 
 const items = listOf(v.union([text(MAX_ITEM_LENGTH), v.number(), bulkRedirectSchema]), MAX_LIST_ITEMS);
 
+const feedUrl = v.pipe(
+  text(2048),
+  v.check((text) => {
+    const url = /^https?:\/\//i.test(text) ? URL.parse(text) : null;
+    return url !== null && !url.username && !url.password;
+  }, 'must be a URL with no user name, such as "https://lists.example/drop.txt"'),
+);
+const MAX_FEEDS = 32;
+
 const listTable = v.pipe(
   v.strictObject({
     kind: v.optional(
@@ -44,11 +53,27 @@ const listTable = v.pipe(
         "A text, CSV or JSON file, relative to this one. It is read when Merlon is built.",
       ),
     ),
+    url: v.optional(
+      described(feedUrl, "A feed: a file in the same formats, which is fetched while Merlon runs."),
+    ),
+    refresh: v.optional(
+      described(wholeNumber(1, 604_800), "Seconds between fetches of a feed. Default: 3600."),
+    ),
+    steady: v.optional(
+      described(v.boolean(), "False for a feed that may change wholly between two fetches. Default: true."),
+    ),
     column: v.optional(
       described(v.string(), "Which column of a table to read, by its heading, or which key of JSON."),
     ),
   }),
-  v.check((list) => !list.items !== !list.file, "give either `items` or `file`"),
+  v.check(
+    ({ items, file, url }) => [items, file, url].filter(Boolean).length === 1,
+    "give either `items` or `file`, or else `url`",
+  ),
+  v.check(
+    ({ url, refresh, steady }) => url !== undefined || (refresh ?? steady) === undefined,
+    "`refresh` and `steady` are for a list with a `url`",
+  ),
 );
 
 export const listsSchema = v.record(
@@ -56,9 +81,20 @@ export const listsSchema = v.record(
   v.union([items, listTable]),
 );
 
+export interface Feed {
+  url: string;
+  kind: ValueKind;
+  column?: string | undefined;
+  /** Seconds. */
+  refresh: number;
+  /** Whether an answer that differs wildly from the last is refused. */
+  steady: boolean;
+}
+
 export interface ConfigLists {
-  /** What expressions can name. */
+  /** What expressions can name. A feed has no items here. */
   values: Lists;
+  feeds: Map<string, Feed>;
   redirects: Map<string, BulkRedirect[]>;
 }
 
@@ -89,11 +125,28 @@ export function usesOfLists({ rules, routes, waf, beacon }: WrittenConfig): Map<
 }
 
 export function settleLists(written: WrittenConfig, problems: ConfigProblem[]): ConfigLists {
-  const lists: ConfigLists = { values: {}, redirects: new Map() };
+  const lists: ConfigLists = { values: {}, feeds: new Map(), redirects: new Map() };
   const uses = usesOfLists(written);
   for (const [name, list] of Object.entries(written.lists)) {
     const { items, kind } = Array.isArray(list) ? { items: list, kind: undefined } : list;
     const path = ["lists", name];
+    if (!Array.isArray(list) && list.url !== undefined) {
+      const { url, column, refresh = 3600, steady = true } = list;
+      const use = uses.get(name);
+      const settled = kind ?? (isLoose(use) ? "string" : requiredKind({ use }));
+      const message =
+        settled === undefined
+          ? 'give this feed a `kind`, such as "ip", since no rule says what it holds'
+          : settled === "redirect"
+            ? "a feed cannot hold redirects"
+            : lists.feeds.size >= MAX_FEEDS && `there may be ${MAX_FEEDS} feeds at most`;
+      if (message) problems.push({ path, message });
+      else {
+        lists.values[name] = { kind: settled as ValueKind, items: [] };
+        lists.feeds.set(name, { url, kind: settled as ValueKind, column, refresh, steady });
+      }
+      continue;
+    }
     if (items === undefined) {
       const hint = "Give `items`, or build with `merlon check --emit`.";
       problems.push({ path, message: "a Worker cannot read files", hint });

@@ -17,7 +17,7 @@ const MAX_REMEMBERED = 1024;
 
 // A secret pasted or piped in often ends in a line break, which no header can carry.
 const adminToken = (env: Env) => env.MERLON_ADMIN_TOKEN?.trim();
-const readToken = (env: Env) => (env.MERLON_READ_TOKEN as string | undefined)?.trim();
+const readToken = (env: Env) => env.MERLON_READ_TOKEN?.trim();
 
 export const hasTokens = (env: Env) => Boolean(adminToken(env) || readToken(env));
 

@@ -1,8 +1,5 @@
-// The live rules, and the playground. Nothing here touches a live counter, the analytics or an origin.
-import { HTTPException } from "hono/http-exception";
+// The rules in force, and the playground. Nothing here touches a live counter, the analytics or an origin.
 import * as v from "valibot";
-import { explainIssues } from "../config/explain.ts";
-import { describeProblem } from "../config/problems.ts";
 import { text } from "../config/values.ts";
 import type { Exchange } from "../pipeline/exchange.ts";
 import { listLists, listRules } from "../trace/catalogue.ts";
@@ -12,10 +9,10 @@ import { offlineRequest, requestEntries } from "../trace/request.ts";
 import { createRunner } from "../trace/runner.ts";
 import { type TraceParts, traceOf } from "../trace/trace.ts";
 import type { CheckAnswer, RulesAnswer, TraceAnswer } from "../trace/wire.ts";
-import { readAtMost } from "./reports.ts";
+import { degraded } from "../util/log.ts";
+import { readJson } from "./json.ts";
 import { newRoutes, type Routes } from "./routes.ts";
 
-const MAX_REQUEST_BYTES = 256 * 1024;
 /** Four times what Cloudflare allows. */
 const expression = text(16_384);
 
@@ -26,14 +23,22 @@ const traceSchema = v.strictObject({
 });
 
 export function rulesRoutes({ module, ...parts }: TraceParts & { module: WebAssembly.Module }): Routes {
-  const { config, policy } = parts;
-  const drafts = createDrafts(config, module);
+  const { config, policy, live } = parts;
+  const drafts = createDrafts(config, module, policy.lists);
   // A draft may read the body even if no live rule does.
   const pipeline = { ...parts, policy: { ...policy, inspectsBody: true } };
 
+  /** If the log cannot be read, what this isolate last knew is what it acts on. */
+  const catchUp = ({ env }: Exchange) => live?.log.sync(env).catch((error) => degraded("live-log", error));
+
   return newRoutes()
-    .get("/rules", (c) => {
-      const listed = { rules: listRules(config), phases: titledPhases(config), lists: listLists(config) };
+    .get("/rules", async (c) => {
+      await catchUp(c.var.exchange);
+      const listed = {
+        rules: listRules(config, live?.state.at(Date.now()).rules?.rules),
+        phases: titledPhases(config),
+        lists: listLists(config),
+      };
       return c.json({ ...listed, ...drafts.vocabulary() } satisfies RulesAnswer);
     })
     .post("/rules/check", async (c) => {
@@ -46,29 +51,9 @@ export function rulesRoutes({ module, ...parts }: TraceParts & { module: WebAsse
       // The admin host serves no site, so a bare path cannot mean one there.
       const site = config.admin.host === undefined ? `${facts.scheme}://${facts.authority}` : undefined;
       const request = offlineRequest(typed, site);
+      await catchUp(c.var.exchange);
       const run = await createRunner(pipeline)(request);
       const draft = expression === undefined ? undefined : drafts.evaluate(expression, run.exchange?.facts);
       return c.json({ trace: traceOf(parts, request, run), draft } satisfies TraceAnswer);
     });
-}
-
-async function readJson<Schema extends v.GenericSchema>(
-  { body }: Exchange,
-  schema: Schema,
-): Promise<v.InferOutput<Schema>> {
-  const json = await readAtMost(body, MAX_REQUEST_BYTES);
-  if (json === undefined) throw refusal(413, "The request is larger than 256 KB.");
-  let input: unknown;
-  try {
-    input = JSON.parse(json);
-  } catch {
-    throw refusal(400, "The request is not valid JSON.");
-  }
-  const result = v.safeParse(schema, input, { abortEarly: true });
-  if (result.success) return result.output;
-  throw refusal(400, explainIssues(schema, input, result.issues).map(describeProblem).join("\n"));
-}
-
-function refusal(status: 400 | 413, error: string): HTTPException {
-  return new HTTPException(status, { res: Response.json({ error }) });
 }

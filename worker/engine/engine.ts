@@ -9,13 +9,22 @@ export interface Instance {
 }
 
 /** Runs synchronous work on a compiled program. Nothing that it is handed may be kept afterwards. */
-export type LoadedRules = <Result>(work: (rules: Rules) => Result) => Result;
+export interface LoadedRules {
+  <Result>(work: (rules: Rules) => Result): Result;
+  /** Says that no new request will use it, so that its Wasm memory can be given back. */
+  retire(): void;
+}
+
+/** Requests that began on a retired program still need it. Past this many, the oldest is freed, and compiled again if it is used. */
+const MAX_RETIRED = 3;
 
 /** Outlives every program that is loaded into it, and replaces its instance after a trap. */
 export class Engine {
   readonly #module: WebAssembly.Module;
   readonly #cacheBytes: number;
   #instance: Instance | undefined;
+  /** Each frees one retired program, oldest first. */
+  readonly #retired = new Set<(instance: Instance) => void>();
 
   constructor(module: WebAssembly.Module, cacheBytes: number) {
     this.#module = module;
@@ -38,13 +47,34 @@ export class Engine {
   load(program: RuleProgram): LoadedRules {
     let home: Instance | undefined;
     let rules: Rules | undefined;
-    const loaded: LoadedRules = (work) =>
+    let isRetired = false;
+    const free = (instance: Instance) => {
+      if (instance === home) rules?.free();
+      [rules, home] = [undefined, undefined];
+    };
+    const loaded = <Result>(work: (rules: Rules) => Result) =>
       this.run((instance) => {
-        if (!rules || instance !== home) [rules, home] = [new Rules(instance.wasm, program), instance];
+        if (!rules || instance !== home) {
+          [rules, home] = [new Rules(instance.wasm, program), instance];
+          if (isRetired) this.#retire(free, instance);
+        }
         return work(rules);
       });
+    const retire = () => {
+      isRetired = true;
+      this.run((instance) => this.#retire(free, instance));
+    };
     loaded(() => {});
-    return loaded;
+    return Object.assign(loaded, { retire });
+  }
+
+  #retire(free: (instance: Instance) => void, instance: Instance): void {
+    this.#retired.delete(free);
+    this.#retired.add(free);
+    const [oldest] = this.#retired;
+    if (this.#retired.size <= MAX_RETIRED || !oldest) return;
+    this.#retired.delete(oldest);
+    oldest(instance);
   }
 
   #start(): Instance {

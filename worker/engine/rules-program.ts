@@ -1,11 +1,14 @@
 // Compiling a whole program, and reading its results.
 import type { Bindings, Wasm } from "../../wasm/pkg/engine.js";
+import type { LiveLists } from "./live-lists.ts";
 import { type ListKind, type Problem, takeProblem } from "./rules-check.ts";
 
 export type Lists = Record<string, { kind: ListKind; items: readonly (string | number)[] }>;
 
 export interface RuleProgram {
   lists: Lists;
+  /** Those of the lists that can change. Every program reads one copy of them. */
+  live?: LiveLists | undefined;
   /** Each group is one phase's filters, in order. */
   groups: readonly (readonly string[])[];
   /** Value expressions: redirect and rewrite targets, header values, rate-limit characteristics. */
@@ -45,13 +48,29 @@ export class RuleMemoryError extends Error {
   }
 }
 
-function* addParts(
+export const joinItems = (items: Lists[string]["items"]) =>
+  items.map((item) => `${String(item).replaceAll("\0", "\\0")}\0`).join("");
+
+function addList(
+  wasm: Bindings,
   builder: Wasm.RuleBuilder,
-  { lists, groups, values }: RuleProgram,
+  name: string,
+  list: Lists[string],
+  live?: LiveLists,
+) {
+  if (!live?.has(name)) return builder.addList(name, list.kind, joinItems(list.items));
+  const problems: Wasm.RuleProblem[] = [];
+  const oversized = builder.addLiveList(name, live.inWasm(wasm, name, problems), list.items.length);
+  return oversized ? [oversized, ...problems] : problems;
+}
+
+function* addParts(
+  wasm: Bindings,
+  builder: Wasm.RuleBuilder,
+  { lists, live, groups, values }: RuleProgram,
 ): Generator<PlacedProblem> {
-  for (const [list, { kind, items }] of Object.entries(lists)) {
-    const joined = items.map((item) => `${String(item).replaceAll("\0", "\\0")}\0`).join("");
-    yield* builder.addList(list, kind, joined).map((held) => {
+  for (const [list, contents] of Object.entries(lists)) {
+    yield* addList(wasm, builder, list, contents, live).map((held) => {
       const { item } = held;
       return { where: item === undefined ? { list } : { list, item }, problem: takeProblem(held) };
     });
@@ -77,7 +96,7 @@ export function compileProgram(wasm: Bindings, program: RuleProgram): Wasm.RuleE
 
   const builder = new wasm.RuleBuilder();
   const problems: PlacedProblem[] = [];
-  for (const problem of addParts(builder, program)) {
+  for (const problem of addParts(wasm, builder, program)) {
     if (problems.push(problem) >= wasm.RuleBuilder.mostProblems()) break;
   }
   if (problems.length === 0) return builder.compile();

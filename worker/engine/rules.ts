@@ -77,6 +77,11 @@ export class Rules {
     return type === "Bool" ? text === "true" : text;
   }
 
+  /** The size of its compiled regexes. */
+  regexBytes(): number {
+    return this.#engine.regexBytes();
+  }
+
   /** Gives the program's Wasm memory back. */
   free(): void {
     this.#engine.free();

@@ -5,49 +5,87 @@ import { suggest } from "../config/suggest.ts";
 import { lenientPaths } from "../http/url.ts";
 import { NONE } from "../pipeline/exchange.ts";
 import type { RequestFacts } from "../pipeline/facts.ts";
-import { type Program, sourceOf } from "../pipeline/program.ts";
+import { type Evaluate, type Program, type Source, sourceOf } from "../pipeline/program.ts";
 import type { FirewallEvent } from "../pipeline/report.ts";
 import { type Check, checkOf, type Guard, guardOf, SCORE_RULE } from "./check.ts";
 import { MANAGED_RULES } from "./managed-rules.ts";
 import { compileLimits, eitherReading } from "./rate-limit/rules.ts";
 
 /** What is to be done about a request, in order. It ends at the first block. */
-export type Guards = (facts: RequestFacts, scoreEvents: readonly FirewallEvent[]) => readonly Check[];
+export type Guards = (
+  facts: RequestFacts,
+  scoreEvents: readonly FirewallEvent[],
+  live?: Matchers,
+) => readonly Check[];
+
+/** The rules of each phase that match a request. */
+export interface Matchers {
+  custom: Evaluate<readonly Check[]>;
+  /** Custom rules that come last, where any `skip` rule can pass over them. */
+  afterCustom?: Evaluate<readonly Check[]>;
+  limits: Evaluate<readonly Check[]>;
+  managed: Evaluate<readonly Check[]>;
+}
+
+/** The ids that a `skip` rule may name. */
+interface Skippable {
+  has(id: string): boolean;
+  keys(): Iterable<string>;
+}
+
+export const ruleIdsOf = ({ rules }: Config) =>
+  new Set([SCORE_RULE, ...[...rules, ...MANAGED_RULES].map(({ id }) => id)]);
+
+export function compileMatchers(
+  rules: readonly Rule[],
+  skippable: Skippable,
+  program: Program,
+  builtIn: ReturnType<typeof enabledManagedRules> = [],
+): Matchers {
+  const written = (phase: Phase) =>
+    rulesOf(rules, phase, "block", "challenge", "js_challenge", "managed_challenge", "log", "skip").map(
+      (rule) => {
+        if (rule.action === "skip") checkSkipTargets(rule, skippable, program);
+        return { source: sourceOf(rule, "request"), check: checkOf(guardOf(rule)) };
+      },
+    );
+  function matching(entries: { source: Source; check: Check }[]): Evaluate<readonly Check[]> {
+    const matches = program.positions(entries.map(({ source }) => source));
+    return (facts) => {
+      const positions = matches(facts);
+      return positions.length === 0 ? NONE : positions.map((position) => entries[position]?.check as Check);
+    };
+  }
+  return {
+    custom: matching(written(PHASES.custom)),
+    limits: compileLimits(rules, program),
+    managed: matching([...written(PHASES.managed), ...builtIn]),
+  };
+}
 
 export function compileGuards(config: Config, program: Program): Guards {
-  const managed = enabledManagedRules(config, program);
-  const skippable = new Set([SCORE_RULE, ...[...config.rules, ...MANAGED_RULES].map(({ id }) => id)]);
-  const written = (phase: Phase) =>
-    rulesOf(
-      config.rules,
-      phase,
-      "block",
-      "challenge",
-      "js_challenge",
-      "managed_challenge",
-      "log",
-      "skip",
-    ).map((rule) => {
-      if (rule.action === "skip") checkSkipTargets(rule, skippable, program);
-      return { source: sourceOf(rule, "request"), check: checkOf(guardOf(rule)) };
-    });
-  const matchingCustom = program.filters(written(PHASES.custom), ({ source }) => source);
-  const matchingLimits = compileLimits(config, program);
-  const matchingManaged = program.filters([...written(PHASES.managed), ...managed], ({ source }) => source);
+  const file = compileMatchers(
+    config.rules,
+    ruleIdsOf(config),
+    program,
+    enabledManagedRules(config, program),
+  );
 
-  const match: Guards = (facts, scoreEvents) => {
-    const custom = matchingCustom(facts);
-    const limits = matchingLimits(facts);
-    const builtIn = matchingManaged(facts);
-    if (custom.length + limits.length + builtIn.length + scoreEvents.length === 0) return NONE;
-    const checks = (entries: typeof custom) => entries.map(({ check }) => check);
-    return reached([...checks(custom), ...limits, ...checks(builtIn), ...scoreEvents.map(scoreCheck)]);
+  const match: Guards = (facts, scoreEvents, live) => {
+    // In each phase the live rules come first, so that one can overrule the file.
+    const custom = live
+      ? [...live.custom(facts), ...file.custom(facts), ...(live.afterCustom?.(facts) ?? NONE)]
+      : file.custom(facts);
+    const limits = live ? [...live.limits(facts), ...file.limits(facts)] : file.limits(facts);
+    const managed = live ? [...live.managed(facts), ...file.managed(facts)] : file.managed(facts);
+    if (custom.length + limits.length + managed.length + scoreEvents.length === 0) return NONE;
+    return reached([...custom, ...limits, ...managed, ...scoreEvents.map(scoreCheck)]);
   };
 
-  return (facts, scoreEvents) => {
-    let checks = match(facts, scoreEvents);
+  return (facts, scoreEvents, live) => {
+    let checks = match(facts, scoreEvents, live);
     for (const path of lenientPaths(facts.path))
-      checks = merged(checks, match({ ...facts, path }, scoreEvents));
+      checks = merged(checks, match({ ...facts, path }, scoreEvents, live));
     return checks;
   };
 }
@@ -115,18 +153,14 @@ function enabledManagedRules({ waf }: Config, program: Program) {
   );
 }
 
-function checkSkipTargets(
-  rule: Rule & { action: "skip" },
-  known: ReadonlySet<string>,
-  program: Program,
-): void {
+function checkSkipTargets(rule: Rule & { action: "skip" }, known: Skippable, program: Program): void {
   for (const [ruleset, ids] of Object.entries(rule.action_parameters.rules)) {
     for (const id of ids.filter((id) => !known.has(id))) {
       const path = [...rule.path, "action_parameters", "rules", ruleset];
       program.problems.push({
         path,
         message: `there is no rule "${id}" to skip`,
-        hint: suggest(id, [...known]),
+        hint: suggest(id, [...known.keys()]),
       });
     }
   }

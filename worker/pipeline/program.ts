@@ -1,7 +1,10 @@
 import type { FixedOrComputed } from "../config/actions.ts";
 import { ConfigError, type ConfigPath, type ConfigProblem } from "../config/problems.ts";
 import type { Engine, LoadedRules } from "../engine/engine.ts";
+import type { LiveLists } from "../engine/live-lists.ts";
 import { type Lists, ProgramError, type Rules, underline } from "../engine/rules.ts";
+import { withExpression } from "../engine/rules-check.ts";
+import { listsIn } from "../lists/kinds.ts";
 import { NONE } from "./exchange.ts";
 import type { RequestFacts } from "./facts.ts";
 
@@ -14,11 +17,15 @@ export interface Source {
   moment: Moment;
   /** Whether a match turns the request away; for a value, whether its absence could. */
   stops?: boolean;
+  /** Whether a match passes over later rules. */
+  skips?: boolean;
   acknowledged?: boolean;
   /** Whether the same expression is in the program already, so that its faults are reported there. */
   repeated?: boolean;
   /** The fields that it reads, once compiled. */
   fields?: readonly string[];
+  /** The feeds without which it would catch those whom they are meant to spare, and so matches nothing. */
+  needs?: string[];
 }
 
 interface FilterRule {
@@ -37,6 +44,7 @@ export function sourceOf(rule: FilterRule, moment: Moment): Source {
     path: [...rule.path, "expression"],
     moment,
     stops: rule.action === "block" || rule.action.endsWith("challenge"),
+    skips: rule.action === "skip",
     acknowledged: rule.acknowledge_missing_fields,
   };
 }
@@ -50,15 +58,20 @@ export class Program {
   readonly groups: Source[][] = [];
   readonly values: Source[] = [];
   readonly problems: ConfigProblem[] = [];
-  #loaded: LoadedRules = () => {
-    throw new Error("the program has not been compiled");
-  };
+  #rules: LoadedRules | undefined;
+  #live: LiveLists | undefined;
 
   /** Adds filters that run together. The result gives the positions of those that match. */
   positions(sources: Source[]): Evaluate<readonly number[]> {
     if (sources.length === 0) return () => NONE;
     const group = this.groups.push(sources) - 1;
-    return (facts) => this.#loaded((rules) => rules.match(group, facts));
+    const canAct = (position: number) =>
+      !sources[position]?.needs?.some((name) => this.#live?.isUnloaded(name));
+    return (facts) => {
+      this.#live?.show(facts.lists);
+      const matches = this.#loaded((rules) => rules.match(group, facts));
+      return this.#live && matches.length > 0 ? matches.filter(canAct) : matches;
+    };
   }
 
   /** As `positions`, but the result gives the entries themselves. */
@@ -72,7 +85,10 @@ export class Program {
 
   value(source: Source): Evaluate<Value> {
     const index = this.values.push(source) - 1;
-    return (facts) => this.#loaded((rules) => rules.value(index, facts));
+    return (facts) => {
+      this.#live?.show(facts.lists);
+      return this.#loaded((rules) => rules.value(index, facts));
+    };
   }
 
   /** Undefined when a computed value is missing. */
@@ -87,10 +103,11 @@ export class Program {
   }
 
   /** Throws a ConfigError with every fault found. */
-  compile(engine: Engine, lists: Lists): void {
+  compile(engine: Engine, lists: Lists, live?: LiveLists): void {
+    this.#live = live;
     const texts = (sources: Source[]) => sources.map(({ expression }) => expression);
     try {
-      this.#loaded = engine.load({ lists, groups: this.groups.map(texts), values: texts(this.values) });
+      this.#rules = engine.load({ lists, live, groups: this.groups.map(texts), values: texts(this.values) });
     } catch (error) {
       if (!(error instanceof ProgramError)) throw error;
       throw new ConfigError([...this.problems, ...error.problems.map((fault) => this.#traceBack(fault))]);
@@ -98,11 +115,27 @@ export class Program {
     this.#loaded((rules) => this.#noteFields(rules));
     const problems = this.problems.concat([...this.groups.flat(), ...this.values].flatMap(readsTooEarly));
     if (problems.length > 0) throw new ConfigError(problems);
+    if (live?.feeds.length) for (const group of this.groups) noteNeeds(group, engine, lists, live.feeds);
+  }
+
+  /** The size of its compiled regexes. */
+  regexBytes(): number {
+    return this.#loaded((rules) => rules.regexBytes());
+  }
+
+  /** Says that no new request will use it. */
+  retire(): void {
+    this.#rules?.retire();
   }
 
   /** Whether any expression reads such a field, once compiled. */
   reads(isSuch: (field: string) => boolean): boolean {
     return this.#loaded((rules) => [...rules.fields].some(isSuch));
+  }
+
+  #loaded<Result>(work: (rules: Rules) => Result): Result {
+    if (!this.#rules) throw new Error("the program has not been compiled");
+    return this.#rules(work);
   }
 
   #noteFields(rules: Rules): void {
@@ -129,6 +162,26 @@ export class Program {
           : undefined;
     if (!source) return { path: ["rules"], message, hint };
     return { path: source.path, message, hint, excerpt: underline(source.expression, problem) };
+  }
+}
+
+function noteNeeds(group: Source[], engine: Engine, lists: Lists, feeds: readonly string[]): void {
+  const kinds = Object.fromEntries(Object.entries(lists).map(([name, { kind }]) => [name, kind]));
+  const skippedBy: string[] = [];
+  for (const source of group) {
+    const { expression, stops, skips, fields } = source;
+    const named = feeds.filter((feed) => listsIn(expression).some(([name]) => name === feed));
+    const without = (feed: string) =>
+      engine.run(({ wasm }) =>
+        withExpression(wasm, expression, { kind: "filter", lists: kinds, empty: [feed] }, (builder) =>
+          builder.lastWithout([]),
+        ),
+      );
+    const needs = named.filter((feed) => ["always", "wider"].includes(without(feed)));
+    // An allow list may also be written as a `skip` on the feed, and then a block of `true`.
+    if (stops && fields?.length === 0) needs.push(...skippedBy);
+    if (skips) skippedBy.push(...named);
+    if (needs.length > 0) source.needs = needs;
   }
 }
 

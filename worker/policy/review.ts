@@ -12,7 +12,10 @@ export type Runtime = "cloudflare" | "serve";
 const ACKNOWLEDGE = "If that is what you want, add `acknowledge_missing_fields = true` to the rule.";
 
 /** Returns the warnings. Throws a ConfigError for a rule that would turn away visitors whom it was not written for. */
-export function reviewDeployment(policy: Policy, runtime: Runtime): ConfigProblem[] {
+export function reviewDeployment(
+  policy: Pick<Policy, "config" | "engine" | "sources" | "values">,
+  runtime: Runtime,
+): ConfigProblem[] {
   const { config } = policy;
   const lists = Object.fromEntries(
     Object.entries(config.lists.values).map(([name, { kind }]) => [name, kind]),

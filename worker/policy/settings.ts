@@ -43,7 +43,7 @@ export function compileSettings(
     // The strictest reading holds, or `/observed/..;/admin` would carry an attack past the firewall.
     const { mode, scoring } = readings.map((matched) => resolve(exchange, matched)).reduce(stricter);
     exchange.scoring = scoring;
-    if (!isModeForced(exchange.env)) exchange.mode = mode;
+    if (!isModeForced(exchange.env) && !exchange.live?.mode) exchange.mode = mode;
   };
 }
 

@@ -1,4 +1,4 @@
-import { PHASES } from "../config/rules.ts";
+import { PHASES, type Rule } from "../config/rules.ts";
 import type { Config } from "../config/schema.ts";
 import { SCORE_RULE } from "../firewall/check.ts";
 import { MANAGED_RULES } from "../firewall/managed-rules.ts";
@@ -6,13 +6,13 @@ import { positionOf } from "./phases.ts";
 import type { ListedRule, RulesAnswer } from "./wire.ts";
 
 /** Everything that can match a request, in the order that it runs. */
-export function listRules({ routes, rules, waf }: Config): ListedRule[] {
-  const written = [...routes, ...rules].map((rule): ListedRule => {
+export function listRules({ routes, rules, waf }: Config, live: readonly Rule[] = []): ListedRule[] {
+  const written = [...routes, ...live, ...rules].map((rule): ListedRule => {
     const { id, phase, action, expression, description, enabled } = rule;
     const listed = { id, phase, action, expression, description, enabled };
     return "origin" in rule
       ? { ...listed, source: "route", origin: rule.origin }
-      : { ...listed, source: "rule" };
+      : { ...listed, source: "rule", ...(live.includes(rule) && { live: true }) };
   });
   const managed = MANAGED_RULES.map(
     (rule): ListedRule => ({

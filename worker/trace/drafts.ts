@@ -1,6 +1,8 @@
 // Expressions that are not in the config, compiled for one use.
+
 import type { Config } from "../config/schema.ts";
 import { Engine, type Instance } from "../engine/engine.ts";
+import type { LiveLists } from "../engine/live-lists.ts";
 import {
   checkExpression,
   describeFields,
@@ -25,7 +27,7 @@ export interface Drafts {
 }
 
 /** Drafts run in an instance of their own, so that none can harm the one that serves the site. */
-export function createDrafts(config: Config, module: WebAssembly.Module): Drafts {
+export function createDrafts(config: Config, module: WebAssembly.Module, changeable?: LiveLists): Drafts {
   const lists = Object.entries(config.lists.values);
   const kinds = Object.fromEntries(lists.map(([name, { kind }]) => [name, kind]));
   const attackScore = createAttackScore(config.waf);
@@ -56,13 +58,15 @@ export function createDrafts(config: Config, module: WebAssembly.Module): Drafts
 
   function matches({ wasm, scorer }: Instance, expression: string, original: RequestFacts): boolean {
     const named = Object.fromEntries(lists.filter(([name]) => expression.includes(`$${name}`)));
-    const rules = new Rules(wasm, { lists: named, groups: [[expression]], values: [] });
+    const live = engine && changeable?.copyFor(engine);
+    const rules = new Rules(wasm, { lists: named, live, groups: [[expression]], values: [] });
     const facts = { ...original };
     // The config may never score a request, though it would with the draft in it.
     if (!facts.score) attackScore(scorer, facts, []);
     const paths = [facts.path, ...lenientPaths(facts.path)];
     const found = paths.some((path) => rules.match(0, { ...facts, path }).length > 0);
     rules.free();
+    live?.free();
     return found;
   }
 

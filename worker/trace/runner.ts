@@ -4,6 +4,7 @@ import type { Config } from "../config/schema.ts";
 import { standInSecrets } from "../config/secrets.ts";
 import { createFirewall } from "../firewall/firewall.ts";
 import type { HeaderEdit } from "../http/header-edits.ts";
+import type { Live } from "../live/live.ts";
 import { createPipeline, type Host } from "../phases.ts";
 import type { RequestHead } from "../pipeline/arrival.ts";
 import { type Exchange, NONE } from "../pipeline/exchange.ts";
@@ -14,6 +15,8 @@ import type { Decision, Outcome, TracedRoute } from "./wire.ts";
 export interface Pipeline extends Pick<Host, "admit" | "hooks"> {
   config: Config;
   policy: Policy;
+  /** Only the running Worker has live changes. */
+  live?: Live | undefined;
   /** The variables that hooks may read. Default: none. */
   variables?: Env | undefined;
 }
@@ -51,10 +54,15 @@ const ALLOW: Decision = { outcome: "allow" };
  * A runner judges as enforce mode would, unless a `set_config` rule says otherwise.
  * Its rate-limit counters are its own, and last as long as it does.
  */
-export function createRunner({ config, policy, admit, hooks, variables }: Pipeline): Runner {
+export function createRunner({ config, policy, live, admit, hooks, variables }: Pipeline): Runner {
   // With no bindings, the firewall counts in memory and touches no storage.
   const env = Object.freeze({ ...variables, ...standInSecrets(config) });
-  const run = createPipeline(policy, { firewall: createFirewall(config.challenge), admit, hooks });
+  const run = createPipeline(policy, {
+    firewall: createFirewall(config.challenge),
+    live: live?.dryRun,
+    admit,
+    hooks,
+  });
 
   return async (request) => {
     const background: Promise<unknown>[] = [];
@@ -99,7 +107,9 @@ function routeOf({ route, facts, query, own }: Exchange): TracedRoute {
 
 function decisionOf({ report, answeredBy }: Exchange, { status, headers }: Response): Decision {
   if (answeredBy?.name === "terminal") return ALLOW;
-  const event = answeredBy?.name === "firewall-actions" ? report.events?.at(-1) : undefined;
+  const event = ["bans", "firewall-actions"].includes(answeredBy?.name ?? "")
+    ? report.events?.at(-1)
+    : undefined;
   if (event?.action === "block" || event?.action === "challenge") {
     const outcome = event.action === "block" && event.source === "rate-limit" ? "rate-limit" : event.action;
     return { outcome, status, rule: event.rule, reason: event.reason };

@@ -6,6 +6,7 @@ import { guardOf } from "../firewall/check.ts";
 import { normalisePath, normaliseQuery } from "../http/url.ts";
 import type { Exchange } from "../pipeline/exchange.ts";
 import { listRules } from "./catalogue.ts";
+import { changesBearingOn } from "./live.ts";
 import { positionOf, titledPhases } from "./phases.ts";
 import { type OfflineRequest, type Pipeline, type Run, withQuery } from "./runner.ts";
 import type { Trace, TracedCache, TracedPhase } from "./wire.ts";
@@ -43,6 +44,7 @@ export function traceOf(parts: TraceParts, request: OfflineRequest, run: Run): T
     cache: exchange && route && route.origin !== "none" ? cacheOf(parts, exchange) : undefined,
     requestHeaders: [...(exchange?.requestHeaderEdits ?? [])],
     responseHeaders: [...run.responseHeaderEdits],
+    live: exchange && parts.live && changesBearingOn(exchange, parts.live),
     hooks: parts.hasHooks ? { file: parts.config.hooks, ran: exchange?.hookState !== undefined } : undefined,
   };
 }
@@ -59,15 +61,17 @@ function cacheOf({ cache }: TraceParts, exchange: Exchange): TracedCache | undef
 
 function phasesOf({ config }: TraceParts, { decision, exchange }: Run): TracedPhase[] {
   const { own, filtering, answeredBy } = exchange ?? {};
+  const live = exchange?.live?.rules?.rules ?? [];
   const matched = exchange?.report.matched ?? [];
   const matchedIds = new Set(matched.map(({ id }) => id));
-  const descriptions = new Map(listRules(config).map(({ id, description }) => [id, description]));
-  const skips = rulesOf(config.rules, PHASES.custom, "skip")
+  const descriptions = new Map(listRules(config, live).map(({ id, description }) => [id, description]));
+  const skips = rulesOf([...live, ...config.rules], PHASES.custom, "skip")
     .filter(({ id }) => matchedIds.has(id))
     .map(guardOf);
   const lastPhase = matched.findLast(({ id }) => id === decision.rule)?.phase;
 
   function stateOf(phase: string): TracedPhase["state"] {
+    if (answeredBy?.name === "bans" && phase !== PHASES.settings) return "not-reached";
     if (decision.outcome === "refuse") return "not-reached";
     // A rule's own answer is a response too, and its headers can be edited.
     const isPast = lastPhase !== undefined && positionOf(phase) > positionOf(lastPhase);

@@ -1,6 +1,8 @@
 // What `merlon trace --json` prints, and the rules API under /_merlon/api.
 // A request that the API cannot take gets 400 or 413 with `{ error }`.
+
 import type { HeaderEdit } from "../http/header-edits.ts";
+import type { Change } from "../live/wire.ts";
 import type { FirewallEvent } from "../pipeline/report.ts";
 
 /** A request as someone types it. */
@@ -93,6 +95,8 @@ export interface Trace extends Decision {
   /** What rules do to the headers, in order. The origin is taken to answer 200 with no headers. */
   requestHeaders: HeaderEdit[];
   responseHeaders: HeaderEdit[];
+  /** The live changes that bore on the request. Present when a running site with a live layer made the trace. */
+  live?: Change[];
   /** Present when the site has hooks. Unless they `ran`, the real answer may differ from this trace. */
   hooks?: { file?: string; ran: boolean };
 }
@@ -105,6 +109,8 @@ export interface ListedRule {
   expression: string;
   description?: string;
   enabled: boolean;
+  /** True for a rule that is not in the file. */
+  live?: boolean;
   /** Where a route leads. */
   origin?: string;
 }

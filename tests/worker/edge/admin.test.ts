@@ -11,7 +11,8 @@ const TOKEN = "correct-horse-battery-staple";
 const open = { variables: { MERLON_ADMIN_TOKEN: `${TOKEN}\n` } };
 const signedIn = { authorization: `Bearer ${TOKEN}` };
 
-const config = parseConfig({});
+const LIVE = { live: { enabled: true } };
+const config = parseConfig(LIVE);
 const { routes } = assemble(compilePolicy(config, new Engine(engine, 0)), engine).endpoints;
 const API = routes
   .filter(({ path }) => path.startsWith("/_merlon/api/") && path !== "/_merlon/api/*")
@@ -43,8 +44,11 @@ describe.each(API)("%s %s", (method, path) => {
   });
 
   test("answers with it, and is never cached", async () => {
-    const response = await edgeWith({}, open).fetch(path, { method, headers: signedIn });
-    expect([200, 400]).toContain(response.status);
+    const response = await edgeWith(LIVE, open).fetch(path, { method, headers: signedIn });
+    // What these name does not exist.
+    const isMissing = method === "DELETE" || path.includes("/feeds/");
+    expect(isMissing ? [400, 404] : [200, 400]).toContain(response.status);
+    expect(response.headers.get("content-type")).toMatch(/json|csv/);
     expect(response.headers.get("cache-control")).toBe("no-store");
   });
 
@@ -109,7 +113,7 @@ describe("the read token", () => {
 
   test.each(API)("%s %s", async (method, path) => {
     const reads = method === "GET" || /\/(trace|rules\/check)$/.test(path);
-    const status = await edgeWith({}, both).status(path, { method, headers });
+    const status = await edgeWith(LIVE, both).status(path, { method, headers });
     expect(reads ? [200, 400] : [403]).toContain(status);
   });
 

@@ -1,7 +1,7 @@
 //! Exports of the rule engine. `worker/engine/rules.ts` is their one caller.
 
 use merlon_rules::{
-    Builder, Expression, Field, FieldSet, ListKind, Program, Request, Signature, Value, limits,
+    Builder, Expression, Field, FieldSet, ListKind, LiveList, Program, Request, Signature, Value, limits,
 };
 use wasm_bindgen::prelude::wasm_bindgen;
 
@@ -61,6 +61,40 @@ impl RuleProblem {
     }
 }
 
+/// A list that can change under the programs that read it.
+#[wasm_bindgen]
+pub struct RuleList(LiveList);
+
+#[wasm_bindgen]
+impl RuleList {
+    /// `None` for a kind of list that cannot change.
+    #[wasm_bindgen(js_name = ofKind)]
+    pub fn of_kind(kind: &str) -> Option<Self> {
+        ListKind::named(kind).map(LiveList::new).map(Self)
+    }
+
+    /// Each item ends with a NUL.
+    pub fn fill(&self, items: &str) -> Vec<RuleProblem> {
+        self.0.fill(items.split_terminator('\0')).into_iter().map(RuleProblem::of_list).collect()
+    }
+
+    pub fn overrule(&self, item: &str, listed: Option<bool>) {
+        self.0.overrule(item, listed);
+    }
+
+    pub fn lists(&self, item: &str) -> bool {
+        self.0.lists(item)
+    }
+
+    pub fn covers(&self, item: &str) -> bool {
+        self.0.covers(item)
+    }
+
+    pub fn swap(&self, other: &Self) {
+        self.0.swap(&other.0);
+    }
+}
+
 #[wasm_bindgen]
 #[derive(Default)]
 pub struct RuleBuilder {
@@ -95,6 +129,11 @@ impl RuleBuilder {
             None => vec![(None, "a list's kind is \"ip\", \"asn\", \"hostname\" or \"string\"".to_owned())],
         };
         problems.into_iter().map(RuleProblem::of_list).collect()
+    }
+
+    #[wasm_bindgen(js_name = addLiveList)]
+    pub fn add_live_list(&mut self, name: &str, list: &RuleList, size: usize) -> Option<RuleProblem> {
+        self.builder.add_live_list(name, &list.0, size).map(RuleProblem::of_list)
     }
 
     /// Adds a filter to `group`, or a value expression if there is none.
@@ -153,6 +192,11 @@ pub struct RuleEngine {
 impl RuleEngine {
     pub fn fields(&self) -> Vec<String> {
         names(self.program.fields())
+    }
+
+    #[wasm_bindgen(js_name = regexBytes)]
+    pub fn regex_bytes(&self) -> usize {
+        self.program.regex_bytes()
     }
 
     fn expression(&self, group: Option<usize>, index: usize) -> Option<&Expression> {

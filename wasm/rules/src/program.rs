@@ -6,6 +6,7 @@ use crate::absence::{Absence, Effect};
 use crate::compile::Ruleset;
 use crate::fields::FieldSet;
 use crate::heap::{Heap, Value};
+use crate::live::LiveList;
 use crate::parse::{Expression, Kind, parse};
 use crate::problem::{Parsed, Problem, excerpt};
 use crate::request::{Inputs, Request};
@@ -37,28 +38,33 @@ fn is_list_name(name: &str) -> bool {
 impl Builder {
     /// The list is defined even if it has problems, so that rules which name it draw no further ones.
     pub fn add_list(&mut self, name: &str, kind: ListKind, items: &[impl AsRef<str>]) -> Vec<ListProblem> {
-        if !is_list_name(name) {
-            return vec![(None, format!("`{}` cannot name a list; use a-z, 0-9 and _", excerpt(name)))];
-        }
-        self.list_items += items.len();
         let mut set = Set::default();
-        let problems = if items.len() > limits::LIST_ITEMS {
-            vec![(
-                None,
-                format!("a list may hold {} items at most, and this has {}", limits::LIST_ITEMS, items.len()),
-            )]
-        } else if self.list_items > limits::ITEMS_IN_ALL_LISTS {
-            vec![(None, format!("the lists together may hold {} items at most", limits::ITEMS_IN_ALL_LISTS))]
-        } else {
-            let faults = items.iter().map(AsRef::as_ref).enumerate().filter_map(|(index, item)| {
-                set.add_list_item(kind, item)
-                    .err()
-                    .map(|cause| (Some(index), format!("`{}`: {cause}", excerpt(item))))
-            });
-            faults.take(limits::PROBLEMS).collect()
+        let problems = match self.list_fault(name, items.len()) {
+            Some(fault) => vec![(None, fault)],
+            None => set.add_list_items(kind, items.iter().map(AsRef::as_ref)),
         };
         self.syntax.add_set(kind, &format!("${name}"), set.finish());
         problems
+    }
+
+    /// The program reads the list as it is at the time of each request. `size` counts toward the limits.
+    pub fn add_live_list(&mut self, name: &str, list: &LiveList, size: usize) -> Option<ListProblem> {
+        let set = Set { live: Some(list.clone()), ..Set::default() };
+        self.syntax.add_set(list.kind(), &format!("${name}"), set);
+        self.list_fault(name, size).map(|fault| (None, fault))
+    }
+
+    fn list_fault(&mut self, name: &str, size: usize) -> Option<String> {
+        self.list_items += size;
+        if !is_list_name(name) {
+            Some(format!("`{}` cannot name a list; use a-z, 0-9 and _", excerpt(name)))
+        } else if size > limits::LIST_ITEMS {
+            Some(format!("a list may hold {} items at most, and this has {size}", limits::LIST_ITEMS))
+        } else if self.list_items > limits::ITEMS_IN_ALL_LISTS {
+            Some(format!("the lists together may hold {} items at most", limits::ITEMS_IN_ALL_LISTS))
+        } else {
+            None
+        }
     }
 
     /// Refuses a program that is too large, before any time is spent on it.
@@ -157,6 +163,12 @@ impl Program {
             .flatten()
             .chain(&self.values)
             .fold(FieldSet::default(), |all, each| all.union(each.fields))
+    }
+
+    /// The size of its compiled regexes, which is a fair measure of the time that they took.
+    #[must_use]
+    pub fn regex_bytes(&self) -> usize {
+        self.syntax.regexes.bytes
     }
 
     /// How many times a function has run.

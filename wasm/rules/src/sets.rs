@@ -3,6 +3,9 @@
 use std::net::IpAddr;
 
 use crate::address::{self, Number};
+use crate::limits;
+use crate::live::LiveList;
+use crate::problem::excerpt;
 use crate::syntax::{Bytes, Distinct};
 use crate::types::Type;
 
@@ -60,10 +63,18 @@ pub struct Set {
     pub strings: Distinct<Bytes>,
     /// From a hostname list's `*.example.com`, as `.example.com`.
     pub domains: Distinct<Bytes>,
+    /// Stands in for all of the above.
+    pub live: Option<LiveList>,
 }
 
 /// No hostname is longer, so no longer suffix needs looking up.
 const HOSTNAME_BYTES: usize = 255;
+
+/// The ends of a hostname that start with a dot.
+pub fn suffixes(text: &[u8]) -> impl Iterator<Item = &[u8]> {
+    let starts = text.len().saturating_sub(HOSTNAME_BYTES)..text.len();
+    starts.map(|at| &text[at..]).filter(|suffix| suffix[0] == b'.')
+}
 
 impl Set {
     pub fn add_addresses(&mut self, range: (IpAddr, IpAddr)) {
@@ -97,6 +108,19 @@ impl Set {
         Ok(())
     }
 
+    /// Returns the position of each faulty item, and why.
+    pub fn add_list_items<'a>(
+        &mut self,
+        kind: ListKind,
+        items: impl Iterator<Item = &'a str>,
+    ) -> Vec<(Option<usize>, String)> {
+        let faults = items.enumerate().filter_map(|(index, item)| {
+            let cause = self.add_list_item(kind, item).err()?;
+            Some((Some(index), format!("`{}`: {cause}", excerpt(item))))
+        });
+        faults.take(limits::PROBLEMS).collect()
+    }
+
     pub fn finish(mut self) -> Self {
         merge(&mut self.narrow);
         merge(&mut self.wide);
@@ -104,14 +128,21 @@ impl Set {
     }
 
     pub fn is_empty(&self) -> bool {
-        self.narrow.is_empty() && self.wide.is_empty() && self.strings.is_empty() && self.domains.is_empty()
+        self.live.is_none()
+            && self.narrow.is_empty()
+            && self.wide.is_empty()
+            && self.strings.is_empty()
+            && self.domains.is_empty()
     }
 
     pub fn has_int(&self, number: i64) -> bool {
-        covers(&self.narrow, number)
+        self.live.as_ref().map_or_else(|| covers(&self.narrow, number), |live| live.has_int(number))
     }
 
     pub fn has_address(&self, octets: &[u8]) -> bool {
+        if let Some(live) = &self.live {
+            return live.has_address(octets);
+        }
         match address::number(octets) {
             Number::V4(bits) => covers(&self.narrow, bits.into()),
             Number::V6(bits) => covers(&self.wide, bits),
@@ -119,9 +150,10 @@ impl Set {
     }
 
     pub fn has_string(&self, text: &[u8]) -> bool {
-        let mut suffixes = (text.len().saturating_sub(HOSTNAME_BYTES)..text.len()).map(|at| &text[at..]);
+        if let Some(live) = &self.live {
+            return live.has_string(text);
+        }
         self.strings.contains(text)
-            || !self.domains.is_empty()
-                && suffixes.any(|suffix| suffix[0] == b'.' && self.domains.contains(suffix))
+            || !self.domains.is_empty() && suffixes(text).any(|suffix| self.domains.contains(suffix))
     }
 }

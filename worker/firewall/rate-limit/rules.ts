@@ -1,6 +1,5 @@
 import type { RateLimitConfig } from "../../config/actions.ts";
-import { PHASES, rulesOf } from "../../config/rules.ts";
-import type { Config } from "../../config/schema.ts";
+import { PHASES, type Rule, rulesOf } from "../../config/rules.ts";
 import { type Exchange, NONE } from "../../pipeline/exchange.ts";
 import type { RequestFacts } from "../../pipeline/facts.ts";
 import {
@@ -16,6 +15,7 @@ import { type Check, checkOf, guardOf } from "../check.ts";
 import type { Hit, Quota } from "./window.ts";
 
 export interface LimitCheck {
+  rule: string;
   /** The rule and the request's characteristics, unambiguously joined. */
   key: string;
   quota: Quota;
@@ -26,9 +26,9 @@ export interface LimitCheck {
 }
 
 /** The rate limits that a request is subject to or counts toward. */
-export function compileLimits(config: Config, program: Program): Evaluate<readonly Check[]> {
+export function compileLimits(all: readonly Rule[], program: Program): Evaluate<readonly Check[]> {
   const rules = rulesOf(
-    config.rules,
+    all,
     PHASES.rateLimit,
     "block",
     "challenge",
@@ -80,6 +80,7 @@ export function compileLimits(config: Config, program: Program): Evaluate<readon
           : 0;
       checks.push(
         checkOf(guard, {
+          rule: guard.id,
           key: entry.keyOf(facts),
           quota,
           hit: ask || cost > 0 ? { cost, ask } : undefined,
@@ -104,6 +105,7 @@ export function eitherReading(first: LimitCheck, later: LimitCheck): LimitCheck 
   const cost = Math.max(first.hit?.cost ?? 0, later.hit?.cost ?? 0);
   const costs = [first, later].flatMap(({ costOfResponse }) => costOfResponse ?? []);
   return {
+    rule: first.rule,
     key: first.hit && !later.hit ? first.key : later.key,
     quota: first.quota,
     hit: ask || cost > 0 ? { cost, ask } : undefined,

@@ -16,6 +16,8 @@ export interface Hit {
   cost: number;
   /** True asks whether the request may pass, and counts it only if so. False counts it regardless. */
   ask: boolean;
+  /** For a tally of offences: the hit that reaches the limit is the one limited, and starts the count again. */
+  resets?: boolean;
 }
 
 /** Bounds a counter's size. A hit may count for up to this fraction of a period too long. */
@@ -26,10 +28,14 @@ export const newCounter = (): Counter => ({ buckets: [], limitedUntil: 0 });
 export const totalOf = (counter: Counter) => counter.buckets.reduce((sum, [, cost]) => sum + cost, 0);
 
 /** Applies a hit, and returns when the client may try again, or 0 if it is not limited. */
-export function applyHit(counter: Counter, quota: Quota, { cost, ask }: Hit, now: number): number {
+export function applyHit(counter: Counter, quota: Quota, { cost, ask, resets }: Hit, now: number): number {
   const limited = counter.limitedUntil > now;
   if (limited && ask) return counter.limitedUntil;
   counter.buckets = counter.buckets.filter(([lastHit]) => lastHit + quota.periodMs > now);
+  if (resets && totalOf(counter) + cost >= quota.limit) {
+    counter.buckets = [];
+    return now + 1;
+  }
   const over = totalOf(counter) + cost > quota.limit;
   if (cost > 0 && !(over && ask)) add(counter, quota, cost, now);
   if (over) {

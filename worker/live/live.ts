@@ -1,0 +1,103 @@
+// The live layer of one isolate: what changes without a deploy, and the steps that it adds to the pipeline.
+import type { Lease } from "../cache/purge/lease.ts";
+import { cacheApiStore } from "../cache/storage/store.ts";
+import type { Config } from "../config/schema.ts";
+import type { LimitWatcher } from "../firewall/rate-limit/limiter.ts";
+import type { Exchange } from "../pipeline/exchange.ts";
+import { isOwnPath } from "../pipeline/own-path.ts";
+import type { RequestStep, ResponseStep } from "../pipeline/runner.ts";
+import type { Policy } from "../policy/snapshot.ts";
+import { runtimeOf } from "../runtime.ts";
+import { autoBanStep, type BotTest, banStep } from "./bans.ts";
+import { Feeds } from "./feeds.ts";
+import { watchLimits } from "./limits.ts";
+import { type LiveLog, liveLog } from "./log.ts";
+import { LiveState } from "./state.ts";
+
+export interface LiveSteps {
+  /** Fixes the changes that the request is judged by. */
+  pin: RequestStep;
+  bans: RequestStep | undefined;
+  autoBan?: ResponseStep | undefined;
+}
+
+export interface Live {
+  steps: LiveSteps;
+  /** For a trace, which changes nothing and judges as enforce mode would. */
+  dryRun: LiveSteps;
+  /** Undefined without `[live]`. */
+  limits: LimitWatcher | undefined;
+  state: LiveState;
+  log: LiveLog;
+  feeds: Feeds;
+}
+
+export interface LiveOptions {
+  lease: Lease;
+  /** Automatic bans spare these. Default: Cloudflare's word. */
+  isVerifiedBot?: BotTest;
+}
+
+export const usesLiveLayer = ({ live, bans, lists }: Config) =>
+  live.enabled || bans.auto !== undefined || lists.feeds.size > 0;
+
+const cloudflareVerified: BotTest = ({ facts: { cf } }) =>
+  Boolean(cf?.botManagement?.verifiedBot || (cf as { verifiedBotCategory?: string })?.verifiedBotCategory);
+
+/** Undefined for a config that has no use for it. */
+export function createLive(policy: Policy, options: LiveOptions): Live | undefined {
+  const { config } = policy;
+  if (!usesLiveLayer(config)) return undefined;
+  const { lease, isVerifiedBot = cloudflareVerified } = options;
+  const state = new LiveState(policy);
+  const log = liveLog(lease);
+  lease.listen("live", (records, whole) => state.apply(records, whole, Date.now()));
+  const feeds = new Feeds(config.lists.feeds, state, log, cacheApiStore);
+  const { auto } = config.bans;
+  const bans = config.live.enabled || auto ? banStep(config, state.bans) : undefined;
+  let isStarted = false;
+
+  function fix(exchange: Exchange): void {
+    exchange.live = state.at(exchange.facts.now);
+    exchange.facts.lists = exchange.live.lists;
+  }
+
+  function settle(exchange: Exchange): void {
+    fix(exchange);
+    const mode = exchange.live?.mode;
+    if (mode && !policy.isModeForced(exchange.env))
+      [exchange.mode, exchange.filtering] = [mode, mode !== "bypass"];
+    // Until the log is heard from, every feed would seem to be due.
+    if (lease.hasRead || !exchange.env.PURGE_LOG) feeds.tend(exchange);
+  }
+
+  /** A lone isolate has the log in its own process. Any other waits for its data centre's copy at most. */
+  function catchUp(exchange: Exchange): Promise<unknown> | undefined {
+    const { env, facts } = exchange;
+    if (!runtimeOf(env).singleIsolate) return lease.keep(exchange, facts.now);
+    return lease.isCurrent(env, facts.now) ? undefined : lease.refresh(exchange);
+  }
+
+  async function start(exchange: Exchange): Promise<void> {
+    state.runtime = runtimeOf(exchange.env).name === "serve" ? "serve" : "cloudflare";
+    await catchUp(exchange);
+    await feeds.start(exchange);
+    isStarted = true;
+  }
+
+  function pin(exchange: Exchange) {
+    // The emergency switch must work whatever has gone wrong here.
+    if (exchange.mode === "bypass" && !isOwnPath(exchange.facts.path)) return undefined;
+    const wait = isStarted ? catchUp(exchange) : start(exchange);
+    return wait ? wait.then(() => settle(exchange)) : settle(exchange);
+  }
+
+  return {
+    steps: { pin, bans, autoBan: auto && autoBanStep(auto, policy, log, isVerifiedBot) },
+    dryRun: { pin: fix, bans },
+    limits: config.live.enabled ? watchLimits(state) : undefined,
+    state,
+    log,
+    feeds,
+  };
+}
