@@ -1,4 +1,5 @@
 import { PHASES } from "../../worker/config/rules.ts";
+import { ATTACKS } from "../../worker/engine/attacks.ts";
 import type { HeaderEdit } from "../../worker/http/header-edits.ts";
 import type { ScoreFinding } from "../../worker/pipeline/report.ts";
 import type { Decision, Trace, TracedPhase, TracedRoute } from "../../worker/trace/wire.ts";
@@ -74,20 +75,26 @@ function phaseLines(trace: Trace, { phase, state, rules }: TracedPhase): string[
 
 function scoreLines({ score, events }: Trace): string[] {
   if (!score) return ["not scored"];
-  const { sqli, xss, rce, traversal } = score;
+  const suspected = ATTACKS.filter((attack) => score[attack] < 99).map(
+    (attack) => `${attack} ${score[attack]}`,
+  );
   return [
-    `${score.score}, ${score.class} (sqli ${sqli}, xss ${xss}, rce ${rce}, traversal ${traversal})`,
+    `${score.score}, ${score.class}${suspected.length > 0 ? ` (${suspected.join(", ")})` : ""}`,
     ...events.flatMap(({ finding, action }) => (finding ? findingLines(finding, action === "log") : [])),
   ];
 }
 
-function findingLines({ attack, field, span, score, excerpt }: ScoreFinding, logOnly: boolean): string[] {
+function findingLines(
+  { attack, field, span, score, reason, excerpt }: ScoreFinding,
+  logOnly: boolean,
+): string[] {
   const where = `${attack} in ${field}, bytes ${span[0]} to ${span[1]}, score ${score}${logOnly ? ", logged only" : ""}`;
-  if (!excerpt) return [where];
+  if (!excerpt) return [where, `  ${reason}`];
   const [before = "", match = "", after = ""] = [excerpt.before, excerpt.match, excerpt.after].map(printable);
   return [
     where,
     `  ${before}${match}${after}`,
     `  ${" ".repeat([...before].length)}${"^".repeat([...match].length)}`,
+    `  ${reason}`,
   ];
 }

@@ -6,7 +6,7 @@ import type { Policy } from "../policy/snapshot.ts";
 import { sha256, toHex } from "../util/bytes.ts";
 import { canonicalRange } from "./ban-table.ts";
 import { type Draft, keyOf } from "./records.ts";
-import { type Compilable, compileLiveRules, describeFault, MAX_EXCEPTIONS_IN_ALL } from "./rules.ts";
+import { type Compilable, compileLiveRules, describeFault } from "./rules.ts";
 import type { LiveState } from "./state.ts";
 import type { RuleChange, Stamp } from "./wire.ts";
 
@@ -123,12 +123,6 @@ export function proposeCompilable(policy: Policy, state: LiveState, draft: Compi
     throw new Refusal(
       "The regexes of live rules may compile to 128 KB in all. Undo some, or put this one in the file.",
     );
-  if (
-    draft.kind === "exception" &&
-    !earlier &&
-    (current?.waf.exceptions.length ?? 0) >= MAX_EXCEPTIONS_IN_ALL
-  )
-    throw new Refusal(`There may be ${MAX_EXCEPTIONS_IN_ALL} exceptions at most, with the file's.`);
   return { put: [draft], warnings: warnings.map(describeFault) };
 }
 

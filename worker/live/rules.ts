@@ -3,6 +3,7 @@ import { parseConfig } from "../config/parse.ts";
 import { ConfigError, type ConfigProblem, describeProblem } from "../config/problems.ts";
 import type { Rule } from "../config/rules.ts";
 import type { WafConfig } from "../config/waf.ts";
+import { type AttackScoreStep, createAttackScore } from "../firewall/attack-score.ts";
 import { checkOf, type GuardRule, guardOf } from "../firewall/check.ts";
 import { compileMatchers, type Matchers } from "../firewall/guards.ts";
 import { listsIn } from "../lists/kinds.ts";
@@ -13,16 +14,20 @@ import type { Draft } from "./records.ts";
 
 export type Compilable = Extract<Draft, { kind: "rule" | "exception" | "under-attack" }>;
 
+interface LiveExceptions {
+  /** The score, with the live exceptions after the file's. */
+  readonly attackScore: AttackScoreStep;
+  /** The positions, in that joint list, of the live ones that match. */
+  readonly matching: Evaluate<readonly number[]>;
+  /** The key of the record at such a position. */
+  keyAt(position: number): string | undefined;
+}
+
 export interface LiveRules {
   readonly matchers: Matchers;
   /** Each one's `path` starts with the key of its record. */
   readonly rules: readonly Rule[];
-  /** The file's settings, with the live exceptions after its own. */
-  readonly waf: WafConfig;
-  /** The keys of those exceptions' records. */
-  readonly exceptionKeys: readonly string[];
-  /** The positions in `waf.exceptions` of the live exceptions that match. */
-  readonly excepted: Evaluate<readonly number[]>;
+  readonly exceptions: LiveExceptions | undefined;
   readonly program: Program;
   readonly readsBody: boolean;
   readonly readsScore: boolean;
@@ -31,8 +36,6 @@ export interface LiveRules {
 
 export const UNDER_ATTACK_RULE = "under-attack";
 const FIREWALL_ACTIONS = ["block", "challenge", "js_challenge", "managed_challenge", "log", "skip"];
-/** The scorer takes an exception's position as one byte. */
-export const MAX_EXCEPTIONS_IN_ALL = 256;
 
 const UNDER_ATTACK = {
   id: UNDER_ATTACK_RULE,
@@ -91,11 +94,8 @@ export function compileLiveRules(
   for (const [key, record] of records) {
     const part = parsed.get(record) ?? parse(key, record);
     parsed.set(record, part);
-    if ("exception" in part) {
-      if (config.waf.exceptions.length + exceptions.size < MAX_EXCEPTIONS_IN_ALL)
-        exceptions.set(key, part.exception);
-      else refuse([key], `there may be ${MAX_EXCEPTIONS_IN_ALL} exceptions at most, with the file's`);
-    } else if (record.kind === "under-attack") last.push(part.rule as GuardRule);
+    if ("exception" in part) exceptions.set(key, part.exception);
+    else if (record.kind === "under-attack") last.push(part.rule as GuardRule);
     else if (policy.ruleIds.has(part.rule.id) || part.rule.id === UNDER_ATTACK_RULE)
       refuse([key, "id"], `the file or Merlon itself has a rule with the id "${part.rule.id}"`);
     else rules.push(part.rule);
@@ -129,6 +129,10 @@ export function compileLiveRules(
   try {
     program.compile(engine, Object.fromEntries(needed), lists);
     const sources = program.groups.flat();
+    // Only the file can ask for a body to be kept until the response.
+    const late = sources.find(({ moment, fields }) => moment === "response" && fields?.some(readsBody));
+    if (late)
+      throw new ConfigError([{ path: late.path, message: "in a live rule, this cannot read the body" }]);
     const warnings = reviewDeployment(
       { engine, config: { ...config, rules }, sources, values: program.values },
       runtime,
@@ -137,12 +141,17 @@ export function compileLiveRules(
     return {
       matchers,
       rules: [...rules, ...last],
-      waf:
-        exceptions.size > 0
-          ? { ...config.waf, exceptions: [...config.waf.exceptions, ...exceptions.values()] }
-          : config.waf,
-      exceptionKeys: [...exceptions.keys()],
-      excepted: (facts) => matching(facts).map((position) => first + position),
+      exceptions:
+        exceptions.size === 0
+          ? undefined
+          : {
+              attackScore: createAttackScore({
+                ...config.waf,
+                exceptions: [...config.waf.exceptions, ...exceptions.values()],
+              }),
+              matching: (facts) => matching(facts).map((position) => first + position),
+              keyAt: (position) => [...exceptions.keys()][position - first],
+            },
       program,
       readsBody: program.reads(readsBody) || program.reads(readsScore),
       readsScore: program.reads(readsScore),

@@ -9,12 +9,11 @@ import { addressSet } from "../util/address.ts";
 export function changesBearingOn({ facts, report, live: snapshot }: Exchange, { state }: Live): Change[] {
   const { rules } = snapshot ?? {};
   const matched = new Set(report.matched?.map(({ id }) => id));
-  const first = (rules?.waf.exceptions.length ?? 0) - (rules?.exceptionKeys.length ?? 0);
   const keys = new Set([
     "mode",
     ...state.bans.covering(facts.clientIp ?? "", facts.now).map(keyOf),
     ...(rules?.rules ?? []).flatMap(({ id, path }) => (matched.has(id) ? path : [])),
-    ...(rules?.excepted(facts) ?? []).map((position) => rules?.exceptionKeys[position - first]),
+    ...(rules?.exceptions?.matching(facts).map(rules.exceptions.keyAt) ?? []),
   ]);
   const bears = (record: LiveRecord) =>
     record.kind === "entry" ? describes(record.item, facts) : keys.has(keyOf(record));

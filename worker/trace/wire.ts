@@ -1,6 +1,8 @@
 // What `merlon trace --json` prints, and the rules API under /_merlon/api.
 // A request that the API cannot take gets 400 or 413 with `{ error }`.
 
+import type { Attack } from "../engine/attacks.ts";
+
 import type { HeaderEdit } from "../http/header-edits.ts";
 import type { Change } from "../live/wire.ts";
 import type { FirewallEvent } from "../pipeline/report.ts";
@@ -48,12 +50,8 @@ export interface TracedPhase {
 }
 
 /** Each runs from 1 (an attack) to 99 (clean). */
-export interface TracedScore {
+export interface TracedScore extends Record<Attack, number> {
   score: number;
-  sqli: number;
-  xss: number;
-  rce: number;
-  traversal: number;
   class: "attack" | "likely_attack" | "likely_clean" | "clean";
 }
 
