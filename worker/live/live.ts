@@ -79,7 +79,8 @@ export function createLive(policy: Policy, options: LiveOptions): Live | undefin
   }
 
   async function start(exchange: Exchange): Promise<void> {
-    state.runtime = runtimeOf(exchange.env).name === "serve" ? "serve" : "cloudflare";
+    const { hasGeography, name } = runtimeOf(exchange.env);
+    state.runtime = hasGeography || name === "dev" ? "cloudflare" : "serve";
     await catchUp(exchange);
     await feeds.start(exchange);
     isStarted = true;
