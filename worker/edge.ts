@@ -39,8 +39,8 @@ export function createEdge(
   const hooks = compileHooks(ownersHooks, config.hooks);
   const policy = compilePolicy(config, new Engine(module, config.waf.cache_bytes));
   warnAboutDeployment(policy);
-  const { firewall, cache, origins, endpoints, analytics } = assemble(policy, module, hooks);
-  const run = createPipeline(policy, { firewall, hooks, admit: endpoints.admit, record });
+  const { firewall, live, cache, origins, endpoints, analytics } = assemble(policy, module, hooks);
+  const run = createPipeline(policy, { firewall, live: live?.steps, hooks, admit: endpoints.admit, record });
   let draining = false;
 
   async function fetch(request: Request, env: Env, ctx: Background): Promise<Response> {

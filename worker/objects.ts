@@ -5,9 +5,9 @@ import type { OriginsConfig } from "./config/origins.ts";
 import { createOrigins } from "./origin/origins.ts";
 
 export { AnalyticsStore } from "./analytics/objects.ts";
-export { PurgeLog } from "./cache/purge/log-object.ts";
 export { KeyStore } from "./firewall/challenge/key-store.ts";
 export { RateLimiter } from "./firewall/rate-limit/object.ts";
+export { LiveObject as PurgeLog } from "./live/object.ts";
 
 export class UpperTier extends UpperTierObject {
   protected createOrigin = (pools: OriginsConfig) => createOrigins(pools);

@@ -8,11 +8,13 @@ import { beaconRoutes } from "./endpoints/beacon.ts";
 import { dashboardRoutes } from "./endpoints/dashboard.ts";
 import { createEndpoints, type Endpoints } from "./endpoints/endpoints.ts";
 import { challengeRoutes, healthRoutes } from "./endpoints/essentials.ts";
+import { liveRoutes } from "./endpoints/live.ts";
 import { purgeRoutes } from "./endpoints/purge.ts";
 import { rulesRoutes } from "./endpoints/rules-api.ts";
 import { statusRoutes } from "./endpoints/status-api.ts";
 import { createFirewall } from "./firewall/firewall.ts";
 import { createLimiter } from "./firewall/rate-limit/limiter.ts";
+import { createLive } from "./live/live.ts";
 import { createOrigins } from "./origin/origins.ts";
 import type { HookSteps } from "./pipeline/hooks.ts";
 import type { Policy } from "./policy/snapshot.ts";
@@ -22,7 +24,6 @@ import { log } from "./util/log.ts";
 
 export function assemble(policy: Policy, module: WebAssembly.Module, hooks?: HookSteps) {
   const { config } = policy;
-  const firewall = createFirewall(config.challenge);
   const analytics = createAnalytics(config);
   const origins = createOrigins(config.origins, hooks?.onOriginRequest);
   const cache = createCache({
@@ -32,6 +33,8 @@ export function assemble(policy: Policy, module: WebAssembly.Module, hooks?: Hoo
     pools: config.origins,
     transform: createTransform(config.cache, config.beacon.enabled),
   });
+  const live = createLive(policy, { lease: cache.lease });
+  const firewall = createFirewall(config.challenge, live?.limits);
   const admit: Endpoints["admit"] = (exchange) => endpoints.admit(exchange);
   const status = statusRoutes(config, {
     originHealth: origins.health,
@@ -47,12 +50,13 @@ export function assemble(policy: Policy, module: WebAssembly.Module, hooks?: Hoo
     shell: [dashboardRoutes()],
     api: [
       status,
-      rulesRoutes({ config, policy, module, cache, admit, hasHooks: hooks !== undefined }),
+      rulesRoutes({ config, policy, module, cache, live, admit, hasHooks: hooks !== undefined }),
+      liveRoutes(policy, live),
       purgeRoutes(cache),
       analyticsRoutes(config, analytics),
     ],
   });
-  return { firewall, origins, cache, endpoints, analytics };
+  return { firewall, live, origins, cache, endpoints, analytics };
 }
 
 /** An object of the upper tier fetches from the origin by itself, where the owner's hook could not run. */

@@ -6,6 +6,8 @@ export interface Env {
   MERLON_ORIGIN?: string;
   /** Without it the admin API and the dashboard answer 404. */
   MERLON_ADMIN_TOKEN?: string;
+  /** Reads the API and the dashboard, and changes nothing. */
+  MERLON_READ_TOKEN?: string;
   /** Set by `merlon serve`, `npm start` and the middleware for Node; absent on Cloudflare. */
   MERLON_RUNTIME?: "serve" | "dev" | "node";
   /** The Worker's static assets, which are the origin when none is named. */

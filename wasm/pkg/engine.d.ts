@@ -45,6 +45,7 @@ declare namespace wasm_bindgen {
          * Each item ends with a NUL.
          */
         addList(name: string, kind: string, items: string): RuleProblem[];
+        addLiveList(name: string, list: RuleList, size: number): RuleProblem | undefined;
         /**
          * Adds a filter to `group`, or a value expression if there is none.
          */
@@ -102,6 +103,7 @@ declare namespace wasm_bindgen {
          */
         pushMap(): void;
         pushString(bytes: Uint8Array): void;
+        regexBytes(): number;
         /**
          * How many of a group's filters match, or -1 if memory ran out. Their positions are at [`Self::found`].
          */
@@ -112,6 +114,27 @@ declare namespace wasm_bindgen {
          * `None` if the value is missing, or if memory ran out: [`Self::exhausted`] tells which.
          */
         value(index: number): string | undefined;
+    }
+
+    /**
+     * A list that can change under the programs that read it.
+     */
+    export class RuleList {
+        private constructor();
+        free(): void;
+        [Symbol.dispose](): void;
+        covers(item: string): boolean;
+        /**
+         * Each item ends with a NUL.
+         */
+        fill(items: string): RuleProblem[];
+        lists(item: string): boolean;
+        /**
+         * `None` for a kind of list that cannot change.
+         */
+        static ofKind(kind: string): RuleList | undefined;
+        overrule(item: string, listed?: boolean | null): void;
+        swap(other: RuleList): void;
     }
 
     export class RuleProblem {

@@ -144,6 +144,19 @@ let wasm_bindgen = (function(exports) {
             return v4;
         }
         /**
+         * @param {string} name
+         * @param {RuleList} list
+         * @param {number} size
+         * @returns {RuleProblem | undefined}
+         */
+        addLiveList(name, list, size) {
+            const ptr0 = passStringToWasm0(name, wasm.__wbindgen_malloc, wasm.__wbindgen_realloc);
+            const len0 = WASM_VECTOR_LEN;
+            _assertClass(list, RuleList);
+            const ret = wasm.rulebuilder_addLiveList(this.__wbg_ptr, ptr0, len0, list.__wbg_ptr, size);
+            return ret === 0 ? undefined : RuleProblem.__wrap(ret);
+        }
+        /**
          * Adds a filter to `group`, or a value expression if there is none.
          * @param {number | null | undefined} group
          * @param {string} text
@@ -349,6 +362,13 @@ let wasm_bindgen = (function(exports) {
             wasm.ruleengine_pushString(this.__wbg_ptr, ptr0, len0);
         }
         /**
+         * @returns {number}
+         */
+        regexBytes() {
+            const ret = wasm.ruleengine_regexBytes(this.__wbg_ptr);
+            return ret >>> 0;
+        }
+        /**
          * How many of a group's filters match, or -1 if memory ran out. Their positions are at [`Self::found`].
          * @param {number} group
          * @returns {number}
@@ -395,6 +415,90 @@ let wasm_bindgen = (function(exports) {
     }
     if (Symbol.dispose) RuleEngine.prototype[Symbol.dispose] = RuleEngine.prototype.free;
     exports.RuleEngine = RuleEngine;
+
+    /**
+     * A list that can change under the programs that read it.
+     */
+    class RuleList {
+        static __wrap(ptr) {
+            const obj = Object.create(RuleList.prototype);
+            obj.__wbg_ptr = ptr;
+            RuleListFinalization.register(obj, obj.__wbg_ptr, obj);
+            return obj;
+        }
+        __destroy_into_raw() {
+            const ptr = this.__wbg_ptr;
+            this.__wbg_ptr = 0;
+            RuleListFinalization.unregister(this);
+            return ptr;
+        }
+        free() {
+            const ptr = this.__destroy_into_raw();
+            wasm.__wbg_rulelist_free(ptr, 0);
+        }
+        /**
+         * @param {string} item
+         * @returns {boolean}
+         */
+        covers(item) {
+            const ptr0 = passStringToWasm0(item, wasm.__wbindgen_malloc, wasm.__wbindgen_realloc);
+            const len0 = WASM_VECTOR_LEN;
+            const ret = wasm.rulelist_covers(this.__wbg_ptr, ptr0, len0);
+            return ret !== 0;
+        }
+        /**
+         * Each item ends with a NUL.
+         * @param {string} items
+         * @returns {RuleProblem[]}
+         */
+        fill(items) {
+            const ptr0 = passStringToWasm0(items, wasm.__wbindgen_malloc, wasm.__wbindgen_realloc);
+            const len0 = WASM_VECTOR_LEN;
+            const ret = wasm.rulelist_fill(this.__wbg_ptr, ptr0, len0);
+            var v2 = getArrayJsValueFromWasm0(ret[0], ret[1]);
+            wasm.__wbindgen_free(ret[0], ret[1] * 4, 4);
+            return v2;
+        }
+        /**
+         * @param {string} item
+         * @returns {boolean}
+         */
+        lists(item) {
+            const ptr0 = passStringToWasm0(item, wasm.__wbindgen_malloc, wasm.__wbindgen_realloc);
+            const len0 = WASM_VECTOR_LEN;
+            const ret = wasm.rulelist_lists(this.__wbg_ptr, ptr0, len0);
+            return ret !== 0;
+        }
+        /**
+         * `None` for a kind of list that cannot change.
+         * @param {string} kind
+         * @returns {RuleList | undefined}
+         */
+        static ofKind(kind) {
+            const ptr0 = passStringToWasm0(kind, wasm.__wbindgen_malloc, wasm.__wbindgen_realloc);
+            const len0 = WASM_VECTOR_LEN;
+            const ret = wasm.rulelist_ofKind(ptr0, len0);
+            return ret === 0 ? undefined : RuleList.__wrap(ret);
+        }
+        /**
+         * @param {string} item
+         * @param {boolean | null} [listed]
+         */
+        overrule(item, listed) {
+            const ptr0 = passStringToWasm0(item, wasm.__wbindgen_malloc, wasm.__wbindgen_realloc);
+            const len0 = WASM_VECTOR_LEN;
+            wasm.rulelist_overrule(this.__wbg_ptr, ptr0, len0, isLikeNone(listed) ? 0xFFFFFF : listed ? 1 : 0);
+        }
+        /**
+         * @param {RuleList} other
+         */
+        swap(other) {
+            _assertClass(other, RuleList);
+            wasm.rulelist_swap(this.__wbg_ptr, other.__wbg_ptr);
+        }
+    }
+    if (Symbol.dispose) RuleList.prototype[Symbol.dispose] = RuleList.prototype.free;
+    exports.RuleList = RuleList;
 
     class RuleProblem {
         static __wrap(ptr) {
@@ -575,6 +679,9 @@ let wasm_bindgen = (function(exports) {
     const RuleEngineFinalization = (typeof FinalizationRegistry === 'undefined')
         ? { register: () => {}, unregister: () => {} }
         : new FinalizationRegistry(ptr => wasm.__wbg_ruleengine_free(ptr, 1));
+    const RuleListFinalization = (typeof FinalizationRegistry === 'undefined')
+        ? { register: () => {}, unregister: () => {} }
+        : new FinalizationRegistry(ptr => wasm.__wbg_rulelist_free(ptr, 1));
     const RuleProblemFinalization = (typeof FinalizationRegistry === 'undefined')
         ? { register: () => {}, unregister: () => {} }
         : new FinalizationRegistry(ptr => wasm.__wbg_ruleproblem_free(ptr, 1));
@@ -583,6 +690,12 @@ let wasm_bindgen = (function(exports) {
         const idx = wasm.__externref_table_alloc();
         wasm.__wbindgen_externrefs.set(idx, obj);
         return idx;
+    }
+
+    function _assertClass(instance, klass) {
+        if (!(instance instanceof klass)) {
+            throw new Error(`expected instance of ${klass.name}`);
+        }
     }
 
     function getArrayF64FromWasm0(ptr, len) {

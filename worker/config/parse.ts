@@ -1,4 +1,5 @@
 import * as v from "valibot";
+import { unknownTrustedLists } from "./bans.ts";
 import { explainIssues } from "./explain.ts";
 import { settleLists } from "./lists.ts";
 import { originUrl } from "./origins.ts";
@@ -55,6 +56,7 @@ export function parseConfig(input: unknown): Config {
   const all = problems.concat(
     repeatedIds([...routes, ...rules]),
     unknownOrigins(config),
+    unknownTrustedLists(config),
     exposedSecrets(rules),
   );
   if (all.length > 0) throw new ConfigError(all);

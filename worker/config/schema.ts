@@ -1,9 +1,11 @@
 import * as v from "valibot";
 import { isAddressOrBlock } from "../util/address.ts";
 import { analyticsSchema } from "./analytics.ts";
+import { bansSchema } from "./bans.ts";
 import { beaconSchema } from "./beacon.ts";
 import { cacheSchema } from "./cache.ts";
 import { type ConfigLists, listsSchema } from "./lists.ts";
+import { liveSchema } from "./live.ts";
 import { originsSchema } from "./origins.ts";
 import { type Pages, pagesSchema } from "./pages.ts";
 import { type RouteRule, type Rule, routeSchema, ruleSchema } from "./rules.ts";
@@ -74,6 +76,8 @@ export const configSchema = v.strictObject({
   ),
   admin: v.optional(adminSchema, {}),
   platform: v.optional(platformSchema, {}),
+  live: liveSchema,
+  bans: bansSchema,
   waf: wafSchema,
   challenge: v.optional(challengeSchema, {}),
   pages: pagesSchema,

@@ -131,7 +131,12 @@ function unsupportedSettings(input: object, config: Config): ConfigProblem[] {
       message: "the middleware shows only the block page",
       hint: HINT,
     }));
-  return [...keys, ...rules, ...pages];
+  const feeds = [...config.lists.feeds.keys()].map((name) => ({
+    path: ["lists", name, "url"],
+    message: "a feed needs a Durable Object",
+    hint: HINT,
+  }));
+  return [...keys, ...rules, ...pages, ...feeds];
 }
 
 function obstacleTo({ action, phase }: Rule): string | undefined {

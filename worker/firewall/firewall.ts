@@ -5,7 +5,7 @@ import type { RequestStep, ResponseStep } from "../pipeline/runner.ts";
 import { createBodyInspector } from "./body.ts";
 import { type Challenge, createChallenge } from "./challenge/challenge.ts";
 import { createEnforcer } from "./enforce.ts";
-import { createLimiter } from "./rate-limit/limiter.ts";
+import { createLimiter, type LimitWatcher } from "./rate-limit/limiter.ts";
 
 export interface Firewall {
   challenge: Challenge;
@@ -20,8 +20,8 @@ export interface Firewall {
 }
 
 /** Each firewall has counters of its own, so a second one on the same policy can try requests out. */
-export function createFirewall(settings: Config["challenge"]): Firewall {
-  const limiter = createLimiter();
+export function createFirewall(settings: Config["challenge"], watcher?: LimitWatcher): Firewall {
+  const limiter = createLimiter(watcher);
   const challenge = createChallenge(settings);
 
   return {

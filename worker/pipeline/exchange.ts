@@ -3,6 +3,7 @@ import type { Mode } from "../config/overrides.ts";
 import type { WafConfig } from "../config/waf.ts";
 import type { Check } from "../firewall/check.ts";
 import type { HeaderEdit } from "../http/header-edits.ts";
+import type { LiveSnapshot } from "../live/state.ts";
 import type { Background, Env } from "../runtime.ts";
 import type { Arrival } from "./arrival.ts";
 import type { RequestFacts } from "./facts.ts";
@@ -35,6 +36,8 @@ export interface Exchange {
   viaTrustedProxy: boolean;
   /** Whether it is for one of Merlon's own endpoints, whose bodies are not inspected and whose URLs and headers are not rewritten. */
   own: boolean;
+  /** The live changes that it is judged by. Absent where the config has no live layer. */
+  live: LiveSnapshot | undefined;
   mode: Mode;
   scoring: Scoring;
   /** Whether the firewall applies: not in bypass mode, not to the owner, and not once the engine has failed open. */
@@ -113,6 +116,7 @@ export function newExchange(
     injectBeacon: false,
     viaTrustedProxy,
     own: false,
+    live: undefined,
     mode,
     scoring,
     filtering: mode !== "bypass",

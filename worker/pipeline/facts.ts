@@ -1,4 +1,5 @@
 import type { Attack } from "../engine/attacks.ts";
+import type { ListsVersion } from "../engine/live-lists.ts";
 import type { RequestHeaders } from "../http/request-headers.ts";
 
 /**
@@ -37,6 +38,8 @@ export interface RequestFacts {
   response: { status: number; headers: Headers } | undefined;
   /** Absent until a rule reads `cf.random_seed`. */
   randomSeed?: string | undefined;
+  /** The lists as they were at arrival, where they can change. */
+  lists?: ListsVersion | undefined;
 }
 
 export interface InspectedBody {

@@ -40,7 +40,7 @@ export interface MatchedRule {
 
 export interface FirewallEvent {
   rule: string;
-  source: "custom" | "rate-limit" | "managed" | "score";
+  source: "custom" | "rate-limit" | "managed" | "score" | "ban";
   action: "block" | "challenge" | "log" | "skip";
   /** False where observe mode let the request through. */
   enforced: boolean;

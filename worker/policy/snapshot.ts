@@ -3,9 +3,10 @@ import { PHASES } from "../config/rules.ts";
 import type { Config } from "../config/schema.ts";
 import { secretsOf, secretValue } from "../config/secrets.ts";
 import type { Engine } from "../engine/engine.ts";
+import { LiveLists } from "../engine/live-lists.ts";
 import { createAttackScore } from "../firewall/attack-score.ts";
 import { errorPageStep } from "../firewall/error-page.ts";
-import { compileGuards } from "../firewall/guards.ts";
+import { compileGuards, ruleIdsOf } from "../firewall/guards.ts";
 import { applyHeaderEdits } from "../http/header-edits.ts";
 import { errorPage } from "../http/pages.ts";
 import { createArrivals, type Rejection, type RequestHead } from "../pipeline/arrival.ts";
@@ -29,12 +30,18 @@ import { compileSettings, settingsRulesOf } from "./settings.ts";
 export interface Policy {
   readonly config: Config;
   readonly engine: Engine;
+  /** The lists that can change while it runs. Undefined if none can. */
+  readonly lists: LiveLists | undefined;
+  /** Those of the file's rules and the built-in ones. */
+  readonly ruleIds: ReadonlySet<string>;
   /** Every filter, and every value expression, with the fields that it reads. */
   readonly sources: readonly Source[];
   readonly values: readonly Source[];
-  /** Whether anything reads a request's body. */
+  /** Whether anything in the file reads a request's body. */
   readonly inspectsBody: boolean;
   readonly cachePlans: CachePlans;
+  /** Whether MERLON_MODE is set, which overrides every other say in the mode. */
+  isModeForced(env: Env): boolean;
   /** A request's exchange before any phase has run, or why it cannot be served. */
   open(request: RequestHead, body: Exchange["body"], env: Env, ctx: Background): Exchange | Rejection;
 
@@ -61,7 +68,10 @@ export function compilePolicy(config: Config, engine: Engine): Policy {
   const secrets = secretsOf(config);
   const cachePlans = new CachePlans(config);
 
-  const configure = compileSettings(config, program, (env) => overrides(env).isModeForced);
+  const isModeForced = (env: Env) => overrides(env).isModeForced;
+  const lists = changeableLists(config, engine);
+
+  const configure = compileSettings(config, program, isModeForced);
   const redirect = compileRedirects(config, program);
   const rewriteUrl = compileUrlRewrites(config, program);
   const score = compileScore(config, program, engine);
@@ -72,14 +82,19 @@ export function compilePolicy(config: Config, engine: Engine): Policy {
   const requestHeaders = compileHeaderRewrites(config, program, PHASES.requestHeaders);
   const planCaching = compileCaching(config, program, cachePlans);
   const responseHeaders = compileHeaderRewrites(config, program, PHASES.responseHeaders);
-  program.compile(engine, config.lists.values);
+  program.compile(engine, config.lists.values, lists);
 
   const actions = [scoring, ...settingsRulesOf(config).map((rule) => rule.action_parameters.waf)];
   const scores = program.reads(readsScore) || actions.some((set) => (set?.action ?? "off") !== "off");
+  const scoreForLiveRules: RequestStep = (exchange) =>
+    exchange.live?.rules?.readsScore ? score(exchange) : undefined;
 
   return {
     config,
     engine,
+    lists,
+    ruleIds: ruleIdsOf(config),
+    isModeForced,
     sources: program.groups.flat(),
     values: program.values,
     inspectsBody: scores || program.reads(readsBody),
@@ -95,10 +110,10 @@ export function compilePolicy(config: Config, engine: Engine): Policy {
     configure,
     redirect,
     rewriteUrl,
-    score: scores ? score : undefined,
+    score: scores ? score : config.live.enabled ? scoreForLiveRules : undefined,
     route,
     matchFirewallRules(exchange) {
-      exchange.checks = guards(exchange.facts, exchange.scoreEvents);
+      exchange.checks = guards(exchange.facts, exchange.scoreEvents, exchange.live?.rules?.matchers);
     },
     respond,
     bulkRedirect,
@@ -130,6 +145,15 @@ function withoutSecret({ facts }: Exchange, name: string): Response {
   return errorPage(facts, 500, "Merlon could not answer. Its log has the cause.");
 }
 
+/** A list that never changes is merged into the rules' indexes, so only those that must are kept apart. */
+function changeableLists({ live, bans, lists }: Config, engine: Engine): LiveLists | undefined {
+  const changeable = Object.entries(lists.values).filter(
+    ([name]) => live.enabled || lists.feeds.has(name) || bans.auto?.trusted_lists.includes(name),
+  );
+  if (changeable.length === 0) return undefined;
+  return new LiveLists(engine, Object.fromEntries(changeable), [...lists.feeds.keys()]);
+}
+
 function compileScore({ waf }: Config, program: Program, engine: Engine): RequestStep {
   const exceptions = program.positions(
     waf.exceptions.map(({ expression = "true" }, index) => ({
@@ -141,12 +165,10 @@ function compileScore({ waf }: Config, program: Program, engine: Engine): Reques
   const attackScore = createAttackScore(waf);
   return (exchange) => {
     const { facts, scoring } = exchange;
-    const excepted = exceptions(facts);
-    const scoreOf =
-      scoring.action === waf.action && scoring.threshold === waf.threshold
-        ? attackScore
-        : createAttackScore({ ...waf, ...scoring });
-    exchange.scoreEvents = engine.run(({ scorer }) => scoreOf(scorer, facts, excepted));
+    const live = exchange.live?.rules?.exceptions;
+    const excepted = live ? [...exceptions(facts), ...live.matching(facts)] : exceptions(facts);
+    const scoreOf = live?.attackScore ?? attackScore;
+    exchange.scoreEvents = engine.run(({ scorer }) => scoreOf(scorer, facts, excepted, scoring));
   };
 }
 

@@ -1,13 +1,17 @@
 /**
  * Brings a Durable Object's tables up to date. `steps[n]` is the SQL that turns version n into n + 1.
- * A released step never changes; a new format appends one.
+ * A released step never changes; a new format appends one. `table` keeps the version.
  */
-export function migrate(storage: DurableObjectStorage, steps: readonly string[]): void {
+export function migrate(
+  storage: DurableObjectStorage,
+  steps: readonly string[],
+  table = "schema_version",
+): void {
   const { sql } = storage;
   storage.transactionSync(() => {
     // Durable Objects refuse `PRAGMA user_version`.
-    sql.exec("CREATE TABLE IF NOT EXISTS schema_version (version INTEGER NOT NULL)");
-    const [row] = sql.exec<{ version: number }>("SELECT version FROM schema_version").toArray();
+    sql.exec(`CREATE TABLE IF NOT EXISTS ${table} (version INTEGER NOT NULL)`);
+    const [row] = sql.exec<{ version: number }>(`SELECT version FROM ${table}`).toArray();
     const version = row?.version ?? 0;
     if (version === steps.length) return;
     if (version > steps.length) {
@@ -16,9 +20,6 @@ export function migrate(storage: DurableObjectStorage, steps: readonly string[])
       );
     }
     for (const step of steps.slice(version)) sql.exec(step);
-    sql.exec(
-      row ? "UPDATE schema_version SET version = ?" : "INSERT INTO schema_version VALUES (?)",
-      steps.length,
-    );
+    sql.exec(row ? `UPDATE ${table} SET version = ?` : `INSERT INTO ${table} VALUES (?)`, steps.length);
   });
 }

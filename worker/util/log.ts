@@ -9,6 +9,8 @@ export type Part =
   | "cache"
   | "upper-tier"
   | "purge-log"
+  | "live-log"
+  | "feeds"
   | "rate-limits"
   | "challenge-key"
   | "images"

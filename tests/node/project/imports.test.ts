@@ -13,6 +13,7 @@ const LAYERS = [
   ["pipeline"],
   FEATURES,
   ["policy"],
+  ["live"],
   ["phases.ts"],
   ["trace"],
   ["endpoints"],

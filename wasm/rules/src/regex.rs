@@ -41,7 +41,7 @@ struct Regex {
 pub struct Regexes {
     /// By pattern, and by whether captures are wanted.
     all: Table<(Box<str>, bool), Regex>,
-    bytes: usize,
+    pub bytes: usize,
     /// How many were refused for their compiled size.
     oversized: usize,
     /// Kept because setting one up costs more than compiling a small regex.
