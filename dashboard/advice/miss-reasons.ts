@@ -99,6 +99,7 @@ export const MISS_REASONS: Record<Exclude<CacheReason, StaleReason>, MissReason>
     why: "The purge log could not be read, so no copy could be trusted. The Overview shows the cause.",
   },
   "only-if-cached": { why: "The client wanted a stored copy or nothing, and there was none." },
+  "request-body": { why: "The request had a body, which the cache's key does not cover." },
   hook: { why: "Your onRequest hook called bypassCache() for it." },
   damaged: {
     why: "The stored copy was not as long as its record said, so it was dropped and fetched again.",

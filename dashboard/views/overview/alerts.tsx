@@ -12,6 +12,11 @@ const CONSEQUENCES = new Map([
   ["purge-log", "While it cannot be read, every request is a miss."],
   ["rate-limits", "Meanwhile each isolate counts alone, so limits are looser."],
   ["challenge-key", "Visitors may be challenged again."],
+  ["body-inspection", "Too many uploads were being inspected at once, so those requests got 503."],
+  [
+    "client-address",
+    "Those requests came with no client address, so rules and limits on it could not apply.",
+  ],
   ["images", "The original images were served."],
   ["analytics", "Figures here may be low."],
 ]);

@@ -31,8 +31,7 @@ export function edit(changes: Partial<Draft>): void {
 export function pickEvent(event: StoredEvent): void {
   const { method, host, path, userAgent, country } = event;
   const { query = "", header, body = "" } = carrierOf(event);
-  const agent = userAgent && !header?.startsWith("user-agent:") && `User-Agent: ${userAgent}`;
-  const headers = [agent, header].filter(Boolean).join("\n");
+  const headers = [userAgent && `User-Agent: ${userAgent}`, header].filter(Boolean).join("\n");
   edit({
     ...BLANK_REQUEST,
     method,
@@ -46,7 +45,8 @@ export function pickEvent(event: StoredEvent): void {
 
 /** An event keeps no query or body, only an excerpt of the field that was scored. This puts that back in its place. */
 function carrierOf({ finding }: StoredEvent): { query?: string; header?: string; body?: string } {
-  if (!finding?.excerpt) return {};
+  // The event has more of the user agent than the excerpt does.
+  if (!finding?.excerpt || finding.field === "header.user-agent") return {};
   const { before, match, after } = finding.excerpt;
   const value = (before + match + after).toWellFormed();
   const [place, ...names] = finding.field.split(".");

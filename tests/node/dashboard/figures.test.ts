@@ -111,3 +111,22 @@ test("a dead origin served nothing, and is still down after a restart; one that 
     "Served by the origin24 more got no answer from it",
   );
 });
+
+test("a try that failed over counts against the server that failed", async () => {
+  const dead = await startOrigin();
+  await dead.close();
+  const pooled = await serve({
+    origin: "shop",
+    origins: { shop: { urls: [dead.url], fallback_urls: [origin.url] } },
+  });
+  onTestFinished(() => pooled.stop());
+  await visit("/page", 2, pooled);
+  const own = await openDashboard(browser, pooled);
+  onTestFinished(() => own.page.close());
+  expect((await own.rows("Origin health")).map((cells) => cells.slice(0, 4)).toSorted()).toEqual(
+    [
+      [dead.url, "down", "2", "100%"],
+      [origin.url, "up", "2", "0%"],
+    ].toSorted(),
+  );
+});

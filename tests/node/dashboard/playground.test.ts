@@ -64,7 +64,7 @@ test("an event from a header is reproduced, with that header once", async () => 
   await ui.click(`${panel("Events")} .opener button`);
   await ui.click("tr.detail", "Trace in the playground");
   expect(await ui.shows(TRACE, "header.user-agent")).toContain("attack-score (log)");
-  expect(await ui.page.$eval("[name=headers]", ({ value }) => value)).toBe(`user-agent: ${XSS}`);
+  expect(await ui.page.$eval("[name=headers]", ({ value }) => value)).toBe(`User-Agent: ${XSS}`);
 });
 
 test("a typed request under a rate limit is allowed only so far, and its address is shown", async () => {
