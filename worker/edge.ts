@@ -11,6 +11,7 @@ import { carrierOf } from "./http/resumed-body.ts";
 import { assemble } from "./parts.ts";
 import { createPipeline } from "./phases.ts";
 import type { Exchange } from "./pipeline/exchange.ts";
+import { withWholeTexts } from "./pipeline/hook-bodies.ts";
 import { compileHooks, type Hooks } from "./pipeline/hooks.ts";
 import { isLeftSending, linger } from "./pipeline/linger.ts";
 import { warnAboutDeployment } from "./policy/review.ts";
@@ -41,6 +42,7 @@ export function createEdge(
   warnAboutDeployment(policy);
   const { firewall, live, cache, origins, endpoints, analytics } = assemble(policy, module, hooks);
   const run = createPipeline(policy, { firewall, live: live?.steps, hooks, admit: endpoints.admit, record });
+  const site = hooks?.onResponse ? withWholeTexts(proxy) : proxy;
   let draining = false;
 
   async function fetch(request: Request, env: Env, ctx: Background): Promise<Response> {
@@ -48,7 +50,7 @@ export function createEdge(
     const exchange = policy.open(request, request.body, env, ctx);
     if ("cause" in exchange) return errorPage(request, exchange.status, exchange.cause);
     if (carrier) Object.assign(exchange, { carrier, bypassesCache: true });
-    return run(exchange, () => (exchange.own ? endpoints.fetch(request, exchange) : proxy(exchange)));
+    return run(exchange, () => (exchange.own ? endpoints.fetch(request, exchange) : site(exchange)));
   }
 
   function proxy(exchange: Exchange): Eventual<Response> {

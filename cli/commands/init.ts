@@ -52,7 +52,7 @@ Example:
     mkdirSync(folder, { recursive: true });
     for (const [name, content] of Object.entries(files)) writeFileSync(join(folder, name), content);
     extendGitignore(join(folder, ".gitignore"));
-    console.log(json ? JSON.stringify({ files: names }) : nextSteps(names, folder));
+    console.log(json ? JSON.stringify({ files: names }) : nextSteps(names, folder, origin));
     return 0;
   },
 });
@@ -88,13 +88,13 @@ function isInstalledIn(folder: string): boolean {
   }
 }
 
-function nextSteps(names: string[], folder: string): string {
+function nextSteps(names: string[], folder: string, origin: string | undefined): string {
   const install = isInstalledIn(folder)
     ? ""
     : "Install Merlon there with `npm install` and its tarball or git URL. ";
   return `Wrote ${names.join(", ")} in ${resolve(folder)}.
 
-${install}Set \`origin\` in merlon.toml, then:
+${install}${origin ? "Next" : "Set `origin` in merlon.toml, then"}:
   npx merlon test       check the rules against merlon.test.toml
   npx wrangler dev      try it as a Worker
   npx merlon serve      run it on this machine

@@ -3,22 +3,37 @@ import { builtinModules } from "node:module";
 import { dirname, relative, resolve } from "node:path";
 import type { BuildFailure } from "esbuild";
 import { ConfigError } from "../../worker/config/problems.ts";
-import { compileHooks, type HookSteps } from "../../worker/pipeline/hooks.ts";
+import { compileHooks, HOOK_NAMES, type HookSteps, type Hooks } from "../../worker/pipeline/hooks.ts";
 import { messageOf } from "../../worker/util/log.ts";
 import { UserError } from "../command.ts";
 
 export const hooksPath = (configPath: string, file: string) => resolve(dirname(configPath), file);
 
-const reexport = (path: string) => `export { default } from ${JSON.stringify(path)};\n`;
+/** What Workers have and Node lacks. */
+const WORKERS_ONLY = ["HTMLRewriter", "WebSocketPair"];
 
 /** One ES module, resolved as wrangler would. `external` names imports to leave alone. Throws a UserError. */
 export async function bundleHooks(path: string, external: string[] = []): Promise<string> {
+  const { code, exports } = await bundle(path, external);
+  const named = exports.find((name) => HOOK_NAMES.some((hook) => hook.toLowerCase() === name.toLowerCase()));
+  if (named || !exports.includes("default")) {
+    const example = `export default { ${named ?? "onRequest(request) {}"} }`;
+    throw faultIn(path, `it needs a default export that holds every hook, such as: ${example}`);
+  }
+  // A module that only a Worker can load is checked when the Worker starts.
+  const [loading] = await Promise.allSettled([evaluate(code)]);
+  if (loading.status === "fulfilled") stepsOf(loading.value, path);
+  return code;
+}
+
+async function bundle(path: string, external: string[]): Promise<{ code: string; exports: string[] }> {
   const { build } = await import("esbuild");
   try {
-    const { outputFiles } = await build({
-      stdin: { contents: reexport(path), resolveDir: dirname(path) },
+    const { outputFiles, metafile } = await build({
+      entryPoints: [path],
       bundle: true,
       write: false,
+      metafile: true,
       format: "esm",
       target: "es2024",
       conditions: ["workerd", "worker", "browser"],
@@ -26,14 +41,12 @@ export async function bundleHooks(path: string, external: string[] = []): Promis
       loader: { ".html": "text", ".sql": "text" },
       logLevel: "silent",
     });
-    return outputFiles[0]?.text ?? "";
+    return { code: outputFiles[0]?.text ?? "", exports: Object.values(metafile.outputs)[0]?.exports ?? [] };
   } catch (error) {
     const { errors } = error as Partial<BuildFailure>;
     if (!errors) throw error;
-    const lines = errors.map(({ location, text }) =>
-      location && location.file !== "<stdin>"
-        ? `${location.file}:${location.line}: error: ${text}`
-        : `${relative(".", path)}: error: it needs a default export, such as: export default { onRequest(request) {} }`,
+    const lines = errors.map(
+      ({ location, text }) => `${location ? `${location.file}:${location.line}` : path}: error: ${text}`,
     );
     throw new UserError(lines.join("\n"));
   }
@@ -42,19 +55,36 @@ export async function bundleHooks(path: string, external: string[] = []): Promis
 /** A module for a Worker to import its hooks from, whether or not the config names any. */
 export function hooksPointer(from: string, path: string | undefined): string {
   const target = path && `./${relative(dirname(from), path)}`;
-  const body = target ? reexport(target) : "export default undefined;\n";
+  const body = target
+    ? `export { default } from ${JSON.stringify(target)};\n`
+    : "export default undefined;\n";
   return `// @ts-nocheck\n// Written by \`merlon check --emit\`, from the config's \`hooks\`.\n${body}`;
 }
 
-/** Runs the module in this process. Throws a UserError. */
+/** For running the hooks in this process. Throws a UserError. */
 export async function loadHooks(path: string): Promise<HookSteps | undefined> {
-  const code = await bundleHooks(path);
+  for (const name of WORKERS_ONLY.filter((name) => !(name in globalThis))) {
+    const get = () => {
+      throw new Error(`${name} exists only in a Worker, so try this hook under \`merlon serve\``);
+    };
+    Object.defineProperty(globalThis, name, { get });
+  }
+  const hooks = await evaluate(await bundleHooks(path)).catch((error) => {
+    throw faultIn(path, `it cannot run under Node: ${messageOf(error)}`);
+  });
+  return stepsOf(hooks, path);
+}
+
+async function evaluate(code: string): Promise<Hooks> {
+  return (await import(`data:text/javascript,${encodeURIComponent(code)}`)).default;
+}
+
+function stepsOf(hooks: Hooks, path: string): HookSteps | undefined {
   try {
-    const module = await import(`data:text/javascript,${encodeURIComponent(code)}`);
-    return compileHooks(module.default, path);
+    return compileHooks(hooks ?? null, undefined);
   } catch (error) {
-    const cause =
-      error instanceof ConfigError ? error.message : `it cannot run under Node: ${messageOf(error)}`;
-    throw new UserError(`${relative(".", path)}: error: ${cause}`);
+    throw error instanceof ConfigError ? faultIn(path, error.message) : error;
   }
 }
+
+const faultIn = (path: string, cause: string) => new UserError(`${relative(".", path)}: error: ${cause}`);

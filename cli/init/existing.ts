@@ -13,7 +13,7 @@ const CLASSES = Object.values(OBJECT_BINDINGS);
 interface Project {
   name?: string;
   main?: string;
-  build?: { command?: string };
+  build?: { command?: string; watch_dir?: string | string[] };
   assets?: object;
   services?: object[];
   durable_objects?: { bindings?: { name: string }[] };
@@ -93,7 +93,16 @@ function keysFor(project: Project): object {
   );
   return {
     main: ENTRY_FILE,
-    build: { ...build, command: build?.command ? `${build.command} && ${BUILD}` : BUILD },
+    build: {
+      ...build,
+      command: build?.command ? `${build.command} && ${BUILD}` : BUILD,
+      // With a build command, `wrangler dev` reloads only for these.
+      watch_dir: [
+        build?.watch_dir ?? (main && dirname(main) !== "." ? dirname(main) : (main ?? [])),
+        "merlon.toml",
+        "hooks.ts",
+      ].flat(),
+    },
     // Otherwise Cloudflare would serve files past the firewall.
     assets: assets && { ...assets, binding: "ASSETS", run_worker_first: true },
     services: main && [...services, { binding: "MERLON_APP", service: name, entrypoint: "App" }],

@@ -9,7 +9,7 @@ export const textOf = (page) => readFileSync(join(ROOT, page), "utf8");
 /** A page's fenced examples in one language, each as `{ where, code }`. */
 export function examplesIn(page, language) {
   const text = textOf(page);
-  return [...text.matchAll(/^ *```(\w*)\n(.*?)^ *```$/gms)]
+  return [...text.matchAll(/^ *```([^\n`]*)\n(.*?)^ *```$/gms)]
     .filter(([, tag]) => tag === language)
     .map((match) => ({ where: `${page}:${text.slice(0, match.index).split("\n").length}`, code: match[2] }));
 }

@@ -1,9 +1,13 @@
 import * as v from "valibot";
+import { PLACEHOLDER } from "../http/pages.ts";
 import type { ConfigProblem } from "./problems.ts";
+import { suggest } from "./suggest.ts";
 import { described, flag, text } from "./values.ts";
 
 export const PAGE_NAMES = ["block", "challenge", "error"] as const;
 export const MAX_PAGE_LENGTH = 128 * 1024;
+
+const KEYS = ["request_id", "status", "title", "contact", "message"];
 
 const page = (description: string) =>
   v.optional(
@@ -35,10 +39,19 @@ export function settlePages(written: v.InferOutput<typeof pagesSchema>, problems
   const pages: Pages = { origin_errors: written.origin_errors };
   for (const name of PAGE_NAMES) {
     const page = written[name];
-    if (typeof page !== "object") pages[name] = page;
-    else {
+    if (typeof page !== "object") {
+      pages[name] = page;
+      const [, unknown] =
+        [...(page ?? "").matchAll(PLACEHOLDER)].find(([, key = ""]) => !KEYS.includes(key)) ?? [];
+      if (unknown)
+        problems.push({
+          path: ["pages", name],
+          message: `nothing fills in {{${unknown}}}`,
+          hint: suggest(unknown, KEYS),
+        });
+    } else {
       const hint = "Give the HTML as text, or build with `merlon check --emit`.";
-      problems.push({ path: ["pages", name], message: "a Worker cannot read files", hint });
+      problems.push({ path: ["pages", name], message: "only the `merlon` command reads files", hint });
     }
   }
   if (pages.challenge !== undefined && !/\{\{\s*message\s*\}\}/.test(pages.challenge)) {

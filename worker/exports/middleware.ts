@@ -1,9 +1,11 @@
 // What the middleware for every framework shares: the settings that it takes, the pipeline, and the verdict.
+
 import { parseConfig } from "../config/parse.ts";
 import { ConfigError, type ConfigProblem } from "../config/problems.ts";
 import { PHASES, type Rule } from "../config/rules.ts";
-import type { Config, MerlonConfig } from "../config/schema.ts";
+import { type Config, configSchema, type MerlonConfig } from "../config/schema.ts";
 import { requireSecrets, secretsOf } from "../config/secrets.ts";
+import { suggest } from "../config/suggest.ts";
 import { Engine } from "../engine/engine.ts";
 import { createFirewall } from "../firewall/firewall.ts";
 import { logEvents } from "../firewall/log-events.ts";
@@ -54,8 +56,10 @@ const PATH_MOVES = /\\|(?:\/|%2f|%5c)(?:\.|%2e){2}(?:$|\/|%2f|%5c)/i;
 
 /** Compiles the rules at once. Throws a ConfigError. */
 export function createMiddleware(input: MiddlewareConfig, { module, runtime, variables }: MiddlewareHost) {
+  const strays = unsupportedKeys(input);
+  if (strays.length > 0) throw new ConfigError(strays);
   const config = parseConfig(input);
-  const problems = unsupportedSettings(input, config);
+  const problems = unsupportedSettings(config);
   if (problems.length > 0) throw new ConfigError(problems);
   // The app routes on the path with its slashes as they came.
   const policy = compilePolicy(
@@ -110,14 +114,18 @@ function settle(exchange: Exchange): Verdict {
 }
 
 /** What the middleware would have to ignore, and so refuses. */
-function unsupportedSettings(input: object, config: Config): ConfigProblem[] {
-  const keys = Object.keys(input)
+function unsupportedKeys(input: object): ConfigProblem[] {
+  return Object.keys(input)
     .filter((key) => !(SUPPORTED as readonly string[]).includes(key))
     .map((key) => ({
       path: [key],
-      message: "the middleware runs only the firewall, so it cannot honour this setting",
-      hint: HINT,
+      ...(key in configSchema.entries
+        ? { message: "the middleware runs only the firewall, so it cannot honour this setting", hint: HINT }
+        : { message: "there is no such option", hint: suggest(key, [...SUPPORTED, "onBlock"]) }),
     }));
+}
+
+function unsupportedSettings(config: Config): ConfigProblem[] {
   const rules = config.rules.flatMap((rule) => {
     const obstacle = rule.enabled && obstacleTo(rule);
     return obstacle
@@ -136,7 +144,7 @@ function unsupportedSettings(input: object, config: Config): ConfigProblem[] {
     message: "a feed needs a Durable Object",
     hint: HINT,
   }));
-  return [...keys, ...rules, ...pages, ...feeds];
+  return [...rules, ...pages, ...feeds];
 }
 
 function obstacleTo({ action, phase }: Rule): string | undefined {

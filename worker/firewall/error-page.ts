@@ -19,7 +19,13 @@ export function errorPageStep({ pages, contact }: Config): ResponseStep | undefi
     if (!isOwnError(headers) && !(replacesOrigins && answeredBy?.name === "terminal")) return undefined;
     report.requestId ??= newRequestId(facts.now, ERROR_PAGE);
     report.bytes = undefined;
-    log(ERROR_PAGE, { request_id: report.requestId, status, host: facts.host, origin: report.origin });
+    log(ERROR_PAGE, {
+      request_id: report.requestId,
+      status,
+      host: facts.host,
+      path: facts.path.slice(0, 512),
+      origin: report.origin,
+    });
     response.body?.cancel().catch(() => {});
 
     const page = errorPage(facts, status, MESSAGE, { requestId: report.requestId, contact, template });

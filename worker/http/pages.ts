@@ -100,12 +100,13 @@ export function htmlPage(
   return response;
 }
 
+export const PLACEHOLDER = /\{\{\s*(\w+)\s*\}\}/g;
+
 /** In one pass, so that nothing which is filled in is read as a placeholder. */
 function filledIn(template: string, text: Record<string, string>, message: string): string {
-  return template.replace(/\{\{\s*(\w+)\s*\}\}/g, (placeholder, name: string) => {
-    if (name === "message") return message;
-    return Object.hasOwn(text, name) ? escapeHtml(text[name] ?? "") : placeholder;
-  });
+  return template.replace(PLACEHOLDER, (_, name: string) =>
+    name === "message" ? message : escapeHtml(text[name] ?? ""),
+  );
 }
 
 /** Every answer that Merlon gives in the site's place. */

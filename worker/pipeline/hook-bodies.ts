@@ -1,7 +1,11 @@
 // Lets a hook read bodies as any Worker would, and costs no copying or recoding where it leaves them alone.
+
 import { codingOf, isCoding, STREAM_FORMATS } from "../http/codings.ts";
+import { contentTypeOf } from "../http/content-types.ts";
+import { RequestHeaders } from "../http/request-headers.ts";
 import { ResumedBody } from "../http/resumed-body.ts";
 import { concatenate } from "../util/bytes.ts";
+import type { Eventual } from "../util/eventual.ts";
 import type { Exchange } from "./exchange.ts";
 
 /** What a hook reads is held until the origin has it. */
@@ -62,7 +66,7 @@ const OF_THE_BYTES = ["content-length", "etag", "last-modified", "accept-ranges"
 
 /** The response for `onResponse`, with a plain body. `takeBack` makes what the hook gave ready to send. */
 export function lendResponse(
-  { report }: Exchange,
+  { report, answeredBy }: Exchange,
   original: Response,
 ): { response: Response; takeBack(answer: Response): Response } {
   const { body, status } = original;
@@ -71,13 +75,17 @@ export function lendResponse(
 
   function withNewBody(answer: Response): Response {
     if (answer.status > 599) return answer;
+    if (answer.status === 206 && status === 206)
+      throw new TypeError("it replaced the body of a 206, which holds only a part of the file");
     report.bytes = undefined;
     for (const [at, name] of OF_THE_BYTES.entries())
       if (answer.headers.get(name) === before[at]) answer.headers.delete(name);
     return answer;
   }
 
-  if (!body || !isCoding(coding) || status === 206 || status > 599) {
+  // What onRequest made or fetched is plain already, and the runtime codes it as its header says.
+  const isCoded = isCoding(coding) && answeredBy?.name !== "onRequest";
+  if (!body || !isCoded || status === 206 || status > 599) {
     return {
       response: original,
       takeBack: (answer) => (answer.body === original.body ? answer : withNewBody(answer)),
@@ -105,4 +113,22 @@ export function lendResponse(
         : new Response(answer.body, { status, statusText, headers });
     },
   };
+}
+
+/** A range of a text would slip past a hook that edits it, so such a request gets all of the text. */
+export function withWholeTexts(site: (exchange: Exchange) => Eventual<Response>): typeof site {
+  async function ranged(exchange: Exchange): Promise<Response> {
+    const response = await site(exchange);
+    const { essence, isCompressible } = contentTypeOf(response.headers);
+    if (response.status !== 206 || !(isCompressible || essence === "multipart/byteranges")) return response;
+    response.body?.cancel().catch(() => {});
+    const headers = new Headers(exchange.facts.headers.raw);
+    for (const name of ["range", "if-range"]) headers.delete(name);
+    exchange.facts = { ...exchange.facts, headers: new RequestHeaders(headers) };
+    return site(exchange);
+  }
+  return (exchange) =>
+    exchange.facts.method === "GET" && exchange.facts.headers.has("range")
+      ? ranged(exchange)
+      : site(exchange);
 }

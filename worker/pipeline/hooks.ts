@@ -45,8 +45,8 @@ export interface Hooks<Bindings = Env> {
 }
 
 type HookName = keyof Hooks;
-const NAMES: HookName[] = ["onRequest", "onOriginRequest", "onResponse"];
-const MAX_LOGGED_CAUSE = 500;
+export const HOOK_NAMES: HookName[] = ["onRequest", "onOriginRequest", "onResponse"];
+const MAX_LOGGED_LENGTH = 512;
 
 /** Each throws a HookError, and nothing else. */
 export interface HookSteps {
@@ -60,22 +60,28 @@ export class HookError extends Error {
   readonly hook: HookName;
 
   constructor(hook: HookName, cause: unknown) {
-    super(messageOf(cause), { cause });
+    super(cause instanceof Response ? "it threw a Response; return it instead" : messageOf(cause), { cause });
     this.hook = hook;
   }
 }
 
 /** The log line and the 500 for a hook that threw. */
-export function hookFailure({ facts }: Exchange, { hook, message }: HookError): Response {
-  log("hook-failed", { hook, host: facts.host, cause: message.slice(0, MAX_LOGGED_CAUSE) });
+export function hookFailure({ facts }: Exchange, error: HookError): Response {
+  logFailure(facts, error.hook, error.message, error.cause);
   return errorPage(facts, 500, "The site's own code failed. Its log has the cause.");
+}
+
+function logFailure({ host, path }: Exchange["facts"], hook: string, cause: string, error: unknown): void {
+  const stack = error instanceof Error ? error.stack?.slice(0, MAX_LOGGED_LENGTH) : undefined;
+  const [where, why] = [path, cause].map((text) => text.slice(0, MAX_LOGGED_LENGTH));
+  log("hook-failed", { hook, host, path: where, cause: why, stack });
 }
 
 /** Throws a ConfigError for anything that would leave a hook unrun. `file` is the config's `hooks`. */
 export function compileHooks(hooks: Hooks | undefined, file: string | undefined): HookSteps | undefined {
   const fault = hooksFault(hooks, file);
   if (fault) throw new ConfigError([{ path: ["hooks"], ...fault }]);
-  if (!hooks || NAMES.every((name) => !hooks[name])) return undefined;
+  if (!hooks || HOOK_NAMES.every((name) => !hooks[name])) return undefined;
 
   const onRequest = (exchange: Exchange) =>
     guarded("onRequest", async () => {
@@ -122,10 +128,13 @@ function hooksFault(hooks: unknown, file: string | undefined) {
     };
   }
   if (typeof hooks !== "object" || hooks === null)
-    return { message: `hooks must be an object with any of ${NAMES.join(", ")}` };
-  const stray = Object.keys(hooks).find((key) => !NAMES.includes(key as HookName));
-  if (stray !== undefined) return { message: `there is no hook "${stray}"`, hint: suggest(stray, NAMES) };
-  const broken = NAMES.find((name) => !["function", "undefined"].includes(typeof (hooks as Hooks)[name]));
+    return { message: `hooks must be an object with any of ${HOOK_NAMES.join(", ")}` };
+  const stray = Object.keys(hooks).find((key) => !HOOK_NAMES.includes(key as HookName));
+  if (stray !== undefined)
+    return { message: `there is no hook "${stray}"`, hint: suggest(stray, HOOK_NAMES) };
+  const broken = HOOK_NAMES.find(
+    (name) => !["function", "undefined"].includes(typeof (hooks as Hooks)[name]),
+  );
   return broken && { message: `${broken} must be a function` };
 }
 
@@ -169,6 +178,9 @@ function contextOf(exchange: Exchange): HookContext {
     paths: [facts.path, ...lenientPaths(facts.path)],
     state,
     env,
-    waitUntil: (work) => ctx.waitUntil(work),
+    waitUntil: (work) =>
+      ctx.waitUntil(
+        Promise.resolve(work).catch((error) => logFailure(facts, "waitUntil", messageOf(error), error)),
+      ),
   };
 }

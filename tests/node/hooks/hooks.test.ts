@@ -9,11 +9,14 @@ import { serve } from "../../support/serve.ts";
 import { until } from "../../support/wait.ts";
 
 const PAGE = `<p>Hello, guest.</p>${"<p>Mugs and teapots.</p>".repeat(50)}`;
+const FILM = { "content-type": "video/mp4", "cache-control": "max-age=600", "content-length": 10 };
 const HOOKS = `
   import type { Hooks } from "merlon";
   import { nameOf } from "./lib/names.ts";
   export default {
-    onRequest(request) {
+    onRequest(request, { env, waitUntil }) {
+      if (request.url.endsWith("/fetched")) return fetch(String(env.OTHER), request);
+      if (request.url.endsWith("/later")) waitUntil(Promise.reject(new Error("no queue")));
       if (request.url.endsWith("/broken")) throw new Error("no database");
       if (request.url.endsWith("/private")) return new Response("Sign in", { status: 401 });
     },
@@ -36,6 +39,7 @@ describe("under merlon serve", () => {
   beforeAll(async () => {
     origin = await startOrigin(({ url, headers }, response) => {
       if (url === "/echo") return response.end(JSON.stringify(headers));
+      if (url === "/film") return response.writeHead(200, FILM).end("0123456789");
       const type = {
         "content-type": "text/html",
         "content-encoding": "gzip",
@@ -45,7 +49,7 @@ describe("under merlon serve", () => {
     });
     server = await serve(
       { origin: origin.url, hooks: "hooks.ts" },
-      { files: FILES, env: { ORIGIN_KEY: "k1" } },
+      { files: FILES, env: { ORIGIN_KEY: "k1", OTHER: origin.url } },
     );
   });
   afterAll(() => Promise.all([server.stop(), origin.close()]));
@@ -73,10 +77,40 @@ describe("under merlon serve", () => {
     );
   });
 
+  test("a compressed answer that onRequest fetched arrives intact", async () => {
+    for (const headers of [{}, { "x-name": "Ada" }])
+      expect(await (await server.fetch("/fetched", { headers })).text()).toBe(
+        PAGE.replace("guest", headers["x-name"] ?? "guest"),
+      );
+  });
+
+  test("a range cannot take a text past onResponse, and a film can still be sought", async () => {
+    for (const path of ["/ranged", "/film"]) await server.raw(path);
+    const page = await server.raw("/ranged", { headers: { range: "bytes=3-20", "x-name": "Ada" } });
+    expect([page.status, page.body.toString()]).toEqual([200, PAGE.replace("guest", "Ada")]);
+    const film = await server.raw("/film", { headers: { range: "bytes=3-5" } });
+    expect([film.status, film.body.toString()]).toEqual([206, "345"]);
+    expect((await server.raw("/film", { headers: { range: "bytes=3-5", "x-name": "Ada" } })).status).toBe(
+      500,
+    );
+  });
+
+  test("background work that fails is logged", async () => {
+    expect((await server.fetch("/later")).status).toBe(200);
+    expect(await until(() => server.logs().find(({ hook }) => hook === "waitUntil"))).toMatchObject({
+      cause: "no queue",
+    });
+  });
+
   test("a hook that throws gives 500 and a log line", async () => {
     expect((await server.fetch("/broken")).status).toBe(500);
-    const line = await until(() => server.logs().find(({ merlon }) => merlon === "hook-failed"));
-    expect(line).toMatchObject({ hook: "onRequest", cause: "no database" });
+    const line = await until(() => server.logs().find(({ hook }) => hook === "onRequest"));
+    expect(line).toMatchObject({
+      merlon: "hook-failed",
+      path: "/broken",
+      cause: "no database",
+      stack: expect.stringContaining("onRequest"),
+    });
   });
 });
 
@@ -111,6 +145,11 @@ test.each([
   [{}, /merlon\.toml:1: error: hooks: there is no file .*hooks\.ts/],
   [{ "hooks.ts": "export default {\n  onRequest( {" }, /hooks\.ts:2: error: /],
   [{ "hooks.ts": "export function onRequest() {}" }, /hooks\.ts: error: it needs a default export/],
+  [
+    { "hooks.ts": "export function onRequest() {}\nexport default {};" },
+    /default export that holds every hook/,
+  ],
+  [{ "hooks.ts": "export default { onrequest() {} };" }, /hooks\.ts: error: .*Did you mean "onRequest"/s],
   [{ "hooks.ts": 'import x from "./gone.ts";\nexport default x;' }, /hooks\.ts:1: error: Could not resolve/],
 ])("check refuses the hooks in %j", async (files, cause) => {
   const cwd = folderWith({ "merlon.toml": 'hooks = "hooks.ts"', ...files });

@@ -86,7 +86,7 @@ test.each([WRANGLER_DEV, "npx merlon serve"])(
     expect((await fetch(`${url}/staff/`)).status).toBe(401);
     const response = await fetch(url);
     expect(response.headers.get("x-served-from")).toBe("origin");
-    expect((await response.json()).headers).toHaveProperty("x-origin-key");
+    expect((await response.json()).headers).toHaveProperty("x-release");
   },
 );
 

@@ -131,6 +131,7 @@ test("rate limits count in memory, or across isolates through the binding", asyn
 
 test.each([
   [{ origin: "https://example.com" }, "origin: the middleware runs only the firewall"],
+  [{ onblock: 1 }, 'Did you mean "onBlock"?'],
   [{ beacon: { enabled: true } }, "beacon: the middleware runs only the firewall"],
   [{ rules: [rule("managed_challenge", "true")] }, "a challenge needs"],
   [{ pages: { error: "<p>Down" } }, "shows only the block page"],

@@ -108,14 +108,13 @@ describe("a client that is not navigating", () => {
 });
 
 describe("the owner's pages", () => {
-  const page = (name) =>
-    `<h1>${name} {{status}}</h1>{{ message }}<i>{{request_id}}</i><b>{{contact}}</b>{{other}}`;
+  const page = (name) => `<h1>${name} {{status}}</h1>{{ message }}<i>{{request_id}}</i><b>{{contact}}</b>`;
   const config = {
     contact: "<x>{{request_id}}",
     pages: { block: page("Block"), challenge: page("Check"), error: page("Error") },
     rules: [rule("managed_challenge", under("/check"))],
   };
-  const ending = (id) => `<i>${id}</i><b>&#60;x&#62;{{request_id}}</b>{{other}}`;
+  const ending = (id) => `<i>${id}</i><b>&#60;x&#62;{{request_id}}</b>`;
 
   test("stand for a block and a challenge, with what is filled in kept as text", async () => {
     captureLogs();
@@ -160,7 +159,8 @@ describe("the owner's pages", () => {
   test.each([
     [{ challenge: "<p>Wait" }, "must hold {{message}}"],
     [{ block: "block.html" }, 'write { file = "page.html" }'],
-    [{ block: { file: "block.html" } }, "a Worker cannot read files"],
+    [{ block: { file: "block.html" } }, "only the `merlon` command reads files"],
+    [{ block: "<p>{{requestid}}" }, 'Did you mean "request_id"?'],
     [{ origin_errors: true }, "there is no `error` page"],
   ])("refuses %j", (pages, cause) => expect(() => edgeWith({ pages })).toThrow(cause));
 });
