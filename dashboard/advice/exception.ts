@@ -8,9 +8,16 @@ type Event = Pick<
   "host" | "method" | "path" | "rule" | "source" | "action" | "finding" | "score"
 >;
 
+const LIFT_THE_BAN: Advice = {
+  effect:
+    "A ban acts before any rule, so no exception helps. Lift it with DELETE /_merlon/api/bans?address=ADDRESS.",
+  cautions: [],
+};
+
 /** The least that would have let this request through. Undefined for an event that stopped nothing and never would. */
 export function narrowestException(event: Event, waf: Status["waf"]): Advice | undefined {
   if (event.action === "skip") return undefined;
+  if (event.source === "ban") return LIFT_THE_BAN;
   return event.finding ? exceptField(event, event.finding.field) : skipRule(event, waf);
 }
 

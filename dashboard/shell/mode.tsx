@@ -32,6 +32,8 @@ export function ModeBanner() {
         <>
           The variable <code>MERLON_MODE</code> says so; remove it to go back to the mode in merlon.toml.
         </>
+      ) : modeSetBy === "live" ? (
+        "A live change says so, and overrides the mode in merlon.toml."
       ) : (
         <>
           When the events look right, set <code>mode = "enforce"</code> in merlon.toml.

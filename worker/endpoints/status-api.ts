@@ -28,12 +28,13 @@ export function statusRoutes(config: Config, sources: StatusSources): Routes {
   });
 }
 
-function settingsInForce(config: Config, { env }: Exchange) {
+function settingsInForce(config: Config, { env, live }: Exchange) {
   const { admin, analytics, waf, beacon, speedtest } = config;
   const { mode, isModeForced, faults } = applyOverrides(config, env);
+  const liveMode = isModeForced ? undefined : live?.mode;
   return {
-    mode,
-    modeSetBy: isModeForced ? "MERLON_MODE" : "file",
+    mode: liveMode ?? mode,
+    modeSetBy: isModeForced ? "MERLON_MODE" : liveMode ? "live" : "file",
     faults,
     runtime: runtimeOf(env).name,
     adminHost: admin.host ?? null,

@@ -5,7 +5,7 @@ import type { Retention } from "../config/analytics.ts";
 export interface Status {
   /** The mode in force. */
   mode: "enforce" | "observe" | "bypass";
-  modeSetBy: "file" | "MERLON_MODE";
+  modeSetBy: "file" | "live" | "MERLON_MODE";
   /** Variables that were passed over because their values make no sense. */
   faults: string[];
   /** `serve` is `merlon serve`, and `dev` is `npm start`. */

@@ -12,6 +12,7 @@ import { scorePolicy } from "../firewall/score-policy.ts";
 import { useDegradedParts } from "./degraded.ts";
 
 const NEARLY_SPENT = 0.9;
+const SETTERS = { file: "merlon.toml", live: "a live change", MERLON_MODE: "MERLON_MODE" };
 
 export function System() {
   const status = useStatus();
@@ -24,7 +25,7 @@ export function System() {
         of={{
           Mode: (
             <>
-              <ModeBadge /> <span class="muted">by {modeSetBy === "file" ? "merlon.toml" : modeSetBy}</span>
+              <ModeBadge /> <span class="muted">by {SETTERS[modeSetBy]}</span>
             </>
           ),
           "Attack score": scorePolicy(status),

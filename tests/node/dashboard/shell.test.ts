@@ -237,6 +237,19 @@ describe("other states", () => {
     );
   });
 
+  test("a live change of mode is in the banner, and a ban is offered no exception", async () => {
+    const live = await another({ origin: origin.url, live: { enabled: true } });
+    const change = async (method, route, body) =>
+      expect((await live.api(route, { method, body: JSON.stringify(body) })).ok).toBe(true);
+    await change("PUT", "/mode", { mode: "observe" });
+    await change("POST", "/bans", { address: "127.0.0.1", seconds: 60 });
+    await live.raw("/");
+    const ui = await open(live, { view: "firewall" });
+    expect(await ui.text(".banner")).toMatch(/observing.*A live change says so/);
+    await ui.click(`${panel("Events")} .opener button`);
+    expect(await ui.text("tr.detail")).toContain("no exception helps");
+  });
+
   test("bypass, a dead origin and then a dead Merlon are each unmistakable", async () => {
     const gone = await startShop();
     await gone.close();
