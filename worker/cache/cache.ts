@@ -80,18 +80,24 @@ export function createCache(options: CacheOptions): Cache {
   function serve(exchange: Exchange, plan: CachePlan): Eventual<Response> {
     const lookup = lookupOf(exchange, plan);
     if (typeof lookup === "string") return bypass(exchange, plan, lookup);
-    const now = lookup.arrived;
     const entry = tier.recall(lookup);
-    if (entry) return presentStored(exchange, plan, entry, MEMORY_HIT, now);
+    // Memory holds only bytes, so this never waits.
+    if (entry) return presentStored(lookup, entry, MEMORY_HIT, lookup.arrived) as Response;
     // It would wait for the very fetch that sent it.
     if (origin.isLoop(exchange)) return bypass(exchange, plan, "loop");
-    return tier
-      .resolve(lookup)
-      .then((result) =>
-        "entry" in result
-          ? presentStored(exchange, plan, result.entry, result.decision, clock())
-          : presentPassing(exchange, plan, transform, result, clock()),
-      );
+    return resolve(lookup, exchange);
+  }
+
+  async function resolve(lookup: Lookup, original: Exchange): Promise<Response> {
+    // A large body can be replaced or evicted between the reading of its head and of its bytes.
+    for (let tries = 0; tries < 2; tries++) {
+      const result = await tier.resolve(lookup);
+      if ("answer" in result) return presentPassing(original, lookup.plan, transform, result, clock());
+      const response = await presentStored(lookup, result.entry, result.decision, clock());
+      if (response) return response;
+      Object.assign(original.report, { bytes: undefined, spared: undefined });
+    }
+    return bypass(original, lookup.plan, "damaged");
   }
 
   function lookupOf(original: Exchange, plan: CachePlan): Lookup | BypassReason {
@@ -120,7 +126,11 @@ export function createCache(options: CacheOptions): Cache {
     return transform.field(lookup, name) ?? origin.header(lookup.exchange, name);
   }
 
-  async function bypass(exchange: Exchange, plan: CachePlan, reason: BypassReason): Promise<Response> {
+  async function bypass(
+    exchange: Exchange,
+    plan: CachePlan,
+    reason: BypassReason | "damaged",
+  ): Promise<Response> {
     const original = await askOrigin(origin, exchange, plan, acceptedBy(exchange.facts).header, 0, clock);
     for (const changed of changedBy(exchange, original.response)) invalidate(changed, plan);
     const answer = transform.forOne(exchange, original);

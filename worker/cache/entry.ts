@@ -2,6 +2,7 @@
 
 import { cacheControlOf, targetedDirectives } from "../http/cache-control.ts";
 import { tokensOf } from "../http/tokens.ts";
+import type { ByteRange } from "../util/streams.ts";
 import { dropsParameters, type Lookup, visitedUrl } from "./key.ts";
 import type { Terms } from "./policy/storability.ts";
 import type { PurgeVerdict } from "./purge/records.ts";
@@ -35,18 +36,22 @@ export interface EntryHead {
   altered?: string[];
   /** The body holds these one after another. The first is in the coding that `headers` names. */
   renditions: Rendition[];
+  /** Tells these bytes from those of any other fetch. A 304 keeps it. */
+  bodyId?: number;
+  /** The body's length as the origin sent it, where Merlon has changed it since. */
+  originLength?: number | undefined;
 }
 
 export interface Rendition {
   /** As in Content-Encoding; "" for none. */
   coding: string;
+  /** Infinity for a body of no stated length that is still arriving. */
   length: number;
 }
 
 export interface Entry {
   head: EntryHead;
-  /** A stream, which can be read once, where the body is too large for memory. */
-  body: Uint8Array | ReadableStream<Uint8Array>;
+  body: Uint8Array | LargeBody;
   /** Which requests it answers, among those for its key. It can hold cookies, so it is never written out. */
   selector: string;
   /** What memory hits have made of it, by Accept-Encoding. */
@@ -54,6 +59,22 @@ export interface Entry {
   /** The purge log's last verdict on it, which stands until the log changes. */
   checked?: { seq: number; verdict: PurgeVerdict };
 }
+
+/** A body that is in a store, or is still arriving. */
+export interface LargeBody {
+  /** Undefined if it has gone. The stream states its length, where that is known. */
+  open(lookup: Lookup, range: ByteRange): Promise<ReadableStream<Uint8Array> | undefined>;
+  /** Says that this request will not open it. */
+  close(): void;
+}
+
+export function closeBody(entry: Entry | undefined): void {
+  if (entry && !(entry.body instanceof Uint8Array)) entry.body.close();
+}
+
+/** The first release's copies have no id of their own. */
+export const bodyIdOf = (head: Pick<EntryHead, "bodyId" | "responseTime">) =>
+  head.bodyId ?? head.responseTime;
 
 /** Larger bodies stay out of the memory tier, and stream from the store. */
 export const MAX_RESIDENT_BYTES = 1024 * 1024;
@@ -106,6 +127,7 @@ export function headOf(lookup: Lookup, answer: Answer, terms: Terms, vary: strin
     headers: kept,
     altered: answer.alteration?.headers,
     renditions: [],
+    bodyId: Math.random(),
   };
   return JSON.stringify(head).length <= MAX_HEAD_LENGTH ? head : undefined;
 }

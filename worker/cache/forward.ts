@@ -1,24 +1,27 @@
 // A tier's fetch from the next hop, and what becomes of the answer.
 
 import type { CacheConfig } from "../config/cache.ts";
-import { codingOf } from "../http/codings.ts";
-import { sameEntity } from "../http/conditionals.ts";
+import { acceptedBy, codingOf, isCoding } from "../http/codings.ts";
+import { contentRangeOf, sameEntity } from "../http/conditionals.ts";
 import { declaredLength } from "../http/length.ts";
+import type { Exchange } from "../pipeline/exchange.ts";
 import { newReport } from "../pipeline/report.ts";
+import { runtimeOf } from "../runtime.ts";
 import type { Transform } from "../transform/transform.ts";
-import type { Eventual } from "../util/eventual.ts";
 import { degraded } from "../util/log.ts";
-import { discard, sliced, streamOf } from "../util/streams.ts";
+import { discard } from "../util/streams.ts";
 import {
+  bodyIdOf,
   bodyLength,
+  closeBody,
   type Entry,
   type EntryHead,
   freshenedHeaders,
   headerOf,
   headOf,
-  type Renditions,
 } from "./entry.ts";
-import { Budget, type Recorded, record } from "./fill.ts";
+import { FillBuffer } from "./fill/buffer.ts";
+import { Filler } from "./fill/fill.ts";
 import { hasSiteCookies, type Lookup, withEdits } from "./key.ts";
 import { staleness } from "./policy/freshness.ts";
 import { hasNoBody, SERVER_ERRORS } from "./policy/statuses.ts";
@@ -26,7 +29,8 @@ import { needsAnonymousFetch, storability, type Terms } from "./policy/storabili
 import { type Pass, Predictor } from "./predictor.ts";
 import type { CacheReason, Incomplete, Unstorable } from "./reasons.ts";
 import type { Answer, Decision, Forward, Resolution } from "./resolution.ts";
-import { type Copy, fitsMemory, type Storage } from "./storage/storage.ts";
+import { StoredBody } from "./storage/layout.ts";
+import type { Copy, Storage } from "./storage/storage.ts";
 import type { Upstream } from "./upstream.ts";
 import { varyOf } from "./variance.ts";
 
@@ -57,22 +61,23 @@ export interface Job {
 
 export interface Fetched {
   resolution: Resolution;
+  /** The entry while its body is still arriving, for others to stream from. */
+  partial?: Entry | undefined;
   /** The copy that it leaves for others, once they could find it. Never rejects. */
   copy?: Promise<Entry | undefined>;
 }
-
-const BUDGET_BYTES = 32 * 2 ** 20;
 
 const pathOf = ({ exchange: { facts } }: Lookup) => facts.authority + facts.path;
 
 export class Forwarder {
   readonly #parts: TierParts;
   readonly #predictor = new Predictor();
-  readonly #budget = new Budget(BUDGET_BYTES);
+  readonly #filler: Filler;
   readonly #maxBytes: number;
 
   constructor(parts: TierParts) {
     this.#parts = parts;
+    this.#filler = new Filler(parts);
     this.#maxBytes = parts.config.max_object_mb * 2 ** 20;
   }
 
@@ -84,7 +89,7 @@ export class Forwarder {
     const answer = await this.#parts.upstream.fetch(lookup, job.whole === true, stale?.entry.head);
     const settled = stale && (await this.#fallBackOn(stale, lookup, job, answer));
     if (settled) return settled;
-    discard(stale?.entry.body);
+    closeBody(stale?.entry);
     const terms = this.#admit(lookup, job, answer);
     if (typeof terms !== "string") return this.#store(lookup, job, answer, terms);
 
@@ -167,7 +172,7 @@ export class Forwarder {
   isPartOfStorable(lookup: Lookup, answer: Answer): boolean {
     const { status, headers } = answer.response;
     if (status !== 206) return false;
-    const total = Number(headers.get("content-range")?.split("/")[1]);
+    const total = contentRangeOf(headers)?.length ?? Number.POSITIVE_INFINITY;
     return total <= this.#maxBytes && typeof this.#termsOf(lookup, 200, headers, answer) === "object";
   }
 
@@ -203,7 +208,7 @@ export class Forwarder {
       const [ours, theirs] = [headerOf(entry.head, "etag"), headers.get("etag")];
       const confirmed = verdict !== "dead" && (!ours || !theirs || sameEntity(ours, theirs));
       if (confirmed) return this.#freshen(stale, lookup, job, answer);
-      discard(entry.body);
+      closeBody(entry);
       return this.run(lookup, { ...job, stale: undefined });
     }
     const { terms } = entry.head;
@@ -241,22 +246,32 @@ export class Forwarder {
       const own = { head: { ...old, headers: [...headers] }, body, selector };
       return { resolution: { entry: own, decision: { ...decision, stored: false } }, copy };
     }
-    const freshened = { ...head, renditions };
-    if (body instanceof Uint8Array) {
-      const copy = this.#keep(lookup, head, { renditions, body });
-      return { resolution: { entry: { head: freshened, body, selector }, decision }, copy };
-    }
-    const { stream, copy } = this.#fill(lookup, job, head, body, bodyLength(old), (bytes) => ({
-      renditions,
-      body: bytes,
-    }));
-    return {
-      resolution: {
-        entry: { head: freshened, body: sliced(stream, { start: 0, end: bodyLength(old) }), selector },
-        decision,
-      },
-      copy,
+    const freshened = {
+      head: { ...head, renditions, bodyId: bodyIdOf(old), originLength: old.originLength },
+      body,
+      selector,
     };
+    const copy = this.#keepFreshened(lookup, freshened, old);
+    lookup.exchange.ctx.waitUntil(copy);
+    return { resolution: { entry: freshened, decision }, copy };
+  }
+
+  async #keepFreshened(lookup: Lookup, entry: Entry, old: EntryHead): Promise<Entry | undefined> {
+    const { storage, clock, config } = this.#parts;
+    const { head, body } = entry;
+    const selector = storage.selector(lookup, head.vary);
+    if (body instanceof Uint8Array) {
+      const writing = storage.keep(lookup, head, body, clock());
+      lookup.exchange.ctx.waitUntil(writing);
+      if (config.memory_mb === 0) await writing;
+      return { head, body, selector };
+    }
+    // A new head means copying the whole body, which gains nothing where every use asks the origin anyway.
+    const alwaysAsks = ({ terms }: EntryHead) => terms.lifetime + terms.whileRevalidate + terms.ifError === 0;
+    if ((alwaysAsks(old) && alwaysAsks(head)) || !(body instanceof StoredBody)) return undefined;
+    const bytes = await body.shared().open(lookup, { start: 0, end: bodyLength(head) });
+    const stored = bytes && (await storage.keep(lookup, head, bytes, clock()));
+    return stored && { head, body: stored, selector };
   }
 
   #admit(lookup: Lookup, job: Job, answer: Answer): Terms | Unstorable | Incomplete {
@@ -294,97 +309,100 @@ export class Forwarder {
 
   async #store(lookup: Lookup, job: Job, original: Answer, terms: Terms): Promise<Fetched> {
     const { transform, storage } = this.#parts;
-    const whole = job.whole === true;
-    lookup.purges.touch(lookup.exchange);
+    const { exchange } = lookup;
+    lookup.purges.touch(exchange);
     this.#predictor.stored(storage.nameOf(lookup), pathOf(lookup));
+    const originLength = declaredLength(original.response.headers);
+    if (isSharedAbove(original.upper)) exchange.report.spared = originLength;
     const ownFields = transform?.fieldsFor(lookup, original.response) ?? [];
     const vary = [...ownFields, ...(varyOf(original.response.headers) ?? [])].sort();
     const answer = (await transform?.forAll(lookup, original)) ?? original;
     const head = answer.failed ? undefined : headOf(lookup, answer, terms, vary);
-    if (!head) {
-      const reason = answer.failed ? "origin-error" : "too-large";
-      this.#learnFrom(lookup, job, answer, reason);
+    if (head && answer.alteration) head.originLength = originLength;
+    const filling =
+      head &&
+      (await this.#filler.start(lookup, {
+        head,
+        answer,
+        refetch: (other) => this.#refetch(other, head, declaredLength(answer.response.headers)),
+        onTooLarge: () => this.#predictPass(lookup, job, "too-large"),
+      }));
+    if (typeof filling !== "object") {
+      const reason = filling ?? (answer.failed ? "origin-error" : "too-large");
+      if (reason !== "busy") this.#learnFrom(lookup, job, answer, reason);
       return { resolution: passing(job, answer, reason) };
     }
 
-    const { status, statusText, headers, body } = answer.response;
-    const asItCame = (bytes: Uint8Array) => ({
-      renditions: [{ coding: codingOf(headers), length: bytes.length }],
-      body: bytes,
-    });
-    const { stream, copy } = this.#fill(
-      lookup,
-      job,
-      head,
-      body ?? streamOf(new Uint8Array()),
-      body ? declaredLength(headers) : 0,
-      (bytes) => transform?.renditions(lookup.plan, answer, bytes) ?? asItCame(bytes),
-    );
-    if (hasNoBody(status)) discard(stream);
-    const init = { status, statusText, headers, encodeBody: "manual" } as const;
-    const response = new Response(hasNoBody(status) ? null : stream, init);
-    const decision = storedDecision(job, answer);
-    return { resolution: { decision, answer: { ...answer, response }, whole, born: terms.born }, copy };
+    const { body, entry, isSure, copy } = filling;
+    const partial = body instanceof FillBuffer ? entry : undefined;
+    const decision = fillDecision(job, answer, isSure);
+    const { status, statusText, headers } = answer.response;
+    const length = bodyLength(entry.head);
+    const wantsRange = exchange.facts.headers.has("range") && Number.isFinite(length);
+    if (body instanceof FillBuffer && (wantsRange || hasNoBody(status))) body.withoutFirst();
+    if (wantsRange) return { resolution: { entry, decision }, partial, copy };
+
+    const compressed = partial || answer.upper ? undefined : await compressedCopy(exchange, headers, copy);
+    if (compressed) return { resolution: { entry: compressed, decision }, copy };
+
+    const content = hasNoBody(status) ? null : body instanceof FillBuffer ? body.openFirst(lookup) : body;
+    const response = new Response(content, { status, statusText, headers, encodeBody: "manual" });
+    if (content && Number.isFinite(length)) response.headers.set("content-length", String(length));
+    const resolution = {
+      decision,
+      answer: { ...answer, response },
+      whole: job.whole === true,
+      born: terms.born,
+    };
+    return { resolution, partial, copy };
   }
 
-  /** The client's copy of a body, which is stored once all of it has come. */
-  #fill(
-    lookup: Lookup,
-    job: Job,
+  /** For a client whose fill has failed it: a fetch of its own, if that gives the same file. */
+  async #refetch(
+    asking: Lookup,
     head: EntryHead,
-    source: ReadableStream<Uint8Array>,
     length: number | undefined,
-    render: (body: Uint8Array) => Eventual<Renditions>,
-  ) {
-    const copy = Promise.withResolvers<Entry | undefined>();
-    const finish = async (recorded: Recorded) => {
-      // A chunked response has no other way to say how long it was.
-      if (typeof recorded !== "string") lookup.exchange.report.bytes ??= recorded.length;
-      try {
-        if (recorded === "too-large") this.#predictPass(lookup, job, recorded);
-        else if (typeof recorded !== "string")
-          copy.resolve(await this.#keep(lookup, head, await render(recorded)));
-      } catch (error) {
-        degraded("cache", error);
-      } finally {
-        copy.resolve(undefined);
-      }
-    };
-    const { stream, done } = record(
-      source,
-      length,
-      { maxBytes: this.#maxBytes, budget: this.#budget },
-      finish,
-    );
-    lookup.exchange.ctx.waitUntil(done);
-    return { stream, copy: copy.promise };
-  }
-
-  async #keep(lookup: Lookup, head: EntryHead, { renditions, body }: Renditions): Promise<Entry> {
-    const { storage, clock, config } = this.#parts;
-    const entry: Entry = {
-      head: { ...head, renditions },
-      body,
-      selector: storage.selector(lookup, head.vary),
-    };
-    // Waiters check it for purges themselves.
-    if (storage.verdict(lookup, entry) === "dead") return entry;
-    const written = storage.keep(lookup, entry, body, clock());
-    lookup.exchange.ctx.waitUntil(written);
-    if (!fitsMemory(entry) || config.memory_mb === 0) await written;
-    return entry;
+  ): Promise<ReadableStream<Uint8Array> | undefined> {
+    const { upstream, transform } = this.#parts;
+    if (!asking.exchange.route.retry) return undefined;
+    const lookup = { ...asking, exchange: { ...asking.exchange, report: newReport() } };
+    const original = await upstream.fetch(lookup, true, undefined);
+    const { status, headers, body } = ((await transform?.forAll(lookup, original)) ?? original).response;
+    const ours = new Headers(head.headers);
+    if (length !== undefined) ours.set("content-length", String(length));
+    if (body && status === head.status && codingOf(headers) === codingOf(ours) && isSameFile(ours, headers))
+      return body;
+    return void discard(body);
   }
 }
 
-function storedDecision({ forward, stale, reason }: Job, { upper, response }: Answer): Decision {
-  const forwarded = { forward, forwardStatus: response.status, stored: true };
+/** Where Merlon would compress a body for this client, the one that it compresses for the store will do. */
+async function compressedCopy(
+  { facts, env }: Exchange,
+  headers: Headers,
+  copy: Fetched["copy"],
+): Promise<Entry | undefined> {
+  const { codings } = acceptedBy(facts);
+  if (codings.length === 0 || codingOf(headers) !== "" || runtimeOf(env).compresses) return undefined;
+  const entry = await copy;
+  return entry?.head.renditions.some(({ coding }) => isCoding(coding) && codings.includes(coding))
+    ? entry
+    : undefined;
+}
+
+function fillDecision(
+  { forward, stale, reason }: Job,
+  { upper, response }: Answer,
+  isSure: boolean,
+): Decision {
+  const forwarded = { forward, forwardStatus: response.status, stored: isSure || undefined };
   if (!upper || upper.tier === "origin")
     return { ...forwarded, outcome: stale ? "expired" : "miss", reason, tier: "origin" };
   return { ...forwarded, outcome: upper.outcome, reason: upper.reason, tier: "upper" };
 }
 
 function passing(job: Job, answer: Answer, reason: CacheReason): Resolution {
-  const isMiss = isInconclusive(reason) || reason === "cold" || answer.failed;
+  const isMiss = isInconclusive(reason) || reason === "cold" || reason === "busy" || answer.failed;
   const outcome = reason === "authorization" ? "bypass" : isMiss ? "miss" : "dynamic";
   const { forward } = job;
   const decision: Decision = {
@@ -415,4 +433,5 @@ function isSameFile(first: Headers, second: Headers): boolean {
 /** For a fetch that no client is waiting for. */
 export function discardBodyOf(resolution: Resolution): void {
   if ("answer" in resolution) discard(resolution.answer.response.body);
+  else closeBody(resolution.entry);
 }

@@ -39,7 +39,8 @@ export function bypassReason(
   { settings }: CachePlan,
 ): BypassReason | undefined {
   if (method !== "GET" && method !== "HEAD") return "method";
-  if (settings.cache === false || bypassesCache) return "rule";
+  if (bypassesCache) return "hook";
+  if (settings.cache === false) return "rule";
   if (settings.bypass_cookies && hasCookieStartingWith(headers.get("cookie"), settings.bypass_cookies))
     return "session";
   if (asksForWebSocket(headers)) return "upgrade";

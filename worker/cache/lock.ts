@@ -4,12 +4,15 @@ export const TIMED_OUT = Symbol("timed out");
 export interface Permit<Result> {
   /** Wakes every waiter. Only the first call counts. */
   release(result: Result | undefined): void;
-  /** What it was released with, if it has been. */
+  /** Wakes every waiter with something to go on with. The permit then holds for as long as `isAlive` says. */
+  offer(result: Result, isAlive: () => boolean): void;
+  /** What it was released with, or has offered. */
   result: Result | undefined;
 }
 
 interface Held<Result> extends Permit<Result> {
   deadline: number;
+  isAlive?: () => boolean;
   waiters: Set<(result: Result | undefined) => void>;
 }
 
@@ -29,9 +32,14 @@ export class CacheLock<Result> {
     return this.#held.get(name);
   }
 
-  /** Undefined while there is a holder whose time has not run out. */
-  acquire(name: string, now: number): Permit<Result> | undefined {
+  /** Undefined while there is a holder whose time has not run out, unless its offer is the one that was `declined`. */
+  acquire(name: string, now: number, declined?: Result): Permit<Result> | undefined {
     const existing = this.#held.get(name);
+    if (existing?.isAlive) {
+      if (existing.isAlive() && existing.result !== declined) return undefined;
+      this.#held.delete(name);
+      return this.acquire(name, now);
+    }
     if (existing && now < existing.deadline) return undefined;
     // A late holder keeps its permit and its waiters: whichever holder finishes first serves them.
     const permit = existing ?? this.#issue(name, now);
@@ -42,6 +50,7 @@ export class CacheLock<Result> {
   wait(name: string, now: number): Promise<Result | undefined | typeof TIMED_OUT> {
     const permit = this.#held.get(name);
     if (!permit) return Promise.resolve(TIMED_OUT);
+    if (permit.isAlive) return Promise.resolve(permit.result);
     const { deadline, waiters } = permit;
     let timer: ReturnType<typeof setTimeout>;
     const woken = new Promise<Result | undefined | typeof TIMED_OUT>((resolve) => {
@@ -58,15 +67,24 @@ export class CacheLock<Result> {
 
   #issue(name: string, now: number): Held<Result> {
     this.#forgetAbandoned(now);
+    const wake = (result: Result | undefined) => {
+      permit.result = result;
+      for (const waiter of permit.waiters) waiter(result);
+      permit.waiters.clear();
+    };
     const permit: Held<Result> = {
       deadline: 0,
       waiters: new Set(),
       result: undefined,
+      offer: (result, isAlive) => {
+        if (this.#held.get(name) !== permit) return;
+        permit.isAlive = isAlive;
+        wake(result);
+      },
       release: (result) => {
         if (this.#held.get(name) !== permit) return;
         this.#held.delete(name);
-        permit.result = result;
-        for (const wake of permit.waiters) wake(result);
+        wake(result);
       },
     };
     this.#held.set(name, permit);
@@ -76,6 +94,7 @@ export class CacheLock<Result> {
   /** A holder that was ended never releases. Each new permit clears one such, so they cannot pile up. */
   #forgetAbandoned(now: number): void {
     const [oldest] = this.#held.values();
-    if (oldest && oldest.deadline > 0 && now > oldest.deadline + this.#timeoutMs) oldest.release(undefined);
+    if (oldest && !oldest.isAlive?.() && oldest.deadline > 0 && now > oldest.deadline + this.#timeoutMs)
+      oldest.release(undefined);
   }
 }

@@ -34,7 +34,7 @@ export class Predictor {
     const pass = { reason, until: now + PASS_MS };
     this.#byName.set(name, pass);
     // A size or an error says nothing about other queries.
-    if (reason === "too-large" || reason === "origin-error" || reason === "authorization") return;
+    if (["too-large", "no-storage", "origin-error", "authorization"].includes(reason)) return;
     const { refusals = 0, everStored = false } = this.#byPath.get(path) ?? {};
     const generalises = !everStored && refusals >= REFUSALS_TO_GENERALISE;
     this.#byPath.set(path, { refusals: refusals + 1, everStored, pass: generalises ? pass : undefined });

@@ -16,9 +16,12 @@ import {
 } from "../http/representation.ts";
 import type { HeaderReader } from "../http/request-headers.ts";
 import type { CachePlan, Exchange } from "../pipeline/exchange.ts";
+import type { RequestFacts } from "../pipeline/facts.ts";
+import type { Report } from "../pipeline/report.ts";
 import type { Transform } from "../transform/transform.ts";
-import { type Bytes, discard, sendable, sliced } from "../util/streams.ts";
-import { type Entry, TAG_HEADERS } from "./entry.ts";
+import { type ByteRange, type Bytes, counted, discard, sendable, streamOf } from "../util/streams.ts";
+import { closeBody, type Entry, type EntryHead, TAG_HEADERS } from "./entry.ts";
+import type { Lookup } from "./key.ts";
 import { ageOf } from "./policy/freshness.ts";
 import { hasNoBody } from "./policy/statuses.ts";
 import type { Answer, Decision, Resolution } from "./resolution.ts";
@@ -30,7 +33,8 @@ export const MEMORY_HIT: Decision = Object.freeze({ outcome: "hit", reason: "", 
 export interface View {
   age: number;
   init: { status: number; statusText: string; headers: Headers; encodeBody: "manual" };
-  body: Bytes;
+  body: Entry["body"];
+  /** Infinity for a body of no stated length that is still arriving. */
   length: number;
   /** Set where the client cannot read the only coding that is stored. */
   decodeFrom: "br" | "gzip" | undefined;
@@ -39,68 +43,97 @@ export interface View {
 const MIN_RANGED_BYTES = 64 * 1024;
 const PLAIN: Accepted = { codings: [], header: "identity" };
 
-/** Turns a stored copy into the response for one client: its coding, its validators and its range. */
+/**
+ * Turns a stored copy into the response for one client: its coding, its validators and its range.
+ * Only a large body makes it wait, and gives undefined if that has gone since its head was read.
+ */
 export function presentStored(
-  exchange: Exchange,
-  plan: CachePlan,
+  lookup: Lookup,
   entry: Entry,
   decision: Decision,
   now: number,
-): Response {
+): Response | Promise<Response | undefined> {
+  const { exchange, plan } = lookup;
   const { facts, report } = exchange;
-  const age = ageOf(entry.head.terms, now);
-  const wantsRange = facts.headers.has("range") && facts.method === "GET" && entry.head.status === 200;
+  const { head } = entry;
+  const age = ageOf(head.terms, now);
+  const wantsRange = facts.headers.has("range") && facts.method === "GET" && head.status === 200;
   // A range of a compressed body is of no use to most clients.
-  const accepted = wantsRange && entry.head.renditions.length > 1 ? PLAIN : acceptedBy(facts);
+  const accepted = wantsRange && head.renditions.length > 1 ? PLAIN : acceptedBy(facts);
   const view =
     decision === MEMORY_HIT
       ? keptView(entry, accepted, plan, age)
       : viewOf(entry, accepted, plan, decision, age);
   const { init, body, length, decodeFrom } = view;
+  const isSized = !decodeFrom && Number.isFinite(length);
+  const range = wantsRange && isSized ? rangeOf(facts.headers, init.headers, length) : undefined;
 
   report.cache = decision;
-  report.bytes = 0;
-  if (isConditional(facts.headers) && isNotModified(facts.headers, init.status, init.headers)) {
-    discard(body);
-    return notModified(init.headers);
-  }
-  if (facts.method === "HEAD" || hasNoBody(init.status)) {
-    discard(body);
-    const response = new Response(null, init);
-    if (!decodeFrom && !hasNoBody(init.status)) response.headers.set("content-length", String(length));
-    return response;
-  }
-  if (decodeFrom) {
-    report.bytes = undefined;
-    return new Response(decoded(body, decodeFrom), init);
-  }
-  if (wantsRange) return presentRange(exchange, view);
-  report.bytes = length;
-  return new Response(sendable(body, length), init);
-}
-
-function presentRange({ facts, report }: Exchange, { init, body, length }: View): Response {
-  const range = rangeOf(facts.headers, init.headers, length);
-  if (range === "unsatisfiable") {
-    discard(body);
-    const headers = {
-      "content-range": `bytes */${length}`,
-      "cache-status": init.headers.get("cache-status") ?? "",
-    };
-    return new Response(null, { status: 416, headers });
+  const empty = withoutBody(facts, view);
+  if (empty || range === "unsatisfiable") {
+    closeBody(entry);
+    report.bytes = 0;
+    report.spared = 0;
+    return empty ?? unsatisfiable(view);
   }
   const sent = range ? range.end - range.start : length;
-  report.bytes = sent;
-  if (!range) return new Response(sendable(body, length), init);
-  const response = new Response(sendable(sliced(body, range), sent), {
-    ...init,
-    status: 206,
-    statusText: "Partial Content",
-  });
+  report.bytes = isSized ? sent : undefined;
+  if (decision.tier !== "origin") report.spared = range ? sent : originLengthOf(head);
+  if (body instanceof Uint8Array)
+    return withBody(report, view, range ? body.subarray(range.start, range.end) : body, range);
+  return body
+    .open(lookup, range ?? { start: 0, end: length })
+    .then((stream) => stream && withBody(report, view, stream, range));
+}
+
+function withoutBody(
+  { method, headers }: RequestFacts,
+  { init, length, decodeFrom }: View,
+): Response | undefined {
+  if (isConditional(headers) && isNotModified(headers, init.status, init.headers))
+    return notModified(init.headers);
+  if (method !== "HEAD" && !hasNoBody(init.status)) return undefined;
+  const response = new Response(null, init);
+  if (!decodeFrom && Number.isFinite(length) && !hasNoBody(init.status))
+    response.headers.set("content-length", String(length));
+  return response;
+}
+
+function unsatisfiable({ init, length }: View): Response {
+  const headers = {
+    "content-range": `bytes */${length}`,
+    "cache-status": init.headers.get("cache-status") ?? "",
+  };
+  return new Response(null, { status: 416, headers });
+}
+
+function withBody(
+  report: Report,
+  { init, length, decodeFrom }: View,
+  body: Bytes,
+  range: ByteRange | undefined,
+): Response {
+  if (decodeFrom) return new Response(reported(report, decoded(body, decodeFrom)), init);
+  if (!range)
+    return new Response(Number.isFinite(length) ? sendable(body) : reported(report, streamOf(body)), init);
+  const response = new Response(sendable(body), { ...init, status: 206, statusText: "Partial Content" });
   response.headers.set("content-range", `bytes ${range.start}-${range.end - 1}/${length}`);
-  response.headers.set("content-length", String(sent));
+  response.headers.set("content-length", String(range.end - range.start));
   response.headers.delete("content-digest");
   return response;
+}
+
+function originLengthOf({ altered, originLength, renditions }: EntryHead): number | undefined {
+  const length = altered ? originLength : renditions[0]?.length;
+  return Number.isFinite(length) ? length : undefined;
+}
+
+/** For a body that already passes through JavaScript, and whose length is known only at its end. */
+function reported(report: Report, body: ReadableStream<Uint8Array>): ReadableStream<Uint8Array> {
+  report.counting = true;
+  return counted(body, (length) => {
+    report.bytes = length;
+  });
 }
 
 function keptView(entry: Entry, accepted: Accepted, plan: CachePlan, age: number): View {
@@ -140,10 +173,12 @@ function viewOf(
   else if (renditions.length > 1 || isCoding(coding)) addVary(headers, "Accept-Encoding");
   // Every header costs each hit, so ranges are offered only where a client might want one.
   if (status === 200 && !decodeFrom && length > MIN_RANGED_BYTES) headers.set("accept-ranges", "bytes");
+  const isFirstHand = decision.tier === "origin";
+  const hasAge = !isFirstHand || headers.has("age");
   // A 304 can make a copy personal, and then its own Cache-Control must stand.
-  if (decision.stored !== false) applyBrowserTtl(headers, plan.settings, status, age);
-  headers.set("age", String(age));
-  addStatus(headers, plan, decision, Math.floor(terms.lifetime - age));
+  if (decision.stored !== false) applyBrowserTtl(headers, plan.settings, status, hasAge ? age : 0);
+  if (hasAge) headers.set("age", String(age));
+  addStatus(headers, plan, decision, isFirstHand ? undefined : Math.floor(terms.lifetime - age));
 
   const bytes = body instanceof Uint8Array ? body.subarray(start, start + length) : body;
   return {
@@ -181,21 +216,26 @@ export function presentPassing(
     if (upper || headers.has("age")) headers.set("age", String(age));
     applyBrowserTtl(headers, plan.settings, status, headers.has("age") ? age : 0);
   }
+  const length = declaredLength(headers);
   if (answer.alteration || (status === 304 && holdsAlteredCopy(facts.headers, headers))) markAltered(headers);
 
-  const body = recoded(exchange, plan, transform, passing);
+  let body = recoded(exchange, plan, transform, passing);
+  const isUnsized = length === undefined && (answer.alteration !== undefined || born !== undefined);
+  if (!body && isUnsized) body = response.body ?? undefined;
+  if (!body && answer.alteration) report.bytes = length;
   // The origin never saw the client's validators or its HEAD, so they are answered here.
   // A date proves too little about a response that is made anew each time.
   const mayConfirm =
     whole && (born === undefined ? facts.headers.has("if-none-match") : isConditional(facts.headers));
   if (mayConfirm && isNotModified(facts.headers, status, headers)) {
     discard(body ?? response.body);
+    if (report.spared) report.spared = 0;
     return notModified(headers);
   }
   const isHead = whole && facts.method === "HEAD";
   if (isHead) discard(body ?? response.body);
   if (!body && !isHead) return response;
-  return new Response(isHead ? null : body, {
+  return new Response(isHead || !body ? null : reported(report, body), {
     status,
     statusText: response.statusText,
     headers,

@@ -1,14 +1,16 @@
+import { rangeOf } from "../http/conditionals.ts";
 import { errorPage } from "../http/pages.ts";
 import { newReport } from "../pipeline/report.ts";
 import { runtimeOf } from "../runtime.ts";
 import type { Eventual } from "../util/eventual.ts";
-import { discard } from "../util/streams.ts";
-import type { Entry } from "./entry.ts";
+import { bodyLength, closeBody, type Entry, type EntryHead } from "./entry.ts";
+import { FillBuffer } from "./fill/buffer.ts";
 import { discardBodyOf, Forwarder, type Job, type TierParts } from "./forward.ts";
 import type { Lookup } from "./key.ts";
 import { CacheLock, type Permit, TIMED_OUT } from "./lock.ts";
 import { clientRefuses, clientTolerates, staleness } from "./policy/freshness.ts";
 import type { Resolution } from "./resolution.ts";
+import { StoredBody } from "./storage/layout.ts";
 import type { Copy } from "./storage/storage.ts";
 
 /** A request waits for other requests' fetches this many times at most. */
@@ -60,12 +62,12 @@ export class Tier {
       // Another request may have found it unfit to store while this one was searching.
       if (!finding.stale && this.#forwarder.passFor(lookup)) return this.#fetch(lookup, finding);
       const name = storage.nameOf(lookup, handed?.head.vary);
-      const permit = this.#lock.acquire(name, clock());
+      const permit = this.#lock.acquire(name, clock(), handed);
       if (permit) return this.#fetch(lookup, finding, permit);
       const landed = await this.#lock.wait(name, clock());
       // There is nothing to share, so every waiter goes at once.
       if (landed === undefined) return this.#fetch(lookup, finding);
-      discard(finding.stale?.entry.body);
+      closeBody(finding.stale?.entry);
       handed = landed === TIMED_OUT ? undefined : landed;
     }
   }
@@ -84,14 +86,16 @@ export class Tier {
       : await storage.find(lookup, clock());
     const copy = typeof found === "object" ? found : undefined;
     const isCovered = !copy || (await this.#checkPurges(lookup, copy.entry));
-    // A copy too large for memory may have been stored while the store was being read.
-    const justStored = underWay?.result && (await this.#share(lookup, underWay.result));
+    // A fill may have begun, or ended, while the store was being read. A copy that can be served now is better.
+    const newer = copy && underWay?.result?.body instanceof FillBuffer ? undefined : underWay?.result;
+    const justStored = newer && (await this.#share(lookup, newer));
     if (justStored || !isCovered) {
-      discard(copy?.entry.body);
+      closeBody(copy?.entry);
       return justStored ?? { forward: "miss", reason: "purge-log" };
     }
     if (copy) return this.#assess(lookup, copy);
-    return found ? miss(lookup, "vary-miss", "variant") : miss(lookup, "uri-miss", "cold");
+    if (found === "vary-miss") return miss(lookup, "vary-miss", "variant");
+    return miss(lookup, "uri-miss", found ? "damaged" : "cold");
   }
 
   /** Only a copy that could be served now waits for the purge log. One that is revalidated is checked afterwards. */
@@ -107,7 +111,7 @@ export class Tier {
   }
 
   /** Another request's fetch answers this one only if it would have as a stored copy. */
-  async #share(lookup: Lookup, entry: Entry): Promise<Resolution | undefined> {
+  async #share(lookup: Lookup, entry: Entry): Promise<Finding | undefined> {
     const { exchange, purges, arrived } = lookup;
     const { terms, vary, responseTime, requestTime } = entry.head;
     if (entry.selector !== this.#parts.storage.selector(lookup, vary)) return undefined;
@@ -115,10 +119,14 @@ export class Tier {
     // A slow origin can use up a short lifetime, yet no later fetch would be newer for this waiter.
     if (!this.#isFresh(lookup, entry, Math.min(arrived, requestTime))) return undefined;
     if (arrived > responseTime && staleness(terms, arrived, undefined) >= 0) return undefined;
-    return {
-      entry,
-      decision: { outcome: "hit", reason: "", tier: "memory", collapsed: arrived < responseTime },
-    };
+    const { body } = entry;
+    const isArriving = body instanceof FillBuffer;
+    if (isArriving && !body.isAlive) return undefined;
+    // A client that seeks ahead is better served by the origin.
+    if (isArriving && rangeStart(lookup, entry.head) > body.received)
+      return { forward: "uri-miss", reason: "range" };
+    const collapsed = isArriving || arrived < responseTime;
+    return { entry, decision: { outcome: "hit", reason: "", tier: "memory", collapsed } };
   }
 
   #assess(lookup: Lookup, copy: Copy): Finding {
@@ -127,7 +135,7 @@ export class Tier {
     const now = this.#parts.clock();
     const verdict = this.#parts.storage.verdict(lookup, entry);
     if (verdict === "dead" || (lookup.authorised && !terms.public)) {
-      discard(entry.body);
+      closeBody(entry);
       return verdict === "dead"
         ? miss(lookup, "uri-miss", "purged")
         : miss(lookup, "request", "authorization");
@@ -144,11 +152,11 @@ export class Tier {
       // A copy with no lifetime is revalidated for each request, so waiting for another's would gain nothing.
       return { forward: "stale", reason, stale: copy, whole: true, shared: terms.lifetime > 0 };
     }
-    // A streamed body goes to this client, so it cannot also be freshened.
+    const body = entry.body instanceof StoredBody ? entry.body.shared() : entry.body;
     this.#fillInBackground(lookup, {
       forward: "stale",
       reason,
-      stale: entry.body instanceof Uint8Array ? copy : undefined,
+      stale: { tier, entry: { ...entry, body } },
     });
     return { entry, decision: { outcome: "stale", reason: "stale-while-revalidate", tier } };
   }
@@ -186,15 +194,15 @@ export class Tier {
   /** Every fetch goes through here, and only here is the lock released. */
   async #forward(lookup: Lookup, job: Job, held?: Permit<Entry>): Promise<Resolution> {
     const fetching = this.#forwarder.run(lookup, job);
-    const hold = (permit: Permit<Entry>) =>
-      lookup.exchange.ctx.waitUntil(
-        fetching
-          .then(
-            ({ copy }) => copy,
-            () => undefined,
-          )
-          .then(permit.release),
-      );
+    const hold = (permit: Permit<Entry>) => {
+      const filled = fetching.then(({ partial, copy }) => {
+        const body = partial?.body;
+        if (partial && body instanceof FillBuffer) permit.offer(partial, () => body.isAlive);
+        return copy;
+      });
+      // This also keeps the fetch going for the waiters if its own client hangs up.
+      lookup.exchange.ctx.waitUntil(filled.then(permit.release, () => permit.release(undefined)));
+    };
     if (held) hold(held);
     const { resolution, copy } = await fetching;
     // A request that did not queue has found something to share after all.
@@ -215,7 +223,7 @@ function miss({ exchange: { facts } }: Lookup, forward: Job["forward"], reason: 
 }
 
 function notCached({ exchange }: Lookup, job: Job): Resolution {
-  discard(job.stale?.entry.body);
+  closeBody(job.stale?.entry);
   const response = errorPage(
     exchange.facts,
     504,
@@ -223,4 +231,10 @@ function notCached({ exchange }: Lookup, job: Job): Resolution {
   );
   const answer = { response, requestTime: 0, responseTime: 0, stamp: 0, failed: true };
   return { answer, whole: false, decision: { outcome: "miss", reason: "only-if-cached", tier: "local" } };
+}
+
+function rangeStart({ exchange: { facts } }: Lookup, head: EntryHead): number {
+  const range =
+    facts.headers.has("range") && rangeOf(facts.headers, new Headers(head.headers), bodyLength(head));
+  return typeof range === "object" ? range.start : 0;
 }

@@ -55,6 +55,12 @@ export const cacheSchema = v.optional(
       described(wholeNumber(1, 32), "Larger responses are served but not stored."),
       16,
     ),
+    stream_mb: v.optional(
+      described(
+        wholeNumber(1, 32),
+        "How much of one body may pass through the Worker's script, at a cost in CPU time, on its way into the cache. Default: 2 on Cloudflare, and no limit elsewhere.",
+      ),
+    ),
     disk_mb: v.optional(
       described(wholeNumber(1, 10_000_000), "The size of the disk cache under `merlon serve`."),
       1024,

@@ -1,7 +1,7 @@
 // The content codings that the runtime can undo, and so can serve to every client.
 
 import { memoised } from "../util/memo.ts";
-import { type Bytes, streamOf } from "../util/streams.ts";
+import { type Bytes, through } from "../util/streams.ts";
 import { weighted } from "./negotiation.ts";
 import type { HeaderReader } from "./request-headers.ts";
 
@@ -48,7 +48,7 @@ export function acceptedBy({
 }
 
 export const decoded = (body: Bytes, coding: Coding): ReadableStream<Uint8Array> =>
-  streamOf(body).pipeThrough(new DecompressionStream(STREAM_FORMATS[coding]));
+  through(body, new DecompressionStream(STREAM_FORMATS[coding]));
 
 export const encoded = (body: Bytes, coding: Coding): ReadableStream<Uint8Array> =>
-  streamOf(body).pipeThrough(new CompressionStream(STREAM_FORMATS[coding]));
+  through(body, new CompressionStream(STREAM_FORMATS[coding]));

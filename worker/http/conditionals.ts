@@ -1,5 +1,6 @@
 // Conditional and range requests: RFC 9110 sections 13 and 14.
 
+import type { ByteRange } from "../util/streams.ts";
 import { parseHttpDate } from "./dates.ts";
 import type { HeaderReader } from "./request-headers.ts";
 
@@ -26,12 +27,6 @@ export function isNotModified(request: HeaderReader, status: number, response: H
   return since !== undefined && modified !== undefined && modified <= since;
 }
 
-/** Bytes from `start` up to but not including `end`. */
-export interface ByteRange {
-  start: number;
-  end: number;
-}
-
 /** The one range to send. Undefined means the whole body, which also answers a request for several ranges. */
 export function rangeOf(
   request: HeaderReader,
@@ -54,4 +49,12 @@ function ifRangeHolds(condition: string | null, response: Headers): boolean {
   if (modified === undefined || modified !== parseHttpDate(condition)) return false;
   // A date is strong only if the file could not have changed again within that second.
   return (parseHttpDate(response.get("date")) ?? 0) > modified;
+}
+
+/** What a 206 holds, and the length of the whole. */
+export function contentRangeOf(headers: Headers): { range: ByteRange; length: number } | undefined {
+  const [, first, last, length] = /^bytes (\d+)-(\d+)\/(\d+)$/.exec(headers.get("content-range") ?? "") ?? [];
+  return length
+    ? { range: { start: Number(first), end: Number(last) + 1 }, length: Number(length) }
+    : undefined;
 }

@@ -1,6 +1,7 @@
 // Compression: once for a stored copy, or as a response passes.
 
 import type { Renditions } from "../cache/entry.ts";
+import type { Lookup } from "../cache/key.ts";
 import type { Answer } from "../cache/resolution.ts";
 import { acceptedBy, CODINGS, codingOf, decoded, encoded, isCoding } from "../http/codings.ts";
 import { contentTypeOf } from "../http/content-types.ts";
@@ -14,6 +15,8 @@ import { readUpTo } from "../util/streams.ts";
 const MIN_COMPRESSED_BYTES = 256;
 /** Compressing more than this would not fit the free plan's CPU time. */
 const MAX_COMPRESSED_BYTES = 64 * 1024;
+/** Kept both plain and compressed, a body this large still fits the memory tier. */
+const MAX_DOUBLED_BYTES = 512 * 1024;
 /** A response that fits one packet gains nothing from being compressed for one client. */
 const MIN_COMPRESSED_IN_PASSING = 1400;
 
@@ -34,17 +37,32 @@ const asItCame = (body: Uint8Array, coding: string): Renditions => ({
 });
 
 /** The codings in which a body is stored. */
-export async function renditionsOf(plan: CachePlan, answer: Answer, body: Uint8Array): Promise<Renditions> {
+export async function renditionsOf(
+  { plan, exchange }: Lookup,
+  answer: Answer,
+  body: Uint8Array,
+): Promise<Renditions> {
   const {
     response: { headers },
     alteration,
   } = answer;
   const coding = codingOf(headers);
   if (!mayCompress(headers, plan, answer, true)) return asItCame(body, coding);
-  if (!alteration?.compressible || body.length <= MAX_COMPRESSED_BYTES) return inEveryCoding(body, coding);
-  // Rewriting undid the origin's coding, and gzip is the cheapest way to give a large page one again.
+  if (body.length <= MAX_COMPRESSED_BYTES) return inEveryCoding(body, coding);
+  // Rewriting undid the origin's coding, or this client asked for none. Gzip is the cheapest way to have one again.
+  const askedPlain = coding === "" && acceptedBy(exchange.facts).codings.length === 0;
+  const lacksCoding = alteration ? alteration.compressible : askedPlain && body.length <= MAX_DOUBLED_BYTES;
+  if (!lacksCoding || runtimeOf(exchange.env).compresses) return asItCame(body, coding);
   const compressed = await readUpTo(encoded(body, "gzip"), body.length);
-  return compressed ? asItCame(compressed, "gzip") : asItCame(body, coding);
+  if (!compressed) return asItCame(body, coding);
+  return alteration
+    ? asItCame(compressed, "gzip")
+    : together(
+        new Map([
+          ["", body],
+          ["gzip", compressed],
+        ]),
+      );
 }
 
 /** A small text in every coding, so that no hit has to compress or decode. A large one stays as it came. */
@@ -65,11 +83,13 @@ async function inEveryCoding(body: Uint8Array, coding: string): Promise<Renditio
     const smaller = await readUpTo(encoded(plain, other), plain.length);
     if (smaller) made.set(other, smaller);
   }
-  return {
-    renditions: [...made].map(([each, { length }]) => ({ coding: each, length })),
-    body: concatenate([...made.values()]),
-  };
+  return together(made);
 }
+
+const together = (bodies: Map<string, Uint8Array>): Renditions => ({
+  renditions: [...bodies].map(([coding, { length }]) => ({ coding, length })),
+  body: concatenate([...bodies.values()]),
+});
 
 /** A plain body compressed for this client, with the headers changed to match; undefined if that is not worthwhile. */
 export function compressInPassing(

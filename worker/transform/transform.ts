@@ -24,7 +24,7 @@ export interface Transform {
   /** For a response that will be stored, so that a hit pays nothing. */
   forAll(lookup: Lookup, answer: Answer): Eventual<Answer>;
   /** The codings in which to store a body. Undefined keeps it as it came. */
-  renditions(plan: CachePlan, answer: Answer, body: Uint8Array): Promise<Renditions> | undefined;
+  renditions(lookup: Lookup, answer: Answer, body: Uint8Array): Promise<Renditions> | undefined;
   /** A plain body compressed for this client, with the headers changed to match. Undefined leaves it alone. */
   compress(
     exchange: Exchange,
@@ -55,7 +55,7 @@ export function createTransform(config: CacheConfig, injectsBeacon: boolean): Tr
       images?.appliesTo(lookup, answer.response)
         ? images.convert(lookup, answer)
         : forOne(lookup.exchange, answer),
-    renditions: (plan, answer, body) => (config.compress ? renditionsOf(plan, answer, body) : undefined),
+    renditions: (lookup, answer, body) => (config.compress ? renditionsOf(lookup, answer, body) : undefined),
     compress: config.compress ? compressInPassing : () => undefined,
   };
 }

@@ -13,7 +13,10 @@ beforeAll(async () => {
   origin = await startOrigin(({ url }, response) => {
     counts[url] = (counts[url] ?? 0) + 1;
     const asked = Object.fromEntries(new URL(url, "http://origin").searchParams);
-    response.setHeaders(new Headers({ "cache-control": "max-age=3600", ...asked })).end(String(counts[url]));
+    const { megabytes, chunked } = asked;
+    const body = String(counts[url]).padEnd((megabytes ?? 0) * 2 ** 20);
+    if (chunked) response.setHeader("transfer-encoding", "chunked");
+    response.setHeaders(new Headers({ "cache-control": "max-age=3600", ...asked })).end(body);
   });
   cf = await cloudflare(
     { cache: { purge_lease: 0.5 }, analytics: { enabled: false } },
@@ -76,6 +79,40 @@ test.each(["merlon-cache-tag", "surrogate-key"])(
     expect(await texts()).toEqual(["3", "4"]);
   },
 );
+
+test("a large file is stored for its data centre and can be sought, but one of no stated length must fit stream_mb", async () => {
+  const visit = async (path, options) => {
+    const { body, headers } = await cf.request(path, options);
+    await cf.settle();
+    return [body.length, headers["cache-status"].replace(/Merlon; |ttl=\d+; /g, "")];
+  };
+  const size = 5 * 2 ** 20;
+  expect(await visit("/film?megabytes=5")).toEqual([size, "fwd=uri-miss; stored; detail=cold"]);
+  expect(await visit("/film?megabytes=5", { isolate: 1, headers: { range: "bytes=-9" } })).toEqual([
+    9,
+    "hit; detail=local",
+  ]);
+  expect(await visit("/feed?megabytes=5&chunked=1")).toEqual([size, "fwd=uri-miss; detail=cold"]);
+  expect(await visit("/feed?megabytes=5&chunked=1")).toEqual([size, "fwd=uri-miss; detail=too-large"]);
+});
+
+test("where the Cache API keeps nothing, only what fits in memory is said to be stored", async () => {
+  const bare = await cloudflare({}, { origin: origin.url, distance: 0, cacheApi: false });
+  try {
+    const statusOf = async (path) => (await bare.request(path)).headers["cache-status"];
+    expect([
+      await statusOf("/large?megabytes=2"),
+      await statusOf("/small"),
+      await statusOf("/small"),
+    ]).toEqual([
+      "Merlon; fwd=uri-miss; detail=no-storage",
+      "Merlon; fwd=uri-miss; stored; detail=cold",
+      expect.stringContaining("detail=memory"),
+    ]);
+  } finally {
+    await bare.stop();
+  }
+});
 
 test("an expired copy is served while the network answers 522", async () => {
   const path = "/brief";

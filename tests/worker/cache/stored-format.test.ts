@@ -57,7 +57,7 @@ test("the upper tier's tables open", async () => {
   const tables = `CREATE TABLE records (serial INTEGER PRIMARY KEY AUTOINCREMENT, id TEXT NOT NULL UNIQUE, bytes INTEGER NOT NULL,
       pieces INTEGER NOT NULL, expires INTEGER NOT NULL, head TEXT NOT NULL, first BLOB NOT NULL);
     CREATE TABLE pieces (serial INTEGER NOT NULL, position INTEGER NOT NULL, body BLOB NOT NULL, PRIMARY KEY (serial, position));
-    INSERT INTO records VALUES (7, 'id', 4, 2, 9000000000000, '{}', x'676f'); INSERT INTO pieces VALUES (7, 1, x'6e65')`;
+    INSERT INTO records VALUES (7, 'id', 6, 2, 9000000000000, '{}', x'676f'); INSERT INTO pieces VALUES (7, 1, x'6e65')`;
   const read = async ({ storage }) =>
     new Response((await new SqliteStore(storage).read({ id: "id" })).body).text();
   expect(await withTables(env.UPPER_TIER, tables, read)).toBe("gone");

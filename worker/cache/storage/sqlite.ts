@@ -1,4 +1,5 @@
 import { migrate } from "../../storage/migrate.ts";
+import type { Bytes } from "../../util/streams.ts";
 import type { Address, Store, StoredRecord } from "./store.ts";
 
 /** A row holds 2 MB at most. */
@@ -16,7 +17,7 @@ const SCHEMA = [
    CREATE TABLE pieces (serial INTEGER NOT NULL, position INTEGER NOT NULL, body BLOB NOT NULL, PRIMARY KEY (serial, position));`,
 ];
 
-type Row = { serial: number; pieces: number; head: string; first: ArrayBuffer };
+type Row = { serial: number; bytes: number; pieces: number; head: string; first: ArrayBuffer };
 
 /** Records in a Durable Object's SQLite. A read writes nothing, so eviction goes by age, from an alarm. */
 export class SqliteStore implements Store {
@@ -33,12 +34,19 @@ export class SqliteStore implements Store {
   }
 
   async read({ id }: Address): Promise<StoredRecord | undefined> {
-    const query = "SELECT serial, pieces, head, first FROM records WHERE id = ? AND expires > ?";
+    const query = "SELECT serial, bytes, pieces, head, first FROM records WHERE id = ? AND expires > ?";
     const [row] = this.#sql.exec<Row>(query, id, Date.now());
-    return row && { head: row.head, body: row.pieces === 1 ? new Uint8Array(row.first) : this.#stream(row) };
+    if (!row) return undefined;
+    const length = row.bytes - row.head.length;
+    return {
+      head: row.head,
+      body: row.pieces === 1 ? new Uint8Array(row.first) : this.#stream(row, length),
+      length,
+    };
   }
 
-  async write({ id }: Address, head: string, body: Uint8Array, keepSeconds: number): Promise<void> {
+  async write({ id }: Address, head: string, content: Bytes, keepSeconds: number): Promise<void> {
+    const body = content instanceof Uint8Array ? content : await new Response(content).bytes();
     const pieces = Math.max(1, Math.ceil(body.length / PIECE_BYTES));
     const piece = (position: number) =>
       body.slice(position * PIECE_BYTES, (position + 1) * PIECE_BYTES).buffer;
@@ -106,7 +114,7 @@ export class SqliteStore implements Store {
   }
 
   /** A serial is never reused, so a body that is replaced mid-read fails rather than mixing with its successor. */
-  #stream({ serial, pieces, first }: Row): ReadableStream<Uint8Array> {
+  #stream({ serial, pieces, first }: Row, expectedLength: number): ReadableStream<Uint8Array> {
     let position = 0;
     const next = () =>
       position === 0
@@ -119,6 +127,7 @@ export class SqliteStore implements Store {
             )
             .one().body;
     return new ReadableStream({
+      expectedLength,
       pull(controller) {
         controller.enqueue(new Uint8Array(next()));
         if (++position === pieces) controller.close();

@@ -2,14 +2,14 @@ import type { CacheConfig } from "../../config/cache.ts";
 import { favouriteLanguage } from "../../http/negotiation.ts";
 import { runtimeOf } from "../../runtime.ts";
 import { degraded } from "../../util/log.ts";
-import { discard } from "../../util/streams.ts";
-import { bodyLength, type Entry, MAX_RESIDENT_BYTES, tagsOf } from "../entry.ts";
+import { type Bytes, discard } from "../../util/streams.ts";
+import { bodyLength, closeBody, type Entry, type EntryHead, MAX_RESIDENT_BYTES, tagsOf } from "../entry.ts";
 import type { Lookup, Target } from "../key.ts";
 import { needsAnonymousFetch } from "../policy/storability.ts";
 import type { PurgeVerdict } from "../purge/records.ts";
 import { Recent } from "../recent.ts";
 import { selectorOf } from "../variance.ts";
-import { Layout, type Place } from "./layout.ts";
+import { Damaged, Layout, type Place, type StoredBody } from "./layout.ts";
 import { Memory, type Resident, type Slot } from "./memory.ts";
 import type { Store } from "./store.ts";
 
@@ -23,6 +23,11 @@ export interface StorageOptions {
   field(lookup: Lookup, name: string): string | null;
 }
 
+const SINGLE_RANGE = /^bytes=(?:\d{1,15}-\d{0,15}|-\d{1,15})$/;
+const CHECK_STORE_EVERY_MS = 60_000;
+/** After the store has failed to keep a large body, others are not offered to it for this long. */
+const REFUSAL_MS = 10_000;
+
 export interface Copy {
   entry: Entry;
   tier: "memory" | "local";
@@ -35,8 +40,10 @@ export class Storage {
   readonly #layout: Layout;
   /** When an unsafe method last changed a URL. It also stops fills that were under way, under any key. */
   readonly #changedAt = new Recent<number>();
-  /** The Cache API accepts writes even where it keeps nothing. Undefined until a write has been read back. */
-  #storeKeeps: boolean | undefined;
+  /** The Cache API accepts writes even where it keeps nothing, so one is read back. */
+  #storeKeeps = true;
+  #checkStoreAt = 0;
+  #refusesLargeUntil = 0;
 
   constructor(options: StorageOptions) {
     this.#options = options;
@@ -72,44 +79,80 @@ export class Storage {
     if (!resident) return undefined;
     const trusted =
       now - resident.confirmedAt < this.#options.trustMs ||
-      this.#storeKeeps === false ||
+      !this.#storeKeeps ||
       runtimeOf(lookup.exchange.env).singleIsolate;
     return trusted ? resident.entry : undefined;
   }
 
   /** The newest copy in memory or the store; "vary-miss" where there are only other variants. */
-  async find(lookup: Lookup, now: number): Promise<Copy | "vary-miss" | undefined> {
+  async find(lookup: Lookup, now: number): Promise<Copy | "vary-miss" | "damaged" | undefined> {
+    const range = SINGLE_RANGE.exec(lookup.exchange.facts.headers.get("range") ?? "")?.[0];
+    let isDamaged = false;
     const found = await this.#layout
-      .read(placeOf(lookup), (vary) => this.selector(lookup, vary))
-      .catch((error) => degraded("cache", error));
+      .read(placeOf(lookup), (vary) => this.selector(lookup, vary), range)
+      .catch((error) => {
+        isDamaged = error instanceof Damaged;
+        return degraded("cache", error);
+      });
     // A fill may have finished during the read.
     const resident = this.inMemory(lookup, now);
     const vary = found?.vary;
     const entry = found?.entry && this.#upgraded(lookup, found.entry);
     if (resident && (!entry || resident.head.responseTime >= entry.head.responseTime)) {
-      discard(entry?.body);
+      closeBody(entry);
       return { entry: resident, tier: "memory" };
     }
     if (vary) this.#memory.put(lookup.key, vary, entry && fitsMemory(entry) ? entry : undefined, now);
     if (entry) return { entry, tier: "local" };
+    if (isDamaged) return "damaged";
     return this.#memory.get(lookup.key)?.vary.length ? "vary-miss" : undefined;
   }
 
-  /** The entry is in memory on return, if it fits there, and in the store once the promise resolves. */
-  async keep(lookup: Lookup, entry: Entry, body: Uint8Array, now: number): Promise<void> {
-    const newer = this.inMemory(lookup, now);
-    if (newer && newer.selector === entry.selector && newer.head.requestTime > entry.head.requestTime) return;
-    this.#memory.remove(lookup.key, entry.selector);
-    this.#memory.put(lookup.key, entry.head.vary, fitsMemory(entry) ? entry : undefined, now);
-    try {
-      await this.#layout.write(placeOf(lookup), entry, body, now);
-      if (this.#storeKeeps === undefined) await this.#checkStore(lookup);
-    } catch (error) {
-      degraded("cache", error);
-    }
+  get pipes(): boolean {
+    return this.#options.store.pipes === true;
   }
 
-  drop(lookup: Lookup, entry: Entry): Promise<void> {
+  /** The largest body that could be kept now. */
+  async capacity(lookup: Lookup, now: number): Promise<number> {
+    await this.#checkStore(lookup, now);
+    if (this.#storeKeeps && now >= this.#refusesLargeUntil) return Number.POSITIVE_INFINITY;
+    return this.#storeKeeps || this.#options.memoryBytes > 0 ? MAX_RESIDENT_BYTES : -1;
+  }
+
+  /** Bytes that fit are in memory on return. It resolves to the body in the store, or undefined if that did not take it. */
+  async keep(lookup: Lookup, head: EntryHead, body: Bytes, now: number): Promise<StoredBody | undefined> {
+    const selector = this.selector(lookup, head.vary);
+    const newer = this.inMemory(lookup, now);
+    if (newer && newer.selector === selector && newer.head.requestTime > head.requestTime)
+      return void discard(body);
+    const isSmall = fitsMemory({ head });
+    this.#memory.remove(lookup.key, selector);
+    this.#memory.put(
+      lookup.key,
+      head.vary,
+      isSmall && body instanceof Uint8Array ? { head, body, selector } : undefined,
+      now,
+    );
+    try {
+      const stored = await this.#layout.write(placeOf(lookup), head, selector, body, now);
+      await this.#checkStore(lookup, now);
+      if (isSmall || (await stored.isKept())) return stored;
+      this.#refusesLargeUntil = now + REFUSAL_MS;
+      degraded("cache", "the Cache API did not keep a large body");
+    } catch (error) {
+      discard(body);
+      degraded("cache", error);
+    }
+    return undefined;
+  }
+
+  spill({ exchange }: Lookup, body: Bytes, length: number): Promise<StoredBody | undefined> {
+    return this.#layout
+      .spill(exchange.facts.host, body, length)
+      .catch((error) => void degraded("cache", error));
+  }
+
+  drop(lookup: Lookup, entry: Pick<Entry, "head" | "selector">): Promise<void> {
     this.#memory.remove(lookup.key, entry.selector);
     return this.#layout.remove(placeOf(lookup), entry).catch((error) => degraded("cache", error));
   }
@@ -132,7 +175,7 @@ export class Storage {
       !needsAnonymousFetch({ ...head, headers }, exchange.facts.path, settings, this.#options.config)
     )
       return { ...entry, head: { ...head, tags: tagsOf(headers) } };
-    discard(entry.body);
+    closeBody(entry);
     return undefined;
   }
 
@@ -148,15 +191,20 @@ export class Storage {
   }
 
   /** Where the store keeps nothing, as on workers.dev, memory is the only tier and its copies must last. */
-  async #checkStore({ exchange }: Lookup): Promise<void> {
+  async #checkStore({ exchange }: Lookup, now: number): Promise<void> {
+    if (now < this.#checkStoreAt) return;
     const { store } = this.#options;
     const address = { host: exchange.facts.host, id: "probe" };
-    this.#storeKeeps = true;
-    await store.write(address, "{}", new Uint8Array(), 3600);
-    const record = await store.read(address);
-    discard(record?.body);
-    this.#storeKeeps = record !== undefined;
-    if (!record) degraded("cache", "the Cache API keeps nothing on this host, so only memory is used");
+    try {
+      await store.write(address, "{}", new Uint8Array(), 3600);
+      const record = await store.read(address);
+      discard(record?.body);
+      this.#storeKeeps = record !== undefined;
+      this.#checkStoreAt = record ? Number.POSITIVE_INFINITY : now + CHECK_STORE_EVERY_MS;
+      if (!record) degraded("cache", "the Cache API keeps nothing on this host, so only memory is used");
+    } catch (error) {
+      degraded("cache", error);
+    }
   }
 }
 
@@ -165,4 +213,4 @@ const placeOf = ({ exchange, key }: Target): Place => ({
   key,
 });
 
-export const fitsMemory = (entry: Entry) => bodyLength(entry.head) <= MAX_RESIDENT_BYTES;
+const fitsMemory = ({ head }: Pick<Entry, "head">) => bodyLength(head) <= MAX_RESIDENT_BYTES;

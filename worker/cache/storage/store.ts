@@ -1,4 +1,6 @@
-import { sendable } from "../../util/streams.ts";
+import { contentRangeOf } from "../../http/conditionals.ts";
+import { declaredLength } from "../../http/length.ts";
+import { type ByteRange, type Bytes, discard, sendable } from "../../util/streams.ts";
 
 /** Where a record lives. The Cache API wants keys under the Worker's own host. */
 export interface Address {
@@ -9,13 +11,21 @@ export interface Address {
 export interface StoredRecord {
   /** Printable ASCII. */
   head: string;
-  body: Uint8Array | ReadableStream<Uint8Array>;
+  body: Bytes;
+  /** Of the whole body as it now is, if the store knows. A stream then states its own. */
+  length?: number | undefined;
+  /** The part that `body` holds, where that is not all of it. */
+  range?: ByteRange | undefined;
 }
 
 /** A store that knows nothing of HTTP. It may lose any record at any time. */
 export interface Store {
-  read(address: Address): Promise<StoredRecord | undefined>;
-  write(address: Address, head: string, body: Uint8Array, keepSeconds: number): Promise<void>;
+  /** Whether it takes a stream without holding it in memory or passing it through JavaScript. */
+  readonly pipes?: boolean;
+  /** `range` is as in a Range header, and may be ignored. */
+  read(address: Address, range?: string): Promise<StoredRecord | undefined>;
+  /** A stream must state its length. Nothing is stored if it fails. */
+  write(address: Address, head: string, body: Bytes, keepSeconds: number): Promise<void>;
   remove(address: Address): Promise<void>;
 }
 
@@ -27,10 +37,21 @@ const HEAD_HEADER = "merlon-head";
  * so the Cache API's own ideas of Vary, Age, ranges and codings never touch the real response.
  */
 export const cacheApiStore: Store = {
-  async read(address): Promise<StoredRecord | undefined> {
-    const envelope = await (await caches.open(CACHE_NAME)).match(urlOf(address));
-    const head = envelope?.headers.get(HEAD_HEADER);
-    return head ? { head, body: envelope?.body ?? new Uint8Array() } : undefined;
+  pipes: true,
+
+  async read(address, range): Promise<StoredRecord | undefined> {
+    const url = urlOf(address);
+    const envelope = await (await caches.open(CACHE_NAME)).match(
+      range ? new Request(url, { headers: { range } }) : url,
+    );
+    if (!envelope) return undefined;
+    const { status, headers, body } = envelope;
+    const head = headers.get(HEAD_HEADER);
+    const part = status === 206 ? contentRangeOf(headers) : undefined;
+    if (head && (status === 200 || part))
+      return { head, body: body ?? new Uint8Array(), length: declaredLength(headers), ...part };
+    discard(body);
+    return range ? cacheApiStore.read(address) : undefined;
   },
 
   async write(address, head, body, keepSeconds) {
@@ -39,10 +60,7 @@ export const cacheApiStore: Store = {
       "cache-control": `max-age=${keepSeconds}`,
       "content-type": "application/octet-stream",
     };
-    await (await caches.open(CACHE_NAME)).put(
-      urlOf(address),
-      new Response(sendable(body, body.length), { headers }),
-    );
+    await (await caches.open(CACHE_NAME)).put(urlOf(address), new Response(sendable(body), { headers }));
   },
 
   async remove(address) {

@@ -69,10 +69,13 @@ export class Shield {
       const { head, body } = result.entry;
       const { status, statusText, requestTime, responseTime, stamp } = head;
       const length = bodyLength(head);
-      const headers: [string, string][] = [...head.headers, ["content-length", String(length)]];
+      const bytes = body instanceof Uint8Array ? body : await body.open(lookup, { start: 0, end: length });
+      if (!bytes) return new Response(null, { status: DECLINED });
+      const headers = [...head.headers];
+      if (Number.isFinite(length)) headers.push(["content-length", String(length)]);
       return packReply(
         { ...common, status, statusText, headers, requestTime, responseTime, stamp, failed: false },
-        sendable(body, length),
+        sendable(bytes),
       );
     }
     const { response, requestTime, responseTime, stamp, failed } = result.answer;

@@ -28,6 +28,11 @@ export abstract class UpperTierObject extends DurableObject<Env> {
     });
   }
 
+  /** For `merlon doctor`, which checks that an object answers. */
+  ping(): true {
+    return true;
+  }
+
   override alarm(): Promise<void> {
     return this.#store.sweep();
   }
