@@ -5,7 +5,7 @@
 export function readerOf(
   stream: ReadableStream<Uint8Array>,
   bufferBytes: number,
-): { read(): Promise<Uint8Array | undefined>; cancel(reason?: unknown): Promise<void> } {
+): { read(): Promise<Uint8Array | undefined>; cancel(reason?: unknown): Promise<void>; release(): void } {
   try {
     const reader = stream.getReader({ mode: "byob" });
     let buffer = new ArrayBuffer(bufferBytes);
@@ -17,10 +17,15 @@ export function readerOf(
         return value;
       },
       cancel: (reason) => reader.cancel(reason),
+      release: () => reader.releaseLock(),
     };
   } catch {
     // A stream that a script made takes no buffer.
     const reader = stream.getReader();
-    return { read: async () => (await reader.read()).value, cancel: (reason) => reader.cancel(reason) };
+    return {
+      read: async () => (await reader.read()).value,
+      cancel: (reason) => reader.cancel(reason),
+      release: () => reader.releaseLock(),
+    };
   }
 }
