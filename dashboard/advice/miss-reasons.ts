@@ -88,7 +88,9 @@ export const MISS_REASONS: Record<Exclude<CacheReason, StaleReason>, MissReason>
     why: "The visitor had a cookie that one of your rules lists in bypass_cookies, so their page is never shared.",
   },
   rule: { why: "One of your cache rules says cache = false. The Rules view can trace which." },
-  "too-large": { why: "It is larger than max_object_mb in [cache]. Raise that, or serve it from elsewhere." },
+  "too-large": {
+    why: "It is larger than max_object_mb in [cache], or than stream_mb if it states no length. Raise that, or serve it from elsewhere.",
+  },
   "event-stream": { why: "It is a stream of events, which has no end to store." },
   upgrade: { why: "It is a WebSocket, which always goes to the origin." },
   method: { why: "Only GET and HEAD are answered from the cache." },

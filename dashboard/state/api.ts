@@ -42,5 +42,10 @@ export async function callApi<Answer>(route: string, body?: object): Promise<Ans
   }
   const answer = await response.json().catch(() => undefined);
   if (response.ok && answer) return answer;
-  throw new Error(answer?.error ?? `Merlon answered ${response.status}. Its log has the cause.`);
+  // A purge has its cause twice, and the one in Cloudflare's envelope names the target and not its place in the JSON.
+  throw new Error(
+    answer?.errors?.[0]?.message ??
+      answer?.error ??
+      `Merlon answered ${response.status}. Its log has the cause.`,
+  );
 }

@@ -71,7 +71,8 @@ export function Purge() {
           </label>
         ) : (
           <label key="targets">
-            {KINDS[kind].name}, one on each line
+            {KINDS[kind].name}
+            {kind === "tags" && " that the origin sent in Merlon-Cache-Tag"}, one on each line
             <textarea name="targets" rows={2} placeholder={KINDS[kind].example} spellcheck={false} required />
           </label>
         )}

@@ -269,6 +269,17 @@ test("a purge sends the next request to the origin, and a bad one says why", asy
   expect(origin.requests).toHaveLength(asked + 1);
 });
 
+test.each([
+  ["prefixes", "img/*", "bad", "The prefix img/* has a *"],
+  ["prefixes", "img/", "warn", "The prefix img/ names the host img"],
+  ["files", "http://a.example/a http://a.example/b", "bad", "holds more than one address"],
+])("purging the %s %s is not called a success", async (kind, target, tone, words) => {
+  await ui.click(`input[value=${kind}]`);
+  await ui.page.locator("textarea[name=targets]").fill(target);
+  await ui.click(`${panel("Purge")} button.primary`);
+  expect(await ui.shows(`${panel("Purge")} .notice.${tone}`, words)).not.toMatch(/Purged from|\.0:/);
+});
+
 test("everything is purged only once that is confirmed", async () => {
   const purges = () => ui.requests.filter((url) => url.endsWith("/purge")).length;
   const before = purges();
