@@ -10,7 +10,7 @@ import { useStatus } from "../../state/status.ts";
 
 type Verdict = [name: string, tone: Tone];
 
-const OUTCOMES: Record<Outcome | "respond", Verdict> = {
+const OUTCOMES: Record<Outcome, Verdict> = {
   allow: ["Allowed", "good"],
   block: ["Blocked", "bad"],
   challenge: ["Challenged", "warn"],

@@ -1,6 +1,6 @@
 // Known traffic, and the one right figure for it wherever the dashboard gives one.
 import { afterAll, beforeAll, expect, onTestFinished, test } from "vitest";
-import { dateAndClock } from "../../../dashboard/text/format.ts";
+import { bytes, dateAndClock } from "../../../dashboard/text/format.ts";
 import { floorTo, MINUTE } from "../../../worker/analytics/time.ts";
 import { launchBrowser } from "../../support/browser.ts";
 import { openDashboard, panel } from "../../support/dashboard.ts";
@@ -129,4 +129,19 @@ test("a try that failed over counts against the server that failed", async () =>
       [origin.url, "up", "2", "0%"],
     ].toSorted(),
   );
+});
+
+test("a style sheet for 11 browsers spares ten plain copies, and sends eleven compressed ones", async () => {
+  const received = await visit("/style.css", 11);
+  expect(received).toBeLessThan(11 * STYLE.length * 0.5);
+  await ui.go({ view: "cache", path: "/style.css" });
+  expect(await ui.text(panel("Bytes saved"))).toBe("Bytes saved177 kBnot sent by the origin");
+  expect(await ui.text(panel("Requests"))).toBe(`Requests11${bytes(received)} sent`);
+});
+
+test("an uncached page counts with its beacon", async () => {
+  const received = await visit("/page", 3);
+  expect(received).toBeGreaterThan(3 * PAGE.length);
+  await ui.go({ view: "cache", path: "/page" });
+  expect(await ui.text(panel("Requests"))).toBe(`Requests3${bytes(received)} sent`);
 });

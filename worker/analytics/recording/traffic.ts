@@ -43,8 +43,7 @@ export function recordTraffic(sink: Sink, exchange: Exchange, response: Response
   ];
   const sums = sumsOf(exchange, response);
   addSized(sink, exchange, labels, sums, 1);
-  if (exchange.report.counting || (sums[1] && isFill(cache)))
-    sink.beforeFlush(() => correctSums(sink, exchange, labels, sums));
+  if (exchange.report.counting) sink.beforeFlush(() => correctSums(sink, exchange, labels, sums));
 
   for (const event of events ?? []) {
     const stored = storedEvent(event, exchange, path, status);
@@ -54,9 +53,6 @@ export function recordTraffic(sink: Sink, exchange: Exchange, response: Response
   if (origin) addTries(sink, now, [host, path], origin, origin.status ?? status);
   if (score) sink.addPoint("scores", observation(now, [host, String(score.score)]));
 }
-
-/** The cache learns the length of a body that it stores once all of it has come. */
-const isFill = (cache: Report["cache"]) => cache?.outcome === "miss" || cache?.outcome === "expired";
 
 function tierOf({ cache, origin }: Report): string {
   const tier = cache?.tier ?? (origin ? "origin" : "");
