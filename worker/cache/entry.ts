@@ -36,6 +36,8 @@ export interface EntryHead {
   altered?: string[];
   /** The body holds these one after another. The first is in the coding that `headers` names. */
   renditions: Rendition[];
+  /** The `requestTime` of the fetch that brought the body, where a 304 has renewed it since. */
+  fetchedAt?: number | undefined;
   /** Tells these bytes from those of any other fetch. A 304 keeps it. */
   bodyId?: number;
   /** The body's length as the origin sent it, where Merlon has changed it since. */
@@ -71,6 +73,8 @@ export interface LargeBody {
 export function closeBody(entry: Entry | undefined): void {
   if (entry && !(entry.body instanceof Uint8Array)) entry.body.close();
 }
+
+export const fetchedAtOf = (head: EntryHead) => head.fetchedAt ?? head.requestTime;
 
 /** The first release's copies have no id of their own. */
 export const bodyIdOf = (head: Pick<EntryHead, "bodyId" | "responseTime">) =>
@@ -120,6 +124,7 @@ export function headOf(lookup: Lookup, answer: Answer, terms: Terms, vary: strin
     stamp: answer.stamp,
     requestTime: answer.requestTime,
     responseTime: answer.responseTime,
+    fetchedAt: answer.fetchedAt,
     terms,
     vary,
     status,

@@ -16,6 +16,7 @@ import {
   closeBody,
   type Entry,
   type EntryHead,
+  fetchedAtOf,
   freshenedHeaders,
   headerOf,
   headOf,
@@ -98,9 +99,14 @@ export class Forwarder {
       terms === "cookie" && !job.like
         ? this.#fetchAnonymously(lookup, job, status, headers, answer)
         : undefined;
-    if (!copy) this.#learnFrom(lookup, job, answer, terms);
-    if (fullQuery === undefined || answer.failed || copy || !lookup.exchange.route.retry)
-      return { resolution: this.#passOn(lookup, job, answer, terms), copy };
+    if (copy) {
+      const resolution = this.#passOn(lookup, job, answer, terms);
+      resolution.decision.retriesAnonymously = true;
+      return { resolution, copy };
+    }
+    if (!answer.upper?.retriesAnonymously) this.#learnFrom(lookup, job, answer, terms);
+    if (fullQuery === undefined || answer.failed || !lookup.exchange.route.retry)
+      return { resolution: this.#passOn(lookup, job, answer, terms) };
     discard(body);
     return this.#passWithQuery(lookup, job, fullQuery);
   }
@@ -202,7 +208,7 @@ export class Forwarder {
     const { storage, clock } = this.#parts;
     if (status !== 304 && !answer.failed && !SERVER_ERRORS.has(status)) return undefined;
     // A purge may have landed while the origin was being asked.
-    const isCovered = await lookup.purges.confirm(lookup.exchange, clock(), entry.head.requestTime);
+    const isCovered = await lookup.purges.confirm(lookup.exchange, clock(), fetchedAtOf(entry.head));
     const verdict = isCovered ? storage.verdict(lookup, entry) : "dead";
     if (status === 304) {
       const [ours, theirs] = [headerOf(entry.head, "etag"), headers.get("etag")];
@@ -234,7 +240,10 @@ export class Forwarder {
     const terms = this.#termsOf(lookup, status, headers, update);
     const vary = [...new Set([...old.vary, ...(varyOf(update.response.headers) ?? [])])].sort();
     const response = new Response(null, { status, statusText, headers });
-    const answer = { ...update, response, alteration: altered && { headers: altered, compressible: false } };
+    // The body has been checked only against the purges that are known, and a 304 must not carry it past any other.
+    const stamp = Math.max(old.stamp, Math.min(update.stamp, lookup.purges.known.seq));
+    const alteration = altered && { headers: altered, compressible: false };
+    const answer = { ...update, response, alteration, stamp, fetchedAt: fetchedAtOf(old) };
     const head = typeof terms === "object" ? headOf(lookup, answer, terms, vary) : undefined;
     const { reason, forward } = job;
     const decision: Decision = { outcome: "revalidated", reason, tier, forward, forwardStatus: 304 };

@@ -35,10 +35,11 @@ export interface Lookup {
 
 /** Why a request must go straight to the origin, if it must. */
 export function bypassReason(
-  { facts: { method, headers }, bypassesCache }: Exchange,
+  { facts: { method, headers }, bypassesCache, carrier }: Exchange,
   { settings }: CachePlan,
 ): BypassReason | undefined {
   if (method !== "GET" && method !== "HEAD") return "method";
+  if (carrier) return "request-body";
   if (bypassesCache) return "hook";
   if (settings.cache === false) return "rule";
   if (settings.bypass_cookies && hasCookieStartingWith(headers.get("cookie"), settings.bypass_cookies))

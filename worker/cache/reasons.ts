@@ -2,7 +2,15 @@
 
 /** The request may not use the cache. */
 export type BypassReason =
-  "method" | "rule" | "hook" | "session" | "upgrade" | "precondition" | "client-no-store" | "loop";
+  | "method"
+  | "rule"
+  | "hook"
+  | "request-body"
+  | "session"
+  | "upgrade"
+  | "precondition"
+  | "client-no-store"
+  | "loop";
 
 /** The response may not be stored. */
 export type Unstorable =

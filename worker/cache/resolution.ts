@@ -8,6 +8,8 @@ export interface Answer {
   requestTime: number;
   responseTime: number;
   stamp: number;
+  /** As in a stored head. */
+  fetchedAt?: number | undefined;
   /** Whether no server answered, and the response is Merlon's own error page. */
   failed: boolean;
   /** How the upper tier came by it. */
@@ -36,6 +38,8 @@ export interface Decision extends CacheReport {
   forwardStatus?: number;
   stored?: boolean;
   collapsed?: boolean;
+  /** Whether the tier is now fetching it without cookies, and so may soon have a copy. */
+  retriesAnonymously?: boolean;
 }
 
 export type Resolution =

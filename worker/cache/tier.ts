@@ -3,7 +3,7 @@ import { errorPage } from "../http/pages.ts";
 import { newReport } from "../pipeline/report.ts";
 import { runtimeOf } from "../runtime.ts";
 import type { Eventual } from "../util/eventual.ts";
-import { bodyLength, closeBody, type Entry, type EntryHead } from "./entry.ts";
+import { bodyLength, closeBody, type Entry, type EntryHead, fetchedAtOf } from "./entry.ts";
 import { FillBuffer } from "./fill/buffer.ts";
 import { discardBodyOf, Forwarder, type Job, type TierParts } from "./forward.ts";
 import type { Lookup } from "./key.ts";
@@ -37,7 +37,7 @@ export class Tier {
     const entry = this.#parts.storage.inMemory(lookup, arrived);
     const isHit =
       entry &&
-      purges.covers(exchange, arrived, entry.head.requestTime) &&
+      purges.covers(exchange, arrived, fetchedAtOf(entry.head)) &&
       this.#isFresh(lookup, entry, arrived);
     return isHit ? entry : undefined;
   }
@@ -101,11 +101,11 @@ export class Tier {
   /** Only a copy that could be served now waits for the purge log. One that is revalidated is checked afterwards. */
   #checkPurges(lookup: Lookup, entry: Entry): Eventual<boolean> {
     const { exchange, purges, arrived, client, authorised } = lookup;
-    const { terms, requestTime } = entry.head;
+    const { terms } = entry.head;
     const verdict = this.#parts.storage.verdict(lookup, entry);
     if (verdict === "dead" || (authorised && !terms.public)) return true;
     if (client.has("max-stale") || staleness(terms, arrived, verdict) < terms.whileRevalidate)
-      return purges.confirm(exchange, arrived, requestTime);
+      return purges.confirm(exchange, arrived, fetchedAtOf(entry.head));
     purges.touch(exchange);
     return true;
   }
@@ -115,7 +115,7 @@ export class Tier {
     const { exchange, purges, arrived } = lookup;
     const { terms, vary, responseTime, requestTime } = entry.head;
     if (entry.selector !== this.#parts.storage.selector(lookup, vary)) return undefined;
-    if (!(await purges.confirm(exchange, arrived, requestTime))) return undefined;
+    if (!(await purges.confirm(exchange, arrived, fetchedAtOf(entry.head)))) return undefined;
     // A slow origin can use up a short lifetime, yet no later fetch would be newer for this waiter.
     if (!this.#isFresh(lookup, entry, Math.min(arrived, requestTime))) return undefined;
     if (arrived > responseTime && staleness(terms, arrived, undefined) >= 0) return undefined;

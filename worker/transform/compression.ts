@@ -13,8 +13,9 @@ import { concatenate } from "../util/bytes.ts";
 import { readUpTo } from "../util/streams.ts";
 
 const MIN_COMPRESSED_BYTES = 256;
-/** Compressing more than this would not fit the free plan's CPU time. */
 const MAX_COMPRESSED_BYTES = 64 * 1024;
+/** Compressing more than this twice over would not fit the free plan's CPU time. Cloudflare compresses the rest. */
+const MAX_METERED_BYTES = 32 * 1024;
 /** Kept both plain and compressed, a body this large still fits the memory tier. */
 const MAX_DOUBLED_BYTES = 512 * 1024;
 /** A response that fits one packet gains nothing from being compressed for one client. */
@@ -48,11 +49,13 @@ export async function renditionsOf(
   } = answer;
   const coding = codingOf(headers);
   if (!mayCompress(headers, plan, answer, true)) return asItCame(body, coding);
-  if (body.length <= MAX_COMPRESSED_BYTES) return inEveryCoding(body, coding);
+  const { metered, compresses } = runtimeOf(exchange.env);
+  const maxBytes = metered ? MAX_METERED_BYTES : MAX_COMPRESSED_BYTES;
+  if (body.length <= maxBytes) return inEveryCoding(body, coding, maxBytes);
   // Rewriting undid the origin's coding, or this client asked for none. Gzip is the cheapest way to have one again.
   const askedPlain = coding === "" && acceptedBy(exchange.facts).codings.length === 0;
   const lacksCoding = alteration ? alteration.compressible : askedPlain && body.length <= MAX_DOUBLED_BYTES;
-  if (!lacksCoding || runtimeOf(exchange.env).compresses) return asItCame(body, coding);
+  if (!lacksCoding || compresses) return asItCame(body, coding);
   const compressed = await readUpTo(encoded(body, "gzip"), body.length);
   if (!compressed) return asItCame(body, coding);
   return alteration
@@ -66,16 +69,12 @@ export async function renditionsOf(
 }
 
 /** A small text in every coding, so that no hit has to compress or decode. A large one stays as it came. */
-async function inEveryCoding(body: Uint8Array, coding: string): Promise<Renditions> {
+async function inEveryCoding(body: Uint8Array, coding: string, maxBytes: number): Promise<Renditions> {
   const [decoding] = await Promise.allSettled([
-    isCoding(coding)
-      ? readUpTo(decoded(body, coding), MAX_COMPRESSED_BYTES)
-      : coding === ""
-        ? body
-        : undefined,
+    isCoding(coding) ? readUpTo(decoded(body, coding), maxBytes) : coding === "" ? body : undefined,
   ]);
   const plain = decoding.status === "fulfilled" ? decoding.value : undefined;
-  if (!plain || plain.length < MIN_COMPRESSED_BYTES || plain.length > MAX_COMPRESSED_BYTES) {
+  if (!plain || plain.length < MIN_COMPRESSED_BYTES) {
     return asItCame(body, coding);
   }
   const made = new Map([[coding, body]]).set("", plain);

@@ -100,6 +100,12 @@ describe.each([
     expect(cookiesSent(logo)).toEqual([ALICE.cookie, undefined]);
   });
 
+  test("is a hit for the next visitor with cookies", async () => {
+    const logo = page({ headers, body: "logo" }, { name: "/logo.png" });
+    for (const visitor of [ALICE, BOB, ALICE]) await logo.get(visitor);
+    expect(cookiesSent(logo)).toEqual([ALICE.cookie, undefined]);
+  });
+
   test("is renewed by a stranger's fetch, never by a visitor's", async () => {
     const card = page(
       (seen) => ({

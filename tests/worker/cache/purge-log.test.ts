@@ -60,6 +60,18 @@ test("a fill that never saw the log does not outlive a purge that came while it 
   expect((await edge.get("/a", "new")).text).toBe("new");
 });
 
+test("a 304 does not carry a body past a purge that its isolate has yet to hear of", async () => {
+  const edge = isolate({ cache: { purge_lease: 25 } });
+  await edge.get("/a", "old", { headers: { age: "4000", etag: '"v"' } });
+  await primary().append([["host", edge.host]], false);
+  const now = vi.spyOn(Date, "now").mockReturnValue(Date.now() + 15_000);
+  await edge.status("/a", { headers: reply({ status: 304, headers: { "cache-control": "max-age=3600" } }) });
+  await edge.settle();
+  now.mockReturnValue(Date.now() + 15_000);
+  expect((await edge.get("/a", "new")).text).toBe("new");
+  now.mockRestore();
+});
+
 test("a purge fails while a region cannot be told, and reaches that region later", async () => {
   const sydney = isolate();
   await sydney.get("/a", "old", SYDNEY);

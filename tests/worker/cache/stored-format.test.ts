@@ -71,6 +71,28 @@ test("the topology's tables open", async () => {
   expect(placements).toEqual([["app", { primary: "weur", fallback: "eeur", anycast: false }]]);
 });
 
+test("a stored probe that names no servers leaves its placement standing", async () => {
+  const placement = { primary: "weur", fallback: "eeur", anycast: false };
+  const probe =
+    '{"deployment":"1k2j3h","exchange":{"facts":{"scheme":"https","host":"shop.example","authority":"shop.example","port":443,' +
+    '"path":"/","rawPath":"/","rawQuery":""},"headers":[["user-agent","Merlon probe"]],"route":{"origin":"app","retry":true},' +
+    '"query":"","requestHeaderEdits":[],"viaTrustedProxy":false}}';
+  await runInDurableObject(env.TOPOLOGY.getByName("released"), async (topology, { storage }) => {
+    storage.sql.exec(
+      "INSERT INTO origins VALUES ('app', ?, ?, ?)",
+      probe,
+      Date.now(),
+      JSON.stringify(placement),
+    );
+    await topology.alarm();
+    expect(await topology.placement("app", { ...JSON.parse(probe), deployment: "new", pools: {} })).toEqual(
+      placement,
+    );
+    expect(JSON.parse(storage.sql.exec("SELECT probe FROM origins").one().probe).pools).toEqual({});
+    await storage.deleteAlarm();
+  });
+});
+
 test("the purge log is bounded, and what falls off it still kills older copies", async () => {
   const log = env.PURGE_LOG.getByName("bounded");
   const old = { ...JSON.parse(HEAD), stamp: (await log.read(0)).seq };

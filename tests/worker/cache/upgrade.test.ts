@@ -31,3 +31,9 @@ test.each([
     expect([(await edge.get(path)).text, (await edge.get(path)).text]).toEqual([text, text]);
   },
 );
+
+test("a copy of the first release is purged by a tag that only this one reads", async () => {
+  const purges = { seq: 5, floor: 0, records: [[5, "0 tag sport", null]] };
+  const edge = upgraded({ PURGE_LOG: { getByName: () => ({ changesIn: async () => ({ purges }) }) } });
+  expect([(await edge.get("/tagged")).text, (await edge.get("/page")).text]).toEqual(["new", "old"]);
+});

@@ -67,14 +67,24 @@ export class Shield {
 
     if ("entry" in result) {
       const { head, body } = result.entry;
-      const { status, statusText, requestTime, responseTime, stamp } = head;
+      const { status, statusText, requestTime, responseTime, fetchedAt, stamp } = head;
       const length = bodyLength(head);
       const bytes = body instanceof Uint8Array ? body : await body.open(lookup, { start: 0, end: length });
       if (!bytes) return new Response(null, { status: DECLINED });
       const headers = [...head.headers];
       if (Number.isFinite(length)) headers.push(["content-length", String(length)]);
       return packReply(
-        { ...common, status, statusText, headers, requestTime, responseTime, stamp, failed: false },
+        {
+          ...common,
+          status,
+          statusText,
+          headers,
+          requestTime,
+          responseTime,
+          fetchedAt,
+          stamp,
+          failed: false,
+        },
         sendable(bytes),
       );
     }

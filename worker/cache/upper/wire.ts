@@ -85,7 +85,8 @@ export interface Question {
   purges: CallersPurges;
 }
 
-export interface ReplyHead extends Pick<Answer, "requestTime" | "responseTime" | "stamp" | "failed"> {
+export interface ReplyHead
+  extends Pick<Answer, "requestTime" | "responseTime" | "fetchedAt" | "stamp" | "failed"> {
   status: number;
   statusText: string;
   headers: [string, string][];
