@@ -14,6 +14,7 @@ const BENCHMARKS = [
   "contains",
   "scaling",
   "proxy",
+  "fill",
   "topology",
   "analytics",
   "speedtest",
