@@ -12,6 +12,7 @@ import { liveRoutes } from "./endpoints/live.ts";
 import { purgeRoutes } from "./endpoints/purge.ts";
 import { rulesRoutes } from "./endpoints/rules-api.ts";
 import { statusRoutes } from "./endpoints/status-api.ts";
+import { tuneRoutes } from "./endpoints/tune.ts";
 import { createFirewall } from "./firewall/firewall.ts";
 import { createLimiter } from "./firewall/rate-limit/limiter.ts";
 import { createLive } from "./live/live.ts";
@@ -54,6 +55,7 @@ export function assemble(policy: Policy, module: WebAssembly.Module, hooks?: Hoo
       liveRoutes(policy, live),
       purgeRoutes(cache),
       analyticsRoutes(config, analytics),
+      tuneRoutes(policy, analytics, live),
     ],
   });
   return { firewall, live, origins, cache, endpoints, analytics };

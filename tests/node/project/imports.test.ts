@@ -16,6 +16,7 @@ const LAYERS = [
   ["live"],
   ["phases.ts"],
   ["trace"],
+  ["tune"],
   ["endpoints"],
   ["speedtest"],
   ["parts.ts", "objects.ts"],
