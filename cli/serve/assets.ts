@@ -13,22 +13,26 @@ interface WranglerAssets {
 }
 
 /** The static assets that wrangler would deploy with this config, served as Cloudflare would serve them. */
-export function siteAssets(configPath: string): Additions {
+export function siteAssets(configPath: string, note: (path: string) => void): Additions {
   const wranglerPath = join(dirname(configPath), "wrangler.toml");
-  const wrangler = existsSync(wranglerPath) ? parseToml(wranglerPath, readTextFile(wranglerPath)) : {};
+  const contentOf = (path: string) => {
+    note(path);
+    return existsSync(path) ? readTextFile(path) : undefined;
+  };
+  const wrangler = parseToml(wranglerPath, contentOf(wranglerPath) ?? "");
+  // In a clone, wrangler bundles the demo shop into the Worker.
+  const demo = wrangler.main === "worker/demo.ts" ? { directory: "examples/shop" } : {};
   const { directory, html_handling, not_found_handling, base_path } = (wrangler.assets ??
-    {}) as WranglerAssets;
+    demo) as WranglerAssets;
   if (directory === undefined) {
     const cause = `${configPath} names no origin, and no wrangler.toml beside it names static assets.`;
     throw new UserError(`${cause} Add a line such as: origin = "http://127.0.0.1:3000"`);
   }
   const folder = resolve(dirname(configPath), directory);
-  const contentOf = (name: string) =>
-    existsSync(join(folder, name)) ? readTextFile(join(folder, name)) : undefined;
   const files = {
-    headers: contentOf("_headers"),
-    redirects: contentOf("_redirects"),
-    ignore: contentOf(".assetsignore"),
+    headers: contentOf(join(folder, "_headers")),
+    redirects: contentOf(join(folder, "_redirects")),
+    ignore: contentOf(join(folder, ".assetsignore")),
   };
   const config = quoted(JSON.stringify({ html_handling, not_found_handling, base_path, ...files }));
   return {

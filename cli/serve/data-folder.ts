@@ -1,8 +1,4 @@
-import { createHash } from "node:crypto";
-import { once } from "node:events";
-import { mkdirSync, realpathSync, rmSync } from "node:fs";
-import { connect, createServer, type Server } from "node:net";
-import { tmpdir } from "node:os";
+import { mkdirSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { messageOf } from "../../worker/util/log.ts";
 import { UserError } from "../command.ts";
@@ -12,13 +8,17 @@ export interface DataFolder {
   cache: string;
   /** Durable Objects: analytics, the purge log, rate limits and keys. */
   objects: string;
+  /** In a cluster, this instance's working copies of the objects in the bucket. */
+  cluster: string;
   /** What workerd is started from; written anew each time. */
   runtime: string;
   release(): void;
 }
 
+const SQLITE_BUSY = 5;
+
 /** Two servers on one folder would each think that they alone write its objects. */
-export async function claimDataFolder(path: string): Promise<DataFolder> {
+export function claimDataFolder(path: string): DataFolder {
   const [cache, objects, runtime] = [
     resolve(path, "cache"),
     resolve(path, "objects"),
@@ -26,26 +26,30 @@ export async function claimDataFolder(path: string): Promise<DataFolder> {
   ];
   try {
     for (const folder of [cache, objects, runtime]) mkdirSync(folder, { recursive: true, mode: 0o700 });
-    const lock = await lockOn(realpathSync(path));
-    return { cache, objects, runtime, release: () => lock.close() };
+    return { cache, objects, cluster: resolve(path, "cluster"), runtime, release: lock(join(path, "lock")) };
   } catch (error) {
-    throw new UserError(`cannot keep data in ${path}: ${messageOf(error)}`);
+    const cause =
+      (error as { errcode?: number }).errcode === SQLITE_BUSY
+        ? "another `merlon serve` is using it. Give this one its own --data."
+        : messageOf(error);
+    throw new UserError(`cannot keep data in ${path}: ${cause}`);
   }
 }
 
-/** Node has no file locks. A listening socket serves as one, and is lifted however its process ends. */
-async function lockOn(folder: string): Promise<Server> {
-  const name = `merlon-${createHash("sha256").update(folder).digest("hex").slice(0, 16)}.sock`;
-  const address = join(process.platform === "win32" ? "\\\\.\\pipe" : tmpdir(), name);
-  const probe = connect(address);
-  const held = await once(probe, "connect").then(
-    () => true,
-    () => false,
-  );
-  probe.destroy();
-  if (held) throw new Error("another `merlon serve` is using it. Give this one its own --data.");
-  if (process.platform !== "win32") rmSync(address, { force: true });
-  const lock = createServer((socket) => socket.destroy()).unref();
-  await once(lock.listen(address), "listening");
-  return lock;
+/** Node has no file locks but SQLite's. The kernel lifts one however its process ends, and containers share them. */
+function lock(file: string): () => void {
+  // Some versions of Node warn, as they load the module, that it is experimental.
+  const { emitWarning } = process;
+  process.emitWarning = () => {};
+  const { DatabaseSync } = process.getBuiltinModule("node:sqlite");
+  process.emitWarning = emitWarning;
+  const database = new DatabaseSync(file);
+  try {
+    // Nothing is ever written, so this works on a full disk.
+    database.exec("PRAGMA journal_mode = MEMORY; BEGIN EXCLUSIVE");
+  } catch (error) {
+    database.close();
+    throw error;
+  }
+  return () => database.close();
 }

@@ -1,3 +1,4 @@
+import { execFileSync } from "node:child_process";
 import { request } from "node:http";
 import { stringify } from "smol-toml";
 import { folderWith, startMerlon } from "./cli.ts";
@@ -22,7 +23,7 @@ export async function serve(config, { env = {}, files = {}, folder, args = [] } 
   const [url] = await until(
     () => {
       if (running.ended) throw new Error(`merlon serve ended:\n${running.stderr}`);
-      return /(?<=listening on )http:\S+/.exec(running.stderr);
+      return /(?<=listening on )https?:\S+/.exec(running.stderr);
     },
     { timeout: 60_000 },
   );
@@ -31,6 +32,8 @@ export async function serve(config, { env = {}, files = {}, folder, args = [] } 
     url,
     port: Number(new URL(url).port),
     folder: data,
+    /** The folder of merlon.toml and the other files. */
+    site: toml,
     running,
     fetch: (path, init) => fetch(url + path, { redirect: "manual", ...init }),
     /** A call under /_merlon/api, with the token. */
@@ -47,11 +50,27 @@ export async function serve(config, { env = {}, files = {}, folder, args = [] } 
         .slice(0, -1)
         .filter((line) => line.startsWith("{"))
         .map((line) => JSON.parse(line)),
+    /** Sends SIGHUP, or does `cause`, and resolves to what the server then says, up to the reload's outcome. */
+    async reload(cause = () => running.child.kill("SIGHUP")) {
+      const from = running.stderr.length;
+      cause();
+      await until(() => /reloaded|reload failed/.test(running.stderr.slice(from)), { timeout: 60_000 });
+      return running.stderr.slice(from);
+    },
     stop(signal = "SIGTERM") {
       running.child.kill(signal);
       return running.done;
     },
   };
+}
+
+/** The workerd processes of a server, oldest first. `kind` is "edge" or "objects". */
+export function workerdsOf({ running }, kind) {
+  const lines = execFileSync("ps", ["-A", "-ww", "-o", "ppid=,pid=,args="], { encoding: "utf8" }).split("\n");
+  return lines
+    .map((line) => line.trim().split(/\s+/))
+    .filter((words) => Number(words[0]) === running.child.pid && words.at(-1).endsWith(`/${kind}.capnp`))
+    .map(([, pid]) => Number(pid));
 }
 
 /** Sends the path and headers just as given, and resolves to `{ status, headers, body }` with the bytes undecoded. */

@@ -185,6 +185,17 @@ test.each(["SIGTERM", "SIGKILL"])(
 test.each([
   ["", {}, "names no origin"],
   ['origin = "none"', { MERLON_MODE: "off" }, "MERLON_MODE must be one of"],
+  ['origin = "app"\n[origins.app]\nservice = "APP"', {}, "merlon.toml:3: error: origins.app.service"],
+  [
+    `origin = "none"
+    [[rules]]
+    phase = "http_request_late_transform"
+    expression = "true"
+    action = "rewrite"
+    action_parameters.headers.x-key = { operation = "set", secret = "UNSET_KEY" }`,
+    {},
+    "UNSET_KEY is not set",
+  ],
   ['origin = "none"\nmode = 1', {}, "merlon.toml:2: error"],
 ])("%j with %j does not start", async (toml, env, cause) => {
   const { status, stderr } = await merlon(["serve", "--port", "0"], {
