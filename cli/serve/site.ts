@@ -42,14 +42,14 @@ export type Reading = { sources: Sources } & ({ site: Site } | { fault: string }
 type Unbundled = Reading & { hooks?: string | undefined };
 
 export function readSite(options: SiteOptions): Promise<Reading> {
-  return withHooks(readFiles(options));
+  return withHooks(readFiles(options), true);
 }
 
 /** A large config takes seconds to compile, and all that time this thread must go on reading workerd's output. */
 export async function readSiteInThread({ configPath, tls }: SiteOptions): Promise<Reading> {
   const thread = new Worker(import.meta.filename, { workerData: { readSite: { configPath, tls } } });
   try {
-    return await withHooks((await once(thread, "message"))[0]);
+    return await withHooks((await once(thread, "message"))[0], false);
   } catch (error) {
     return { sources: new Map([[configPath, versionOf(configPath)]]), fault: messageOf(error) };
   }
@@ -66,11 +66,12 @@ function readFiles(options: SiteOptions): Unbundled {
   }
 }
 
-async function withHooks({ hooks, ...reading }: Unbundled): Promise<Reading> {
+async function withHooks({ hooks, ...reading }: Unbundled, evaluates: boolean): Promise<Reading> {
   if (hooks === undefined || "fault" in reading) return reading;
   const { sources, site } = reading;
   try {
-    site.files["hooks.js"] = await bundleHooks(hooks, [], (path) => sources.set(path, versionOf(path)));
+    const note = (path: string) => sources.set(path, versionOf(path));
+    site.files["hooks.js"] = await bundleHooks(hooks, [], { note, evaluates });
     return reading;
   } catch (error) {
     return failed(sources, error);
