@@ -3,7 +3,6 @@ import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import type { Browser, Page } from "puppeteer-core";
-import { loadConfig } from "../cli/config/load.ts";
 import { startServer } from "../cli/serve/server.ts";
 import { launchBrowser } from "../scripts/toolchain/chromium.ts";
 import type { Figures, Result } from "../speedtest/engine.ts";
@@ -82,7 +81,7 @@ export async function run({ quick }: BenchOptions): Promise<Section> {
   writeFileSync(configPath, CONFIG);
   const options = { configPath, host: "127.0.0.1", port: 0, data: join(folder, "data") };
   const browser = await launchBrowser();
-  const server = await startServer(loadConfig(configPath, "serve"), options);
+  const server = await startServer(options);
   try {
     const ours = await onEveryLink(browser, server.url, MERLON, false);
     const theirs = quick ? [] : await onEveryLink(browser, server.url, PEER, false);

@@ -4,6 +4,7 @@ import { parseConfig } from "./config/parse.ts";
 import type { MerlonConfig } from "./config/schema.ts";
 import { requireSecrets } from "./config/secrets.ts";
 import { notFound } from "./endpoints/endpoints.ts";
+import type { Routes } from "./endpoints/routes.ts";
 import { Engine } from "./engine/engine.ts";
 import { logEvents } from "./firewall/log-events.ts";
 import { errorPage } from "./http/pages.ts";
@@ -28,19 +29,30 @@ export interface Edge {
   drain(env: Env): Promise<void>;
 }
 
+/** What `merlon serve` adds to the edge. */
+export interface Extras {
+  /** Says where the client is, before any phase runs. */
+  locate?: ((exchange: Exchange) => void) | undefined;
+  /** Sees every answer. A request that was refused on arrival has no exchange. */
+  observe?: ((request: Request, response: Response, exchange?: Exchange) => void) | undefined;
+  /** More routes under /_merlon/api. */
+  api?: Routes[];
+}
+
 /** Compiles a config into a Worker. Call it at start-up: a bad config throws a ConfigError, as does a secret that `variables` lack. */
 export function createEdge(
   input: MerlonConfig,
   module: WebAssembly.Module,
   ownersHooks?: Hooks,
   variables?: Env,
+  { locate, observe, api }: Extras = {},
 ): Edge {
   const config = parseConfig(input);
   if (variables) requireSecrets(config, variables);
   const hooks = compileHooks(ownersHooks, config.hooks);
   const policy = compilePolicy(config, new Engine(module, config.waf.cache_bytes));
   warnAboutDeployment(policy);
-  const { firewall, live, cache, origins, endpoints, analytics } = assemble(policy, module, hooks);
+  const { firewall, live, cache, origins, endpoints, analytics } = assemble(policy, module, hooks, api);
   const run = createPipeline(policy, { firewall, live: live?.steps, hooks, admit: endpoints.admit, record });
   const site = hooks?.onResponse ? withWholeTexts(proxy) : proxy;
   let draining = false;
@@ -48,9 +60,18 @@ export function createEdge(
   async function fetch(request: Request, env: Env, ctx: Background): Promise<Response> {
     const carrier = carrierOf(request);
     const exchange = policy.open(request, request.body, env, ctx);
-    if ("cause" in exchange) return errorPage(request, exchange.status, exchange.cause);
+    if ("cause" in exchange) return observed(request, errorPage(request, exchange.status, exchange.cause));
     if (carrier) Object.assign(exchange, { carrier, bypassesCache: true });
-    return run(exchange, () => (exchange.own ? endpoints.fetch(request, exchange) : site(exchange)));
+    locate?.(exchange);
+    const response = run(exchange, () =>
+      exchange.own ? endpoints.fetch(request, exchange) : site(exchange),
+    );
+    return observe ? observed(request, await response, exchange) : response;
+  }
+
+  function observed(request: Request, response: Response, exchange?: Exchange): Response {
+    observe?.(request, response, exchange);
+    return response;
   }
 
   function proxy(exchange: Exchange): Eventual<Response> {

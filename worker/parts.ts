@@ -10,6 +10,7 @@ import { createEndpoints, type Endpoints } from "./endpoints/endpoints.ts";
 import { challengeRoutes, healthRoutes } from "./endpoints/essentials.ts";
 import { liveRoutes } from "./endpoints/live.ts";
 import { purgeRoutes } from "./endpoints/purge.ts";
+import type { Routes } from "./endpoints/routes.ts";
 import { rulesRoutes } from "./endpoints/rules-api.ts";
 import { statusRoutes } from "./endpoints/status-api.ts";
 import { tuneRoutes } from "./endpoints/tune.ts";
@@ -23,7 +24,12 @@ import { speedRoutes } from "./speedtest/routes.ts";
 import { createTransform } from "./transform/transform.ts";
 import { log } from "./util/log.ts";
 
-export function assemble(policy: Policy, module: WebAssembly.Module, hooks?: HookSteps) {
+export function assemble(
+  policy: Policy,
+  module: WebAssembly.Module,
+  hooks?: HookSteps,
+  moreApi: Routes[] = [],
+) {
   const { config } = policy;
   const analytics = createAnalytics(config);
   const origins = createOrigins(config.origins, hooks?.onOriginRequest);
@@ -56,6 +62,7 @@ export function assemble(policy: Policy, module: WebAssembly.Module, hooks?: Hoo
       purgeRoutes(cache),
       analyticsRoutes(config, analytics),
       tuneRoutes(policy, analytics, live),
+      ...moreApi,
     ],
   });
   return { firewall, live, origins, cache, endpoints, analytics };

@@ -9,7 +9,7 @@ export interface Env {
   /** Reads the API and the dashboard, and changes nothing. */
   MERLON_READ_TOKEN?: string;
   /** Set by `merlon serve`, `npm start` and the middleware for Node; absent on Cloudflare. */
-  MERLON_RUNTIME?: "serve" | "dev" | "node";
+  MERLON_RUNTIME?: "serve" | "cluster" | "dev" | "node";
   /** The Worker's static assets, which are the origin when none is named. */
   ASSETS?: Fetcher;
   [binding: string]: unknown;
@@ -62,6 +62,9 @@ const serve: Runtime = {
   drainsUploads: false,
 };
 
+/** One of several instances of `merlon serve` that share their Durable Objects. */
+const cluster: Runtime = { ...serve, singleIsolate: false };
+
 /** `wrangler dev`, which compresses, and fills `request.cf` with placeholders. */
 const dev: Runtime = { ...serve, name: "dev", compresses: true };
 
@@ -69,5 +72,5 @@ export const RUNTIMES = { cloudflare, serve, dev };
 
 export function runtimeOf({ MERLON_RUNTIME: name }: Env): Runtime {
   if (!name) return cloudflare;
-  return name === "serve" ? serve : dev;
+  return name === "serve" ? serve : name === "cluster" ? cluster : dev;
 }

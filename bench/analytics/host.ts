@@ -2,7 +2,7 @@ import { copyFileSync, globSync, mkdirSync, mkdtempSync, readFileSync, rmSync, w
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { ENGINE_PATH } from "../../cli/package.ts";
-import { workerdConfig } from "../../cli/serve/capnp.ts";
+import { edgeConfig } from "../../cli/serve/capnp.ts";
 import { startWorkerd } from "../../cli/serve/workerd.ts";
 import { bundleInto, wasmAt } from "../../scripts/build/bundle.ts";
 
@@ -19,10 +19,11 @@ export async function startHost() {
   });
   copyFileSync(ENGINE_PATH, join(folder, "engine.wasm"));
   writeFileSync(join(folder, "config.json"), "{}");
-  const settings = { address: "127.0.0.1:0", cacheFolder, objectsFolder, services: [], bindings: [] };
-  writeFileSync(join(folder, "config.capnp"), workerdConfig(settings));
+  const sockets = [{ name: "http", address: "127.0.0.1:0", role: "http" as const }];
+  const settings = { sockets, cacheFolder, objectsFolder, services: [], bindings: [] };
+  writeFileSync(join(folder, "config.capnp"), edgeConfig(settings));
   const { pid, ports, stop } = await startWorkerd(join(folder, "config.capnp"), ["http", "control"], {
-    MERLON_ADMIN_TOKEN: TOKEN,
+    env: { MERLON_ADMIN_TOKEN: TOKEN },
   });
 
   async function json<Answer>(port: number | undefined, path: string): Promise<Answer> {

@@ -12,21 +12,37 @@ export const hooksPath = (configPath: string, file: string) => resolve(dirname(c
 /** What Workers have and Node lacks. */
 const WORKERS_ONLY = ["HTMLRewriter", "WebSocketPair"];
 
+interface Bundling {
+  /** Hears of each file before it is read. */
+  note?: (path: string) => void;
+  /** False leaves the check of what it exports to the Worker. Node never unloads a module. */
+  evaluates?: boolean;
+}
+
 /** One ES module, resolved as wrangler would. `external` names imports to leave alone. Throws a UserError. */
-export async function bundleHooks(path: string, external: string[] = []): Promise<string> {
-  const { code, exports } = await bundle(path, external);
+export async function bundleHooks(
+  path: string,
+  external: string[] = [],
+  { note, evaluates = true }: Bundling = {},
+): Promise<string> {
+  const { code, exports } = await bundle(path, external, note);
   const named = exports.find((name) => HOOK_NAMES.some((hook) => hook.toLowerCase() === name.toLowerCase()));
   if (named || !exports.includes("default")) {
     const example = `export default { ${named ?? "onRequest(request) {}"} }`;
     throw faultIn(path, `it needs a default export that holds every hook, such as: ${example}`);
   }
+  if (!evaluates) return code;
   // A module that only a Worker can load is checked when the Worker starts.
   const [loading] = await Promise.allSettled([evaluate(code)]);
   if (loading.status === "fulfilled") stepsOf(loading.value, path);
   return code;
 }
 
-async function bundle(path: string, external: string[]): Promise<{ code: string; exports: string[] }> {
+async function bundle(
+  path: string,
+  external: string[],
+  note?: Bundling["note"],
+): Promise<{ code: string; exports: string[] }> {
   const { build } = await import("esbuild");
   try {
     const { outputFiles, metafile } = await build({
@@ -39,6 +55,9 @@ async function bundle(path: string, external: string[]): Promise<{ code: string;
       conditions: ["workerd", "worker", "browser"],
       external: ["cloudflare:*", "node:*", ...builtinModules, ...external],
       loader: { ".html": "text", ".sql": "text" },
+      plugins: [
+        { name: "note", setup: ({ onLoad }) => onLoad({ filter: /./ }, (file) => void note?.(file.path)) },
+      ],
       logLevel: "silent",
     });
     return { code: outputFiles[0]?.text ?? "", exports: Object.values(metafile.outputs)[0]?.exports ?? [] };

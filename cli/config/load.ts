@@ -11,6 +11,7 @@ import { compilePolicy, type Policy } from "../../worker/policy/snapshot.ts";
 import type { Env } from "../../worker/runtime.ts";
 import { UserError } from "../command.ts";
 import { loadEngineModule } from "../package.ts";
+import { readGeoipFiles } from "../serve/geoip.ts";
 import { readTextFile } from "../text.ts";
 import { hooksPath } from "./hooks.ts";
 import { emptyListWarnings, type ListFile, readListFiles } from "./list-file.ts";
@@ -26,9 +27,11 @@ export interface LoadedConfig {
   input: MerlonConfig;
   config: Config;
   policy: Policy;
+  /** For `merlon serve`: the bytes of each file that `[geoip]` names. */
+  geoip: Uint8Array[];
   /** Each names its file and line. */
   warnings: string[];
-  /** Warnings about the rules for which `merlon serve` would refuse this config. */
+  /** Warnings about the rules for which `merlon serve` would refuse this config. With `[geoip]`, only its own check can tell. */
   refusalsOfServe(): string[];
 }
 
@@ -46,6 +49,7 @@ export function loadConfig(path: string, runtime: Runtime, variables?: Env): Loa
   try {
     const input = readListFiles(parseToml(path, toml), dirname(path), listSources);
     readPageFiles(input, dirname(path));
+    const geoip = runtime === "serve" ? readGeoipFiles(input, dirname(path)) : [];
     const config = parseConfig(input);
     if (variables) requireSecrets(config, variables);
     if (config.hooks !== undefined) checkHooksExist(hooksPath(path, config.hooks));
@@ -61,8 +65,10 @@ export function loadConfig(path: string, runtime: Runtime, variables?: Env): Loa
       input,
       config,
       policy,
+      geoip,
       warnings,
-      refusalsOfServe: () => describe(refusalsOfServe(policy), "warning"),
+      refusalsOfServe: () =>
+        config.geoip.files.length > 0 ? [] : describe(refusalsOfServe(policy), "warning"),
     };
   } catch (error) {
     if (!(error instanceof ConfigError)) throw error;

@@ -17,9 +17,9 @@ export async function buildAll(): Promise<void> {
   if (STAMPS.every((stamp) => existsSync(stamp) && readFileSync(stamp, "utf8") === inputs)) return;
   await (await import("./browser-files.ts")).buildBrowserFiles();
   const { bundleInto, wasmAt, writeAtomically } = await import("./bundle.ts");
-  // What `merlon serve` hands to workerd: one file, with every dependency inside.
+  // What `merlon serve` hands to workerd: one file for each process, with every dependency inside.
   await bundleInto(join(ROOT, "dist"), {
-    entryPoints: ["worker/self-hosted.ts"],
+    entryPoints: ["worker/self-hosted.ts", "worker/self-hosted/objects.ts"],
     external: ["cloudflare:*", "merlon-hooks"],
     plugins: [wasmAt("./engine.wasm")],
   });

@@ -37,6 +37,20 @@ const platformSchema = v.strictObject({
   ),
 });
 
+const geoipSchema = v.strictObject({
+  files: v.optional(
+    described(listOf(text(1024), 4), "For `merlon serve`: MaxMind DB files that say where a client is."),
+    [],
+  ),
+  fields: v.optional(
+    described(
+      listOf(text(64), 32),
+      "The fields that the files can fill. Merlon finds these as it reads them.",
+    ),
+    [],
+  ),
+});
+
 const proxyAddress = v.pipe(
   v.string(),
   v.check(isAddressOrBlock, 'must be an address or a CIDR block, such as "10.0.0.0/8"'),
@@ -78,6 +92,7 @@ export const configSchema = v.strictObject({
   platform: v.optional(platformSchema, {}),
   live: liveSchema,
   bans: bansSchema,
+  geoip: v.optional(geoipSchema, {}),
   waf: wafSchema,
   challenge: v.optional(challengeSchema, {}),
   pages: pagesSchema,

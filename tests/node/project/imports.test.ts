@@ -21,7 +21,7 @@ const LAYERS = [
   ["speedtest"],
   ["parts.ts", "objects.ts"],
   ["edge.ts"],
-  ["exports"],
+  ["exports", "self-hosted"],
   ["index.ts", "self-hosted.ts"],
 ];
 const layerOf = (part) => LAYERS.findIndex((layer) => layer.includes(part));
