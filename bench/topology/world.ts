@@ -2,9 +2,9 @@
 import * as v from "valibot";
 import { createCache } from "../../worker/cache/cache.ts";
 import type { Store } from "../../worker/cache/storage/store.ts";
-import { place } from "../../worker/cache/upper/placement.ts";
 import { CENTRES, kilometres, type Point, REGIONS } from "../../worker/cache/upper/regions.ts";
 import { Shield } from "../../worker/cache/upper/shield.ts";
+import { place } from "../../worker/cache/upper/topology.ts";
 import { cacheSchema } from "../../worker/config/cache.ts";
 import { createArrivals } from "../../worker/pipeline/arrival.ts";
 import { newExchange } from "../../worker/pipeline/exchange.ts";
@@ -99,7 +99,7 @@ export function createWorld({ tiered, originSites, dataCentres, ttl, capacity }:
     const request = {
       url: `https://shop.example${path}`,
       method: "GET",
-      headers: new Headers(),
+      headers: new Headers({ "cf-connecting-ip": "203.0.113.9" }),
       cf: { latitude, longitude },
     };
     const exchange = newExchange(arrive(request, env), null, { origin: "app", retry: true }, env, ctx);

@@ -19,7 +19,7 @@ import type { CachePlan, Exchange } from "../pipeline/exchange.ts";
 import type { RequestFacts } from "../pipeline/facts.ts";
 import type { Report } from "../pipeline/report.ts";
 import type { Transform } from "../transform/transform.ts";
-import { type ByteRange, type Bytes, counted, discard, sendable, streamOf } from "../util/streams.ts";
+import { type ByteRange, type Bytes, counted, discard, sendable } from "../util/streams.ts";
 import { closeBody, type Entry, type EntryHead, TAG_HEADERS } from "./entry.ts";
 import type { Lookup } from "./key.ts";
 import { ageOf } from "./policy/freshness.ts";
@@ -114,8 +114,7 @@ function withBody(
   range: ByteRange | undefined,
 ): Response {
   if (decodeFrom) return new Response(reported(report, decoded(body, decodeFrom)), init);
-  if (!range)
-    return new Response(Number.isFinite(length) ? sendable(body) : reported(report, streamOf(body)), init);
+  if (!range) return new Response(sendable(body), init);
   const response = new Response(sendable(body), { ...init, status: 206, statusText: "Partial Content" });
   response.headers.set("content-range", `bytes ${range.start}-${range.end - 1}/${length}`);
   response.headers.set("content-length", String(range.end - range.start));
@@ -219,10 +218,9 @@ export function presentPassing(
   const length = declaredLength(headers);
   if (answer.alteration || (status === 304 && holdsAlteredCopy(facts.headers, headers))) markAltered(headers);
 
-  let body = recoded(exchange, plan, transform, passing);
-  const isUnsized = length === undefined && (answer.alteration !== undefined || born !== undefined);
-  if (!body && isUnsized) body = response.body ?? undefined;
-  if (!body && answer.alteration) report.bytes = length;
+  const body = recoded(exchange, plan, transform, passing);
+  if (body) report.bytes = undefined;
+  else if (length !== undefined && answer.alteration) report.bytes = length;
   // The origin never saw the client's validators or its HEAD, so they are answered here.
   // A date proves too little about a response that is made anew each time.
   const mayConfirm =

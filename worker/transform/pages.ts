@@ -4,6 +4,7 @@ import { contentTypeOf } from "../http/content-types.ts";
 import { declaredLength } from "../http/length.ts";
 import { isEditable, markAltered, mayTransform } from "../http/representation.ts";
 import type { Exchange } from "../pipeline/exchange.ts";
+import type { Report } from "../pipeline/report.ts";
 import { readerOf } from "../util/reader.ts";
 import { PIECE_BYTES } from "../util/streams.ts";
 
@@ -42,7 +43,12 @@ export function preparePage(preparer: PagePreparer, exchange: Exchange, answer: 
   }
 
   const plainLength = coding === "" ? length : undefined;
-  const stream = edited(isCoding(coding) ? decoded(body, coding) : body, plainLength, editor);
+  const stream = edited(
+    isCoding(coding) ? decoded(body, coding) : body,
+    plainLength,
+    editor,
+    exchange.report,
+  );
   const compressible = (coding !== "" || length !== undefined) && headers.get("x-accel-buffering") !== "no";
   headers.delete("content-encoding");
   headers.delete("content-length");
@@ -57,15 +63,20 @@ function edited(
   body: ReadableStream<Uint8Array>,
   length: number | undefined,
   editor: PageEditor,
+  report: Report,
 ): ReadableStream<Uint8Array> {
   const source = readerOf(body, Math.min(length ?? PIECE_BYTES, PIECE_BYTES));
+  let sent = 0;
+  report.counting = true;
   return new ReadableStream({
     async pull(controller) {
       for (let chunk = await source.read(); chunk; chunk = await source.read()) {
         const ready = editor.write(chunk);
+        sent += ready.length;
         if (ready.length > 0) return controller.enqueue(ready);
       }
       const last = editor.end();
+      report.bytes ??= sent + last.length;
       if (last.length > 0) controller.enqueue(last);
       controller.close();
     },

@@ -142,13 +142,13 @@ export function counted(
   body: ReadableStream<Uint8Array>,
   onEnd: (length: number) => void,
 ): ReadableStream<Uint8Array> {
-  const reader = readerOf(body, PIECE_BYTES);
+  const reader = body.getReader();
   let length = 0;
   const source: UnderlyingSource<Uint8Array> = {
     async pull(controller) {
-      const piece = await reader.read();
-      length += piece?.length ?? 0;
-      if (piece) return controller.enqueue(piece.slice());
+      const { done, value } = await reader.read();
+      length += value?.length ?? 0;
+      if (!done) return controller.enqueue(value);
       onEnd(length);
       controller.close();
     },

@@ -3,7 +3,11 @@ import { beaconInjection } from "../../../worker/transform/injection.ts";
 import { preparePage } from "../../../worker/transform/pages.ts";
 
 const TAG = '<script async src="/_merlon/beacon.js"></script>';
-const exchange = { facts: { authority: "shop.example", headers: new Headers() }, injectBeacon: true };
+const exchange = {
+  facts: { authority: "shop.example", headers: new Headers() },
+  injectBeacon: true,
+  report: {},
+};
 const rewrite = (body, headers = {}) =>
   preparePage(beaconInjection, exchange, {
     response: new Response(body, { headers: { "content-type": "text/html", ...headers } }),

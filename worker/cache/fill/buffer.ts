@@ -167,6 +167,7 @@ export class FillBuffer implements LargeBody {
   #stream(lookup: Lookup, reader: Reader): ReadableStream<Uint8Array> {
     const length = Number.isFinite(reader.end) ? reader.end - reader.offset : undefined;
     const { readable, writable } = newPipe(length);
+    if (length === undefined) lookup.exchange.report.counting = true;
     lookup.exchange.ctx.waitUntil(this.#send(lookup, reader, writable));
     return readable;
   }
@@ -177,6 +178,8 @@ export class FillBuffer implements LargeBody {
     let others: ReadableStream<Uint8Array>[] = [];
     try {
       others = await this.#sendBuffered(lookup, reader, writer).finally(() => this.#leave(reader));
+      if (this.#state === "complete" && !Number.isFinite(reader.end))
+        lookup.exchange.report.bytes ??= this.received;
       await reader.writing;
       writer.releaseLock();
       for (const other of others) await other.pipeTo(writable, { preventClose: other !== others.at(-1) });
