@@ -41,6 +41,7 @@ export function rank(kind: ValueKind, heading = ""): number {
 }
 
 const holds = (kind: ValueKind, cell = "") => isPlainly(kind, cell) || (kind === "hostname" && isUrl(cell));
+const isNetmask = (cell = "") => cell.includes(".") && prefixLength(cell) !== undefined;
 const columnsOf = (cells: string[]) => [...cells.keys()];
 const hasWord = (heading: string | undefined, word: RegExp) => wordsOf(heading).some((w) => word.test(w));
 
@@ -61,6 +62,9 @@ export function withHeadings(rows: Row[], { kind, column }: Sought): Table {
       // Alone on its line, `mail-host` is a name and no heading.
       const isHeading = score === 2 ? kind !== "hostname" || cells.length > 1 || /\s/.test(cell) : score > 0;
       if (isHeading && first > at) return true;
+      // Any count looks like an AS number, so this heading holds even over a column of faults.
+      if (kind === "asn" && score === 3 && first < 0 && cells.length > 1)
+        return !head.slice(0, at + 1).some((row) => row.cells.some((each) => holds(kind, each)));
       // A title may name the site or the year, which looks like an entry. A plain row of headings outranks it.
       const isFirstPlain = score === 3 && head.findIndex((row) => row.cells[index] === cell) === at;
       const above = head.slice(0, at).filter((row) => holds(kind, row.cells[index]));
@@ -99,6 +103,7 @@ const isAnyHeading = (cell: string) =>
 function isTitle({ cells }: Row, index: number, kind: ValueKind): boolean {
   const cell = cells[index] ?? "";
   if (/^\d{1,4}([./-])\d{1,2}\1\d{2,4}$/.test(cell) && /\d{4}/.test(cell)) return true;
+  if (isPlainly(kind, cell.split(/\s/)[0])) return false;
   if (/^\S*\w[.:]\S+$|^[\d.]{7}/.test(cell) || (kind === "asn" && /^\S*\d\S*$/.test(cell))) return false;
   // `intranet,5` is an entry with its count, since headings are words.
   return (
@@ -150,9 +155,16 @@ export function entriesOf(table: Table, { kind, column, subject }: Sought, warni
   return rows.flatMap(({ cells, line, lines }): Entry[] => {
     const filled = chosen.filter((index) => cells[index]);
     if (named === undefined && kind !== "asn" && (headings.length === 0 || filled.length === 0)) {
-      const stray = cells.find((cell, index) => !chosen.includes(index) && isPlainly(kind, cell));
+      const stray = cells.find((cell, at) => !chosen.includes(at) && at !== mask && isPlainly(kind, cell));
       if (stray) throw filled.length > 0 ? severalColumns(line, []) : strayEntry(line, stray);
     }
+    const [before, after] = [cells[headings.length - 1], cells[headings.length]];
+    if (
+      kind === "asn" &&
+      chosen.includes(headings.length - 1) &&
+      /^\d{1,3},\d{3}$/.test(`${before},${after}`)
+    )
+      throw new ListError(line, `"${before},${after}" may be one number or two. Write it without the comma`);
     if (range && filled.length === 2) return [{ text: range.map((index) => cells[index]).join("-"), line }];
     return filled.map((index) => {
       let text = cells[index] ?? "";
@@ -203,6 +215,7 @@ function chooseColumns({ headings, rows, isJson }: Table, kind: ValueKind): numb
     if (found.length === 0 || (headed >= 0 && kind === "asn"))
       return [unmatchedColumn({ headings, rows, isJson }, first, kind, headed)];
   }
+  if (found.length > 1) found = found.filter((index, at) => at === 0 || !isNetmask(first.cells[index]));
   const areFamilies = found.every((index) => /v[46]/i.test(headings[index] ?? ""));
   const takeTurns = best === 3 && rows.every(({ cells }) => found.filter((index) => cells[index]).length < 2);
   if (found.length === 1 || areFamilies || takeTurns) return found;
@@ -267,6 +280,7 @@ function rangeColumns({ headings, rows }: Table, named: number | undefined): num
   const first = rows[0]?.cells.findIndex((cell = "") => parseAddress(cell)) ?? -1;
   const pair = headed.includes(-1) ? [first, first + 1] : headed;
   if (named !== undefined && !pair.includes(named)) return undefined;
+  if (isNetmask(rows[0]?.cells[pair[1] ?? 0])) return undefined;
   const sample = rows.slice(0, HEAD_ROWS);
   const blocks = sample.filter(({ cells }) => spansBlocks(pair.map((index) => cells[index] ?? "")));
   return isHeaded || blocks.length > sample.length / 2 ? pair : undefined;
@@ -285,6 +299,8 @@ function maskColumn({ headings, rows }: Table, [chosen = 0]: number[]): number {
   const headed = headings.findIndex(
     (name, index) => hasWord(name, MASK) && sample.some(({ cells }) => isMask(cells[index])),
   );
+  // A netmask, unlike a length, can be nothing else.
+  if (headed < 0 && sample[0] && sample.every(({ cells }) => isNetmask(cells[chosen + 1]))) return chosen + 1;
   const startsBlock = ({ cells }: Row) =>
     /(?:\.0|::)$/.test(cells[chosen] ?? "") && isPlainly("ip", `${cells[chosen]}/${cells[chosen + 1]}`);
   if (headings.length > 0 || !sample[0] || !sample.every(startsBlock)) return headed;

@@ -62,25 +62,29 @@ export function readList(written: string, options: ListOptions): List {
   const json = isJson(code) ? jsonTable(code, warnings) : undefined;
   const lines = json ? [] : uncommented;
 
+  const subject = subjectOf(options.use);
   const special =
-    required === "string" || required === "redirect" ? undefined : lineFormat(lines, required, warnings);
+    required === "string" || required === "redirect" || subject?.shape
+      ? undefined
+      : lineFormat(lines, required, warnings);
   if (special) return checked(special.entries, (required as ValueKind) ?? special.kind, options, warnings);
 
   const isText = required === "string" || (!required && isLoose(options.use));
   const table = json ?? { headings: [], rows: rowsOf(lines, isText && options.column === undefined) };
   if (required === "redirect" || (!required && !options.use && !options.column && holdsRedirects(table))) {
-    const redirects = redirectsIn(table);
+    const redirects = redirectsIn(table, warnings);
     const items = redirects.map(({ item }) => item);
     return { kind: "redirect", items, lines: redirects.map(({ line }) => line), warnings };
   }
 
-  const subject = subjectOf(options.use);
   const sought = {
     kind: required ?? (subject ? "string" : kindToSeek(table, options)),
     column: options.column,
     subject,
   };
-  const entries = entriesOf(json ?? withHeadings(table.rows, sought), sought, warnings);
+  const headed = json ?? withHeadings(table.rows, sought);
+  const entries = entriesOf(headed, sought, warnings);
+  if (sought.kind === "hostname" && headed.headings.length === 0) dropLoneHeading(entries, warnings);
   if (subject && sought.kind === "string") checkShapes(entries, subject, warnings);
   if (required) return checked(entries, required, options, warnings);
 
@@ -167,6 +171,18 @@ function kindToSeek({ headings, rows }: Table, { use, column }: ListOptions): Va
   return kind ?? (!use && cells.some((cell) => rank("ip", cell) === 3) ? "ip" : "string");
 }
 
+/** One word above dotted names is a heading, or a name on a private network. People capitalise only the first. */
+function dropLoneHeading(entries: Entry[], warnings: Remark[]): void {
+  const [first, second] = entries;
+  if (!first || /[.:]|^localhost$/i.test(first.text) || !second?.text.includes(".")) return;
+  const isHeading = /^\p{Lu}/u.test(first.text);
+  const message = isHeading
+    ? "is taken for a heading. Start its line with #, or if it is a host name, write it in lower case"
+    : "is taken for a host name. Move it down, or if it is a heading, start its line with #";
+  warnings.push({ line: first.line, message: `${quote(first.text)} ${message}` });
+  if (isHeading) entries.shift();
+}
+
 /** A path that does not start with a slash can never match, and nor can its like. */
 function checkShapes(entries: Entry[], { shape }: Subject, warnings: Remark[]): void {
   const misfits = shape ? entries.filter(({ text }) => !shape[0].test(text)) : [];
@@ -207,6 +223,7 @@ function checked(entries: Entry[], kind: ValueKind, options: ListOptions, warnin
   return list;
 }
 
-const SEVERAL = "this line holds more than one entry. Put each on its own line, and start a note with #";
+const SEVERAL =
+  "this line holds more than one entry, or a note after one. Put each on its own line, and start a note with #";
 const hasSeveral = (text: string, kind: ValueKind) =>
-  /\s/.test(text) && isPlainly(kind, text.split(/\s/)[0]) && !/\s[-–]\s/.test(text);
+  /\s/.test(text) && isPlainly(kind, text.split(/\s/)[0]) && !/\s[-–]\s|^\d{1,3}\s\d{3}$/.test(text);

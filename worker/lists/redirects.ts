@@ -2,7 +2,7 @@
 import { distance } from "fastest-levenshtein";
 import { HEAD_ROWS, wordsOf } from "./columns.ts";
 import { quote } from "./items.ts";
-import { ListError, type Row, type Table } from "./rows.ts";
+import { ListError, type Remark, type Row, type Table } from "./rows.ts";
 
 export type WrittenRedirect = Record<string, string | number | boolean>;
 
@@ -36,9 +36,9 @@ export function holdsRedirects({ headings, rows }: Table): boolean {
   return isLocation(first) && isLocation(second) && `${first}${second}`.includes("/");
 }
 
-export function redirectsIn(table: Table): { item: WrittenRedirect; line: number }[] {
-  const { headings, rows } = table.headings.length > 0 ? table : belowHeadings(table.rows);
-  const keys = headings.length > 0 ? headings.map(keyOf) : KEYS;
+export function redirectsIn(table: Table, warnings: Remark[]): { item: WrittenRedirect; line: number }[] {
+  const { headings, rows } = table.headings.length > 0 ? table : belowHeadings(table.rows, warnings);
+  const keys = headings.length > 0 ? keysOf({ headings, rows }, warnings) : KEYS;
   const twice = keys.findIndex((key, index) => key && keys.indexOf(key) < index);
   if (rows[0] && twice >= 0) {
     const both = headings.filter((_, index) => keys[index] === keys[twice]).map(quote);
@@ -56,14 +56,36 @@ export function redirectsIn(table: Table): { item: WrittenRedirect; line: number
   throw new ListError(rows[0].line, "nothing here has a `source_url` and a `target_url`");
 }
 
+/** An extra column is ignored, unless its cells show that it would change a redirect. */
+function keysOf({ headings, rows }: Table, warnings: Remark[]): (string | undefined)[] {
+  const keys = headings.map(keyOf);
+  for (const [index, heading] of headings.entries()) {
+    const filled = keys[index] ? [] : rows.filter(({ cells }) => cells[index]);
+    const holdsOnly = (pattern: RegExp) => filled.every(({ cells }) => pattern.test(cells[index] ?? ""));
+    if (!filled[0] || !holdsOnly(/^(?:30[12378]|true|false)$/i)) continue;
+    if (/type|status|code/i.test(heading) && holdsOnly(/^\d/) && !keys.includes("status_code"))
+      keys[index] = "status_code";
+    else {
+      const message = `the column ${quote(heading)} is ignored. If it is a setting, give it one of the headings ${KEYS.slice(2).join(", ")}`;
+      warnings.push({ line: filled[0].line, message });
+    }
+  }
+  return keys;
+}
+
 /** Headings that Merlon does not know are passed over like a title, and the columns are then in Cloudflare's order. */
-function belowHeadings(rows: Row[]): Table {
+function belowHeadings(rows: Row[], warnings: Remark[]): Table {
   const head = rows.slice(0, HEAD_ROWS);
   const at = head.findIndex(({ cells }) => namesBothEnds(cells) && !cells.some(isLocation));
   if (at >= 0) return { headings: head[at]?.cells ?? [], rows: rows.slice(at + 1) };
   const first = head.findIndex(({ cells }) =>
     cells.some((cell) => isLocation(cell) || /^\S*[a-z]\/\S*$/i.test(cell)),
   );
+  const above = head[first - 1];
+  if (above?.cells[0] && above.cells[1]) {
+    const message = `these headings are unknown, so ${quote(above.cells[0])} is taken for the source and ${quote(above.cells[1])} for the target. Name them source_url and target_url`;
+    warnings.push({ line: above.line, message });
+  }
   return { headings: [], rows: rows.slice(Math.max(first, 0)) };
 }
 

@@ -34,6 +34,10 @@ export class ListError extends Error implements Remark {
 const WHOLE_LINE_COMMENT =
   /^\s*(?:"?#(?!N\/A|(?:REF|VALUE|DIV\/0|NUM)!|NAME\?)|```|;+(?:\s|$)|\/\/|sep=.\s*$)/;
 const TRAILING_COMMENT = /\s(?:#|;|\/\/)/;
+/** A range's two ends, an address and its netmask, or the counts of `uniq -c`. Other columns are lined up with more. */
+const ONE_SPACE_APART = /^[\d.]{7,15} (?:[\d.]{7,15} \d|255\.)|^ *\d{1,7} [\d.]{7,15}$/;
+/** The line under the headings, as Markdown, PowerShell and psql draw it. */
+const RULED = /^(?::?[-+]{2,}:?)?$/;
 const SAMPLE_LINES = 50;
 const MAX_COLUMNS = 1024;
 
@@ -51,13 +55,12 @@ export function tidy(cell: string): string {
 export function rowsOf(lines: string[], freeText: boolean): Row[] {
   const sample = lines.filter((line) => line.trim() !== "").slice(0, SAMPLE_LINES);
   const separator = separatorOf(sample, freeText);
-  // Columns lined up with spaces, or a range's two ends with one space between them.
-  const gap = sample.some((line) => /^[\d.]{7,15} [\d.]{7,15} \d/.test(line)) ? / +/ : / {2,}/;
+  const gap = sample.some((line) => ONE_SPACE_APART.test(line)) ? / +/ : / {2,}/;
   const rows = separator
     ? separated(lines.join("\n"), separator)
     : lines.map((line, index) => ({ cells: freeText ? [line] : tidy(line).split(gap), line: index + 1 }));
   for (const row of rows) row.cells = row.cells.map(tidy);
-  return rows.filter(({ cells }) => cells.some((cell) => cell !== ""));
+  return rows.filter(({ cells }) => cells.some((cell) => (freeText ? cell : !RULED.test(cell))));
 }
 
 /** The mark that the most lines have, and of equals the one that comes first. */

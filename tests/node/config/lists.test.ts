@@ -3,6 +3,7 @@ import { expect, test } from "vitest";
 import { UserError } from "../../../cli/command.ts";
 import { loadConfig } from "../../../cli/config/load.ts";
 import { parseConfig } from "../../../worker/config/parse.ts";
+import { readList } from "../../../worker/lists/read.ts";
 import { folderWith } from "../../support/cli.ts";
 
 function listsFrom(content, options = "") {
@@ -354,3 +355,53 @@ test.each([
     { source_url: "a.example/old", target_url: "/new", status_code: 302 },
   ]),
 );
+
+test.each([
+  ["Markdown", "| IP | Why |\n|:--|---|\n| 192.0.2.1 | spam |", ["192.0.2.1"]],
+  ["PowerShell", "\nIP          Why\n--          ---\n192.0.2.1   spam", ["192.0.2.1"]],
+  ["uniq -c", "    142 192.0.2.1\n     17 192.0.2.2", ["192.0.2.1", "192.0.2.2"]],
+  ["netmasks", "192.0.2.0 255.255.255.0\n192.0.3.0 255.255.255.255", ["192.0.2.0/24", "192.0.3.0/32"]],
+  ["netmasks under other words", "Netz;Maske\n192.0.2.0;255.255.255.0", ["192.0.2.0/24"]],
+])("addresses from %s", (_, content, items) =>
+  expect(readList(content, { use: "ip" })).toMatchObject({ items, warnings: [] }),
+);
+
+test.each([
+  ["hostname", "a.example b.example\nc.example", 1, /more than one entry/],
+  ["ip", "2001:db8::1 office\n192.0.2.1", 1, /a note after one/],
+  ["asn", "AS64496 One Ltd\nAS64497", 1, /a note after one/],
+  ["asn", "ASN\n64,496", 2, /one number or two/],
+  ["asn", "asn;hits\n64 496;1 200\n64 497;5", 2, /"64 496" is not an AS number/],
+  ["path", "||a.example^", 1, /can never match/],
+])("as %s, nothing of %j is dropped or stood in for", (use, content, line, message) =>
+  expect(() => readList(content, { use })).toThrow(
+    expect.objectContaining({ line, message: expect.stringMatching(message) }),
+  ),
+);
+
+test.each([
+  ["Kunden", [], [/taken for a heading/]],
+  ["intranet", ["intranet"], [/taken for a host name/]],
+  ["localhost", ["localhost"], []],
+])("%s above a list of hosts", (word, items, warnings) =>
+  expect(usedAs("host", `${word}\na.example`)).toMatchObject({
+    items: [...items, "a.example"],
+    warnings: warnings.map((warning) => expect.stringMatching(warning)),
+  }),
+);
+
+test.each([
+  ["From,To,Type\na.example/old,/new,302", { status_code: 302 }, []],
+  ["From,To,Permanent\na.example/old,/new,false", {}, [/"Permanent" is ignored/]],
+  ["From,To,Hits\na.example/old,/new,302", {}, [/"Hits" is ignored/]],
+  ["Quelle,Ziel\na.example/old,/new", {}, [/"Quelle" is taken for the source/]],
+])("no setting of the redirects %j is lost in silence", (content, settings, warnings) => {
+  const list = readList(content, { use: "redirect" });
+  expect(list.items).toEqual([{ source_url: "a.example/old", target_url: "/new", ...settings }]);
+  expect(list.warnings.map(({ message }) => message)).toEqual(
+    warnings.map((each) => expect.stringMatching(each)),
+  );
+});
+
+test("dashes are an entry in a list of strings", () =>
+  expect(readList("--\nunion", { kind: "string" }).items).toEqual(["--", "union"]));
