@@ -6,11 +6,11 @@ import {
   BAD_HEADER,
   BAD_TIME,
   type Detail,
-  type LoggedRequest,
   loggedHeaders,
   NOT_HTTP,
   protocolOf,
   REQUEST_LINE,
+  type Read,
   targetFault,
   timeOf,
   type Unreadable,
@@ -25,6 +25,8 @@ const REST = new RegExp(
   "s",
 );
 const HOST_NAME = /^(?:[\w-]+\.)+[a-z][\w-]*(?::\d+)?$/i;
+/** `$upstream_addr`: a private address with its port. */
+const UPSTREAM = /^(?:(?:10|127|192\.168|172\.(?:1[6-9]|2\d|3[01]))\.[\d.]+|\[::1\]):\d+/;
 const USER_AGENT = /^[a-z][\w-]*\/\d/i;
 
 const NOT_A_LOG_LINE: Unreadable = { cause: "it is not in the common or combined log format" };
@@ -42,11 +44,7 @@ export interface AccessLogMemory {
 }
 
 /** `site` supplies the scheme and host where the line has none. */
-export function readAccessLine(
-  line: string,
-  site: string,
-  memory: AccessLogMemory = {},
-): LoggedRequest | Unreadable {
+export function readAccessLine(line: string, site: string, memory: AccessLogMemory = {}): Read {
   const stamp = TIME.exec(line);
   if (!stamp) return NOT_A_LOG_LINE;
   const who = peersOf(line.slice(0, stamp.index), site, memory);
@@ -64,7 +62,9 @@ export function readAccessLine(
     userAgent === undefined
       ? tail?.includes('"Mozilla/')
       : /^(?:-?$|https?:)/.test(userAgent) &&
-        (USER_AGENT.test(referer ?? "") || last?.startsWith("Mozilla/"));
+        (USER_AGENT.test(referer ?? "") ||
+          last?.startsWith("Mozilla/") ||
+          (HOST_NAME.test(referer ?? "") && USER_AGENT.test(last ?? "")));
   if (isMisplaced) return UNCLEAR_AGENT;
   const [, method, target = "", version = "HTTP/0.9"] = REQUEST_LINE.exec(unescaped(requestLine)) ?? [];
   if (!method) return NOT_HTTP;
@@ -75,9 +75,9 @@ export function readAccessLine(
   if (referer && referer !== "-") pairs.push(["referer", unescaped(referer)]);
   if (userAgent && userAgent !== "-") pairs.push(["user-agent", unescaped(userAgent)]);
   // nginx's packaged format ends with this header. Other formats put other things there.
-  if (forwardedFor && canonicalAddress(forwardedFor.split(",").at(-1)?.trim() ?? "")) {
+  const lastHop = forwardedFor?.split(",").at(-1)?.trim() ?? "";
+  if (forwardedFor && canonicalAddress(lastHop) && !UPSTREAM.test(forwardedFor))
     pairs.push(["x-forwarded-for", forwardedFor]);
-  }
   const headers = loggedHeaders(pairs);
   if (!headers) return BAD_HEADER;
 
@@ -125,7 +125,8 @@ function peersOf(text: string, site: string, memory: AccessLogMemory): Peers | U
     if (first === "-") return { client: second };
     if (!/^[\w.*-]+(?::\d+)?$/.test(first)) return UNCLEAR_CLIENT;
     memory.hasVirtualHosts = true;
-    return { host: first, client: second };
+    // `_` is the name of nginx's catch-all server.
+    return { host: first === "_" ? undefined : first, client: second };
   }
   // The server logs its clients by name, or has none to log.
   if (/\d\.\d+\.\d+\.\d+(?:\s|$)/.test(text)) return UNCLEAR_CLIENT;

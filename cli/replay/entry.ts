@@ -28,10 +28,12 @@ export interface Unreadable {
   notAVisit?: true;
 }
 
+export type Read = LoggedRequest | Unreadable;
+
 export interface Entry {
   /** The line, or in a JSON document the entry, from 1. */
   position: number;
-  read: LoggedRequest | Unreadable;
+  read: Read;
   /** What to show if it is unreadable. */
   text: string;
 }
@@ -68,7 +70,13 @@ export function timeOf(text: string): number {
     return Math.round(time);
   }
   const [, day, name = "", year, clock, zone = "Z"] = COMMON_TIME.exec(text) ?? [];
-  if (!day) return isoTime(text.replace(/^(\d{4})\/(\d\d)\//, "$1-$2-").replace(/ (?=[+-]\d)| UTC$/, ""));
+  if (!day) {
+    // With dots the day always comes first. With slashes either may, so only the year can lead.
+    const dashed = text
+      .replace(/^(\d{4})\/(\d\d)\//, "$1-$2-")
+      .replace(/^(\d\d)\.(\d\d)\.(\d{4})/, "$3-$2-$1");
+    return isoTime(dashed.replace(/ (?=[+-]\d)| UTC$/, ""));
+  }
   const month = String(MONTHS.indexOf(name.toLowerCase()) + 1);
   return isoTime(`${year}-${month.padStart(2, "0")}-${day.padStart(2, "0")}T${clock}${zone}`);
 }

@@ -3,15 +3,13 @@ import { suggest } from "../../worker/config/suggest.ts";
 import { UserError } from "../command.ts";
 import { asObject, isObject, type JsonObject } from "../loose-json.ts";
 import { type AccessLogMemory, readAccessLine } from "./access-log.ts";
-import type { LoggedRequest, Unreadable } from "./entry.ts";
+import { type Read, type Unreadable, unescaped } from "./entry.ts";
 import { readHarEntry } from "./har.ts";
 import { readCaddyRecord, readNginxRecord, readTraefikRecord, scalar } from "./json-logs.ts";
 import { readLogpushRecord } from "./logpush.ts";
 import { compileTemplate, type Template } from "./template.ts";
 import { requestFrom, type Variables } from "./variables.ts";
 import { columnsNamedBy, readW3cLine, type W3cColumns, w3cVariables } from "./w3c.ts";
-
-type Read = LoggedRequest | Unreadable;
 
 /** What one file's earlier lines have shown. */
 export interface LogFile extends AccessLogMemory {
@@ -137,14 +135,22 @@ const NOT_JSON: Unreadable = { cause: "it starts as JSON, but is cut short or ma
 /** What `docker compose logs`, `docker logs -t`, Kubernetes and syslog put before a line. */
 const WRAPPERS = [
   // biome-ignore lint/suspicious/noControlCharactersInRegex: Compose colours its prefix.
-  /^(?:\x1b\[[\d;]*m)*[a-z][\w.@-]* +\| ?(?:\x1b\[0m)? */i,
-  /^\d{4}-\d\d-\d\dT[\d:]{8}\.\d{9}(?:Z|[+-][\d:]{5}) (?:std(?:out|err) F )?/,
+  /^(?:(?:\x1b\[[\d;]*m){0,4}[a-z][\w.@-]* +\| ?(?:\x1b\[0m)? *){1,2}/i,
+  /^\[pod\/[\w./-]+\] /,
+  /^\d{4}-\d\d-\d\dT[\d:]{8}(?:\.\d+)?(?:Z|[+-][\d:]{5}) std(?:out|err) F /,
+  /^\d{4}-\d\d-\d\dT[\d:]{8}\.\d{9}(?:Z|[+-][\d:]{5}) /,
   /^(?:[A-Z][a-z]{2} [ \d]\d [\d:]{8}|\d{4}-\S+) \S+ [\w.-]+(?:\[\d+\])?: /,
 ];
 
+/** Unless it is told `escape=json`, nginx writes a quote as `\x22`, which is no JSON. */
+const withJsonEscapes = (text: string) =>
+  text.replace(/(?:\\x[\da-f]{2})+|\\./gi, (found) =>
+    found.length > 2 ? JSON.stringify(unescaped(found)).slice(1, -1) : found,
+  );
+
 function parsed(text: string): JsonObject | undefined {
   try {
-    return asObject(JSON.parse(text));
+    return asObject(JSON.parse(text.includes("\\x") ? withJsonEscapes(text) : text));
   } catch {
     return undefined;
   }

@@ -8,9 +8,9 @@ import {
   BAD_TIME,
   type Detail,
   isoTime,
-  type LoggedRequest,
   loggedHeaders,
   protocolOf,
+  type Read,
   targetFault,
   type Unreadable,
 } from "./entry.ts";
@@ -19,7 +19,7 @@ const RECORDS: Detail[] = ["host", "user agent", "referer", "cookies", "headers"
 const NO_REQUEST: Unreadable = { cause: "the entry has no request with a method and a URL" };
 const NOT_HTTP: Unreadable = { cause: "the URL is not one that a server is asked for, as with data:" };
 
-export function readHarEntry(value: unknown): LoggedRequest | Unreadable {
+export function readHarEntry(value: unknown): Read {
   const entry = asObject(value);
   const request = asObject(entry.request);
   const url = asText(request.url)?.replace(/^ws(s?):/i, "http$1:");

@@ -1,18 +1,13 @@
 // The JSON logs of Caddy, Traefik and nginx, each read into nginx's variables.
 import { canonicalAddress } from "../../worker/util/address.ts";
 import { asArray, asObject, asText, isObject, type JsonObject } from "../loose-json.ts";
-import type { LoggedRequest, Unreadable } from "./entry.ts";
+import type { Read, Unreadable } from "./entry.ts";
 import { headerVariable, requestFrom, type Variables } from "./variables.ts";
 
-type Read = LoggedRequest | Unreadable;
-
 const NOT_AN_ACCESS: Unreadable = { cause: "it is one of the server's own messages", notAVisit: true };
-const NO_REQUEST: Unreadable = {
-  cause: "the JSON has no key that is known to hold the request. Give --format",
-};
-const NO_CLIENT: Unreadable = {
-  cause: "the JSON has no key that is known to hold the client's address. Give --format",
-};
+const noKeyFor = (what: string): Unreadable => ({
+  cause: `the JSON has no key that is known to hold ${what}. Give --format`,
+});
 
 export const scalar = (value: unknown) =>
   typeof value === "string" || typeof value === "number" ? String(value) : undefined;
@@ -106,16 +101,21 @@ export function readNginxRecord(record: JsonObject, site: string): Read {
   }
   for (const [name, keys] of ALIASES) {
     const found = keys.flatMap((key) => values.get(key) ?? []);
-    variables[name] = found.find((text) => text !== "" && text !== "-") ?? found[0];
+    const filled = found.filter((text) => text !== "" && text !== "-");
+    // Logstash's convention has the server's own address under `host`, and the Host under another key.
+    const named = name === "host" ? filled.find((text) => !canonicalAddress(text)) : undefined;
+    variables[name] = named ?? filled[0] ?? found[0];
   }
   // `request` may be the whole request line, or only its target.
   if (variables.request?.startsWith("/")) variables.request_uri = variables.request;
   if (!variables.request && !variables.request_uri)
-    return record.level && record.msg ? NOT_AN_ACCESS : NO_REQUEST;
+    return record.level && record.msg ? NOT_AN_ACCESS : noKeyFor("the request");
+  if (variables.request_method === undefined && variables.request_uri && !variables.request?.includes(" "))
+    return noKeyFor("the method");
   const hasAddress = () => [...values.values()].some((text) => canonicalAddress(text));
   const forwarded =
     variables.http_x_forwarded_for ?? variables.http_cf_connecting_ip ?? variables.http_x_real_ip;
   return (variables.remote_addr ?? forwarded) === undefined && hasAddress()
-    ? NO_CLIENT
+    ? noKeyFor("the client's address")
     : requestFrom(variables, site);
 }

@@ -6,9 +6,9 @@ import {
   BAD_HEADER,
   BAD_TIME,
   type Detail,
-  type LoggedRequest,
   loggedHeaders,
   protocolOf,
+  type Read,
   targetFault,
   timeOf,
   type Unreadable,
@@ -34,7 +34,7 @@ const SUBREQUEST: Unreadable = { cause: "a Worker or Cloudflare itself made the 
 const NO_TARGET: Unreadable = { cause: "the JSON has neither ClientRequestURI nor ClientRequestPath" };
 const NO_METHOD: Unreadable = { cause: "the JSON has no ClientRequestMethod" };
 
-export function readLogpushRecord(value: unknown, site: string): LoggedRequest | Unreadable {
+export function readLogpushRecord(value: unknown, site: string): Read {
   const record = asObject(value);
   if (!isVisit(record)) return SUBREQUEST;
   const target = asText(record.ClientRequestURI) ?? joinedTarget(record);

@@ -9,6 +9,8 @@ export type Template = (line: string) => Variables | undefined;
 interface Slot {
   name: string;
   pattern?: string | undefined;
+  /** For a date that ends in its year: the replacement that puts it in ISO order. */
+  dateOrder?: string | undefined;
 }
 type Part = string | Slot;
 
@@ -52,8 +54,8 @@ export function compileTemplate(written: string): Template {
   const parts = isNginx
     ? split(format, NGINX_VARIABLE, ([, braced, bare]) => [{ name: braced ?? bare ?? "" }])
     : split(format, APACHE_DIRECTIVE, apacheParts);
-  const names = parts.flatMap((part) => (typeof part === "string" ? [] : part.name));
-  const has = (...wanted: string[]) => wanted.some((name) => names.includes(name));
+  const slots = parts.filter((part) => typeof part !== "string");
+  const has = (...wanted: string[]) => slots.some(({ name }) => wanted.includes(name));
   if (!has("request") && !(has("request_method") && has("request_uri", "uri"))) {
     const needed = isNginx ? "$request, or $request_method and $request_uri" : "%r, or %m and %U";
     throw new UserError(`--format records no request. It needs ${needed}.`);
@@ -70,7 +72,10 @@ export function compileTemplate(written: string): Template {
     const found = pattern.exec(line);
     if (!found) return undefined;
     const variables: Variables = {};
-    for (const [at, name] of names.entries()) variables[name] ??= unescaped(found[at + 1] ?? "");
+    for (const [at, { name, dateOrder }] of slots.entries()) {
+      const text = unescaped(found[at + 1] ?? "");
+      variables[name] ??= dateOrder ? text.replace(/^(\d\d)\W(\d\d)\W(\d{4})\D/, dateOrder) : text;
+    }
     return variables;
   };
 }
@@ -108,7 +113,9 @@ function apacheParts([, argument, letter = ""]: RegExpExecArray): Part[] {
     .split(" ")
     .map(() => String.raw`[\w:/.+-]+`)
     .join(" ");
-  return [{ name: isWhole ? "time_iso8601" : "", pattern }];
+  const leader = /^%([dm])\W%[dm]\W%Y/.exec(clock)?.[1];
+  const dateOrder = leader && (leader === "d" ? "$3-$2-$1T" : "$3-$1-$2T");
+  return [{ name: isWhole ? "time_iso8601" : "", pattern, dateOrder }];
 }
 
 const literal = (text: string) => RegExp.escape(text).replace(/(?:\\x20)+/g, " +");

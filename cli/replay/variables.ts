@@ -5,11 +5,11 @@ import {
   BAD_HEADER,
   BAD_TIME,
   type Detail,
-  type LoggedRequest,
   loggedHeaders,
   NOT_HTTP,
   protocolOf,
   REQUEST_LINE,
+  type Read,
   targetFault,
   timeOf,
   type Unreadable,
@@ -27,7 +27,7 @@ const DETAILS: [Detail, string][] = [
 const BAD_CLIENT: Unreadable = { cause: "what should be the client's address is not one. Give --format" };
 const BAD_STATUS: Unreadable = { cause: "what should be the status is not one. Give --format" };
 
-export function requestFrom(variables: Variables, site: string): LoggedRequest | Unreadable {
+export function requestFrom(variables: Variables, site: string): Read {
   const first = (...names: string[]) =>
     names.map((name) => variables[name]).find((value) => value && value !== "-");
   const [, lineMethod, lineTarget, lineVersion] = REQUEST_LINE.exec(first("request") ?? "") ?? [];

@@ -1,4 +1,5 @@
 import { describe, expect, it } from "vitest";
+import { readAccessLine } from "../../../../cli/replay/access-log.ts";
 import { formatFrom } from "../../../../cli/replay/formats.ts";
 import { readEntries } from "../../../../cli/replay/read.ts";
 import { accessLine, logpushRecord } from "../logs.ts";
@@ -53,6 +54,7 @@ const CADDY = {
   },
   status: 200,
 };
+const NGINX = { ip: "192.0.2.7", method: "GET", uri: "/a?b=1", ua: AGENT, status: 200, time: ISO };
 const ENCODED = AGENT.replaceAll(" ", "%20");
 const NPM = `200 - GET https shop.example "/a?b=1" [Client 192.0.2.7] [Length 5] [Gzip -]`;
 
@@ -123,6 +125,12 @@ describe("one visit", () => {
   it.each([
     ["Compose with colours and times", `\x1b[36mweb_1  |\x1b[0m 2026-03-02T10:00:01.123456789Z ${COMBINED}`],
     ["Docker's log file", json({ log: `${COMBINED}\n`, stream: "stdout" })],
+    ["Compose's prefix before the image's own", `proxy-1  | nginx.1     | ${COMBINED}`],
+    ["kubectl's prefix", `[pod/web-1/nginx] ${COMBINED}`],
+    ["containerd, which trims zeros", `2026-03-02T10:00:01.12Z stdout F ${COMBINED}`],
+    ["nginx's catch-all server", `_ ${COMBINED}`],
+    ["JSON with a dotted date", json({ ...NGINX, time: "02.03.2026 10:00:01" })],
+    ["JSON with the server under `host`", json({ ...NGINX, host: "10.0.0.2", domain: "site.example" })],
     ["syslog", `Mar  2 10:00:01 web nginx[7]: ${COMBINED}`],
     ["timings with no space", `${COMBINED}rt=0.004 uct="0.000"`],
     ["a process id", `${COMBINED.replace("] ", "] 24891 ")} 1509`],
@@ -162,6 +170,13 @@ describe("one visit", () => {
       String.raw`%{%F %T}t\t%h\t%{Host}i\t%m\t%U%q\t%s\t%{User-Agent}i`,
       `2026-03-02 10:00:01\t192.0.2.7\tshop.example\tGET\t/a?b=1\t200\t${AGENT}`,
     ],
+    ...[
+      ["%d/%m/%Y %T", "02/03/2026 10:00:01"],
+      ["%m-%d-%Y:%H:%M:%S", "03-02-2026:10:00:01"],
+    ].map(([clock, time]) => [
+      `%{${clock}}t %h %V "%r" %s %b "%{User-Agent}i"`,
+      `${time} 192.0.2.7 shop.example ${REQUEST} "${AGENT}"`,
+    ]),
   ])("is read by --format %s", async (format, text) => {
     expect(await read(text, format)).toEqual([visit("shop.example")]);
     expect(await read(`web-1 | ${text}\n${COMBINED}`, format)).toEqual([
@@ -181,10 +196,29 @@ it.each([
     json({ peer: "192.0.2.7", request: "GET / HTTP/1.1" }),
     "client's address",
   ],
+  [
+    "the host before a tool's Referer",
+    COMBINED.replace(`"-" "${AGENT}"`, '"a.example" "-" "curl/8"'),
+    "User-Agent",
+  ],
+  ["an unknown key for the method", json({ ...NGINX, method: undefined, m: "POST" }), "the method"],
+  ["a date with slashes", json({ ...NGINX, time: "02/03/2026 10:00:01" }), "time"],
   ["a duration under `time`", json({ ip: "192.0.2.7", request: "GET / HTTP/1.1", time: "0.004" }), "time"],
   ["UTF-16 with no mark", Buffer.from(COMBINED, "utf16le"), "Save the file as UTF-8"],
 ])("one field is not taken for another: %s", async (_, text, cause) =>
   expect(await read(text)).toEqual([{ cause: expect.stringContaining(cause) }]),
+);
+
+it("reads JSON that nginx wrote with its default escapes", async () => {
+  const [{ url }] = await read(json(NGINX).replace("b=1", String.raw`b=\x22\xC3\xA9\\x22`));
+  expect(url).toBe(String.raw`${SITE}/a?b="é\x22`);
+});
+
+it.each([
+  ["172.18.0.3:80", null],
+  ["198.51.100.9:4711", "198.51.100.9:4711"],
+])("a last field of %s gives X-Forwarded-For %s", (field, header) =>
+  expect(readAccessLine(`${COMBINED} "${field}"`, SITE).headers.get("x-forwarded-for")).toBe(header),
 );
 
 it.each([
