@@ -1,5 +1,6 @@
 // Rules that would compile as they are, and yet do something else in a Worker. Each is rewritten, noted, or both.
 import { instantiate } from "../../wasm/pkg/engine.js";
+import { HEADER_NAMES } from "../../worker/config/missing-fields.ts";
 import { checkExpression } from "../../worker/engine/rules-check.ts";
 import { listsIn } from "../../worker/lists/kinds.ts";
 import type { Runtime } from "../../worker/policy/review.ts";
@@ -7,28 +8,11 @@ import { asObject, isObject, type JsonObject } from "../loose-json.ts";
 import { loadEngineModule } from "../package.ts";
 import { type Imported, note } from "./imported.ts";
 
-const STRING = String.raw`r#"(?:(?!"#).)*"#|r"[^"]*"|"[^"\\]*(?:\\.[^"\\]*)*"`;
-/** A string, so that it is passed over, or a use of the header names with what they are compared to. */
-const HEADER_NAMES = new RegExp(
-  String.raw`${STRING}|((?:lower|upper|len)\s*\(\s*)?http\.(?:request|response)\.headers\.names\s*(\[[^\]]*\])?` +
-    String.raw`(?:\s*(,|==|!=|~|[a-z]+(?: wildcard)?)\s*(${STRING}|\{(?:\s*(?:${STRING}))*\s*\}))?`,
-  "gs",
-);
-
 export function keepMeaning(imported: Imported, runtime: Runtime): void {
   const changed = (text: string) => note(imported, "changed", text);
-  imported.rule = withExpressions(imported.rule, (expression, isFilter) => {
-    if (runtime === "cloudflare" && /headers.*"accept-encoding"/is.test(expression))
-      changed(
-        'Cloudflare replaces Accept-Encoding before a Worker sees it. The rule gets the value that Cloudflare reports for the client, which may be tidied, and "br, gzip" if it reports none',
-      );
-    const key = /\.headers\s*[[,]\s*"([\w-]*[A-Z][\w-]*)"/.exec(expression)?.[1];
-    if (key)
-      changed(
-        `the keys of the header map are in lower case, so none is "${key}". Write "${key.toLowerCase()}"`,
-      );
-    return withNumbersAsText(withLowerCaseNames(expression, changed), isFilter);
-  });
+  imported.rule = withExpressions(imported.rule, (expression, isFilter) =>
+    withNumbersAsText(withLowerCaseNames(expression, changed), isFilter),
+  );
 
   const parameters = asObject(imported.rule.action_parameters);
   const key = asObject(parameters.cache_key);

@@ -1,7 +1,8 @@
-// Rules that read a field which this deployment cannot supply.
+// Rules that read a field which this deployment cannot supply, or cannot supply as the client sent it.
 import type { Bindings } from "../../wasm/pkg/engine.js";
 import { type ListKind, withExpression } from "../engine/rules-check.ts";
 import { RUNTIMES } from "../runtime.ts";
+import type { ConfigPath, ConfigProblem } from "./problems.ts";
 
 export interface Deployment {
   runtime: "cloudflare" | "serve";
@@ -107,4 +108,45 @@ export function missingFields(
       message: `This rule reads ${whyAbsent(fields, deployment)}${substitutes(fields, deployment)}, so ${OUTCOMES[outcome]}.`,
     };
   });
+}
+
+const STRING = String.raw`r#"(?:(?!"#).)*"#|r"[^"]*"|"[^"\\]*(?:\\.[^"\\]*)*"`;
+/** A string, so that it is passed over, or a use of the header names with what they are compared to. */
+export const HEADER_NAMES = new RegExp(
+  String.raw`${STRING}|((?:lower|upper|len)\s*\(\s*)?http\.(?:request|response)\.headers\.names\s*(\[[^\]]*\])?` +
+    String.raw`(?:\s*(,|==|!=|~|[a-z]+(?: wildcard)?)\s*(${STRING}|\{(?:\s*(?:${STRING}))*\s*\}))?`,
+  "gs",
+);
+
+/** Tests of headers that do not reach a Worker as the client sent them. */
+export function headerWarnings(
+  sources: readonly { expression: string; path: ConfigPath; repeated?: boolean }[],
+  runtime: "cloudflare" | "serve",
+): ConfigProblem[] {
+  return sources.flatMap(({ expression, path, repeated }) => {
+    if (repeated || !expression.includes(".headers")) return [];
+    const warnings: ConfigProblem[] = [];
+    const name =
+      /\.headers\s*[[,]\s*"([\w-]*[A-Z][\w-]*)"/.exec(expression)?.[1] ?? capitalisedName(expression);
+    if (name) {
+      const message = `header names are in lower case here, so none matches "${name}"`;
+      warnings.push({ path, message, hint: `Write "${name.toLowerCase()}".` });
+    }
+    if (runtime === "cloudflare" && /request\.headers.*"accept-encoding"/is.test(expression)) {
+      const message =
+        'Cloudflare replaces Accept-Encoding before a Worker sees it. The rule gets the value that Cloudflare reports for the client, which may be tidied, and "br, gzip" if it reports none';
+      warnings.push({ path, message });
+    }
+    return warnings;
+  });
+}
+
+function capitalisedName(expression: string): string | undefined {
+  for (const [, call, , operator, operand = ""] of expression.matchAll(HEADER_NAMES)) {
+    if (call || operator === "wildcard" || operand.includes("(?i")) continue;
+    // A pattern's escapes and classes, such as `\S` and `[a-zA-Z]`, spell no name.
+    const name = /[\w-]*[A-Z][\w-]*/.exec(operand.replace(/\\.|\[[^\]]*\]/g, " "))?.[0];
+    if (name) return name;
+  }
+  return undefined;
 }
