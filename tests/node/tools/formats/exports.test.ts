@@ -296,6 +296,12 @@ describe("a rule that would mean something else", () => {
       ["block", 'http.request.headers["accept-encoding"][0] eq "identity"'],
       /^changed: .*Accept-Encoding/,
     ],
+    ...[
+      'cf.fraud.email_risk eq "high"',
+      "cf.fraud_detection.disposable_email",
+      'cf.sequence.msec_since_op["a"] gt 9',
+    ].map((test) => [CUSTOM, ["block", `${test} or ssl`], /^changed: .*gives to no Worker/]),
+    [CUSTOM, ["block", 'raw.http.request.headers["a"][0] eq "1"'], /^kept/],
     ["http_request_origin", ["route", "true", { host_header: "a.example" }], /^changed: .*own zone/],
     ["http_request_origin", ["route", "true", { origin: { host: "a.example" } }], /^changed: .*own zone/],
     [
