@@ -1,6 +1,7 @@
 // The examples in the docs. Those in other languages are run by the tests of their own features.
 import { existsSync } from "node:fs";
 import { dirname, join } from "node:path";
+import { gzipSync } from "node:zlib";
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from "vitest";
 import { COMMANDS } from "../../../cli/commands.ts";
 import { loadConfig } from "../../../cli/config/load.ts";
@@ -14,8 +15,14 @@ import { until } from "../../support/wait.ts";
 const all = (language) => PAGES.flatMap((page) => examplesIn(page, language));
 const ruleset = (phase, rule) => JSON.stringify({ phase, rules: [{ action: "block", ...rule }] });
 
+const VISIT = '192.0.2.1 - - [02/Mar/2026:10:00:01 +0000] "GET / HTTP/1.1" 200 5\n';
+
 /** The files that examples name. */
 const FILES = {
+  "access.log.1": VISIT,
+  "access.log.2.gz": gzipSync(VISIT),
+  "requests.json.gz": gzipSync(JSON.stringify({ ClientRequestMethod: "GET", ClientRequestURI: "/" })),
+  "live.toml": 'origin = "none"',
   "scanners.csv": "address\n192.0.2.1",
   "office.csv": "192.0.2.0/24",
   "custom.json": ruleset("http_request_firewall_custom", { expression: "not ip.src in $office" }),

@@ -192,6 +192,9 @@ merlon_score::attack_classes! {
     ColoRegion "cf.colo.region" S, Absent;
     EdgeServerIp "cf.edge.server_ip" Type::IP, Absent;
     EdgeClientPort "cf.edge.client_port" I, Absent;
+    FraudEmailRisk "cf.fraud.email_risk" S, Absent;
+    FraudDisposableDomain "cf.fraud_detection.disposable_domain" B, Absent;
+    FraudDisposableEmail "cf.fraud_detection.disposable_email" B, Absent;
     PromptDetected "cf.llm.prompt.detected" B, Absent;
     PromptPiiDetected "cf.llm.prompt.pii_detected" B, Absent;
     PromptUnsafeTopicDetected "cf.llm.prompt.unsafe_topic_detected" B, Absent;
@@ -217,6 +220,9 @@ merlon_score::attack_classes! {
     UploadedPath "cf.schema_validation.uploaded.path.violated_parameters" A, Absent;
     UploadedQuery "cf.schema_validation.uploaded.query.violated_parameters" A, Absent;
     UploadedUndeclared "cf.schema_validation.uploaded.query.undeclared_parameters" A, Absent;
+    SequenceCurrentOp "cf.sequence.current_op" S, Absent;
+    SequencePreviousOps "cf.sequence.previous_ops" A, Absent;
+    SequenceMsecSinceOp "cf.sequence.msec_since_op" I.map(), Absent;
     EdgeMsec "cf.timings.edge_msec" I, Absent;
     OriginTtfbMsec "cf.timings.origin_ttfb_msec" I, Absent;
     WorkerMsec "cf.timings.worker_msec" I, Absent;
@@ -271,6 +277,10 @@ const ALIASES: &[(&str, Field)] = &[
     ("ip.geoip.subdivision_1_iso_code", Field::Subdivision),
     ("ip.geoip.is_in_european_union", Field::InEurope),
     ("ip.geoip.subdivision_2_iso_code", Field::Subdivision2IsoCode),
+    ("cf.tls_client_ciphers_sha1", Field::TlsCiphersSha1),
+    ("raw.http.request.headers", Field::Headers),
+    ("raw.http.request.headers.names", Field::HeaderNames),
+    ("raw.http.request.headers.values", Field::HeaderValues),
     ("raw.http.response.headers", Field::ResponseHeaders),
     ("raw.http.response.headers.names", Field::ResponseHeaderNames),
     ("raw.http.response.headers.values", Field::ResponseHeaderValues),
