@@ -8,7 +8,7 @@ import { BodyBudget, type Lease, newLease, RENEW_EVERY_MS } from "./body-budget.
 import { decodeBody, PREFIX_BYTES } from "./body-decoding.ts";
 
 /** Of an isolate's 128 MB. */
-const MAX_BUFFERED_BYTES = 24 * 1024 * 1024;
+export const MAX_BUFFERED_BYTES = 24 * 1024 * 1024;
 const NO_BYTES = new Uint8Array();
 const isolateBudget = new BodyBudget(MAX_BUFFERED_BYTES);
 
@@ -41,7 +41,7 @@ export interface InspectorOptions {
 
 /**
  * Returns the step that reads the first 128 KB of a body. With `mayRefuse` false, a body that is too slow
- * or finds no room goes on to the origin, marked as not inspected.
+ * or finds no room goes on to the origin, marked as not inspected. `copies` is how often the request holds what is read.
  */
 export function createBodyInspector(
   waf: WafConfig,
@@ -50,10 +50,11 @@ export function createBodyInspector(
   body: ReadableStream<Uint8Array>,
   headers: HeaderReader,
   mayRefuse?: boolean,
+  copies?: number,
 ) => Promise<Inspection | BodyRefusal> {
-  return async (body, headers, mayRefuse = true) => {
+  return async (body, headers, mayRefuse = true, copies = 1) => {
     const declared = declaredLength(headers);
-    const reading = new Reading(body.getReader(), budget, declared);
+    const reading = new Reading(body.getReader(), budget, copies, declared);
     const { reader } = reading;
     const release = () => reading.release();
     function refuse(refusal: BodyRefusal): BodyRefusal {
@@ -108,6 +109,7 @@ interface Start {
 class Reading {
   readonly reader: Reader;
   readonly #budget: BodyBudget;
+  readonly #copies: number;
   readonly #lease: Lease = newLease();
   /** The runtime stops it when it drops the request, and the lease then lapses. */
   readonly #heartbeat = setInterval(() => this.#beat(), RENEW_EVERY_MS);
@@ -117,7 +119,8 @@ class Reading {
   #overtaken: BodyRefusal | undefined;
   #wake: (() => void) | undefined;
 
-  constructor(reader: Reader, budget: BodyBudget, declared = 0) {
+  constructor(reader: Reader, budget: BodyBudget, copies: number, declared = 0) {
+    this.#copies = copies;
     this.reader = reader;
     this.#budget = budget;
     this.#lease.isUpload = declared > PREFIX_BYTES;
@@ -172,7 +175,7 @@ class Reading {
     this.#length += result.value.length;
     const isFull = this.#length > PREFIX_BYTES;
     this.#lease.isUpload ||= isFull;
-    if (!this.charge(this.#buffer.length - before)) return { refusal: TOO_MANY };
+    if (!this.charge((this.#buffer.length - before) * this.#copies)) return { refusal: TOO_MANY };
     return isFull ? {} : undefined;
   }
 

@@ -1,5 +1,4 @@
 import { defaultPool, type OriginsConfig } from "../config/origins.ts";
-import { declaredLength } from "../http/length.ts";
 import { errorPage } from "../http/pages.ts";
 import { asksForWebSocket } from "../http/request-headers.ts";
 import type { Exchange } from "../pipeline/exchange.ts";
@@ -7,9 +6,9 @@ import { HookError, type HookSteps, hookFailure } from "../pipeline/hooks.ts";
 import type { OriginReport } from "../pipeline/report.ts";
 import { runtimeOf } from "../runtime.ts";
 import { quickHash } from "../util/hash.ts";
-import { messageOf } from "../util/log.ts";
 import { discard } from "../util/streams.ts";
-import { type Backend, NETWORK_ERRORS, overridden } from "./backend.ts";
+import { createAttempt, failurePage } from "./attempt.ts";
+import { type Backend, overridden } from "./backend.ts";
 import {
   forwardedHeader,
   forwardedHeaders,
@@ -18,9 +17,6 @@ import {
   rewriteLocation,
 } from "./forwarding.ts";
 import { type BackendHealth, type Member, Pool } from "./pool.ts";
-import { send } from "./send.ts";
-import { TIMED_OUT, Timeouts } from "./timeouts.ts";
-import { BrokenUpload, upload } from "./upload.ts";
 
 export interface FetchOptions {
   /** Replaces the client's Accept-Encoding. */
@@ -36,6 +32,12 @@ export interface OriginResult {
   failure?: OriginReport["failure"] | "hook" | "loop";
 }
 
+export interface Probe {
+  backend: string;
+  /** Resolves to the status, or to why there is none. */
+  ask(): Promise<number | string>;
+}
+
 export interface Origins {
   /** Never throws: a dead origin is 502, a slow one 504 and a loop 508. */
   fetch(exchange: Exchange, options?: FetchOptions): Promise<OriginResult>;
@@ -46,6 +48,8 @@ export interface Origins {
   /** The most milliseconds that a read can take, retries included. */
   longestWait(exchange: Exchange, timeout: number | undefined): number;
   health(): BackendHealth[];
+  /** A way to send this read to each server of its pool, which changes no server's health. */
+  probes(exchange: Exchange): Probe[];
   /** Differs between deployments whose pools differ. */
   readonly signature: string;
 }
@@ -56,28 +60,14 @@ interface Destination {
   mark: string;
 }
 
-interface Failure {
-  failure: NonNullable<OriginReport["failure"]> | "5xx";
-  cause: string;
-  /** The server's own error page. */
-  response?: Response;
-  /** What the client is told where there is none. */
-  page?: string | undefined;
-  /** Set where the server is not at fault. */
-  blameless?: boolean;
-}
-
-type Attempt = Failure | { response: Response; failure?: undefined };
-
 const IDEMPOTENT = new Set(["GET", "HEAD", "OPTIONS", "PUT", "DELETE"]);
 const LOOP_HEADER = "merlon-loop";
-const BROKEN_UPLOAD =
-  "The upload broke off before the site's server answered. It may be larger than the server takes.";
 const NEEDS_LENGTH = "A GET or HEAD can have a body only with a Content-Length.";
+const MAX_PROBE_SECONDS = 10;
 const NO_OPTIONS: FetchOptions = {};
 
 export function createOrigins(config: OriginsConfig, hook?: HookSteps["onOriginRequest"]): Origins {
-  const timeouts = new Timeouts();
+  const attempt = createAttempt(hook);
   // Its keys come from the config alone, never from a request.
   const destinations = new Map<string, Destination>();
   const add = (pool: Pool) => {
@@ -99,46 +89,6 @@ export function createOrigins(config: OriginsConfig, hook?: HookSteps["onOriginR
     return exchange.facts.headers.get("cdn-loop")?.includes(destinationOf(exchange).mark) ?? false;
   }
 
-  async function attempt(
-    exchange: Exchange,
-    backend: Backend,
-    pool: Pool,
-    headers: Headers,
-    timeoutMs: number,
-  ): Promise<Attempt | HookError> {
-    const { facts, carrier, env, ctx } = exchange;
-    const body = isRead(facts.method) ? null : exchange.body;
-    const hostHeader = exchange.route.hostHeader ?? pool.config.host_header;
-    const sendWith = (content: BodyInit | null, signal?: AbortSignal) =>
-      send(backend, exchange, { headers, body: content, hostHeader, signal, hook });
-    // The wait then covers the client's sending too.
-    const mayBeClients = carrier !== undefined && exchange.body instanceof ReadableStream;
-    try {
-      const response = await (body instanceof ReadableStream
-        ? upload(body, declaredLength(headers), sendWith, timeoutMs, runtimeOf(env))
-        : timeouts.within(sendWith(body), timeoutMs, ctx));
-      if (response === TIMED_OUT)
-        return { failure: "timeout", cause: `no answer within ${timeoutMs} ms`, blameless: mayBeClients };
-      const { status } = response;
-      if (status < 200 && !response.webSocket) throw new Error(`it answered ${status} unasked`);
-      const cause = `status ${status}`;
-      if (status >= 502 && status <= 504) return { response, failure: "5xx", cause };
-      const fault = NETWORK_ERRORS.get(status);
-      if (fault === undefined) return { response };
-      discard(response.body);
-      const failure = status === 522 || status === 524 ? "timeout" : "unreachable";
-      return {
-        failure,
-        cause: `${cause}: ${fault}`,
-        page: `The site's server failed with error ${status}: ${fault}.`,
-      };
-    } catch (error) {
-      if (error instanceof HookError) return error;
-      const page = error instanceof BrokenUpload ? BROKEN_UPLOAD : undefined;
-      return { failure: "unreachable", cause: messageOf(error), blameless: page !== undefined, page };
-    }
-  }
-
   async function fetchFromPool(exchange: Exchange, options = NO_OPTIONS): Promise<OriginResult> {
     const { facts } = exchange;
     const { pool, mark } = destinationOf(exchange);
@@ -154,12 +104,13 @@ export function createOrigins(config: OriginsConfig, hook?: HookSteps["onOriginR
     if (asksForWebSocket(facts.headers)) headers.set("upgrade", "websocket");
 
     const timeoutMs = (options.timeout ?? pool.config.timeout) * 1000;
+    const how = { headers, timeoutMs, hostHeader: exchange.route.hostHeader ?? pool.config.host_header };
     const started = Date.now();
     const tried: Member[] = [];
     let failedOver: OriginReport["failedOver"];
     for (let member = pool.first(started), since = started; ; ) {
       const backend = routed(member.backend, exchange);
-      const result = await attempt(exchange, backend, pool, headers, timeoutMs);
+      const result = await attempt(exchange, backend, how);
       if (result instanceof HookError) return { response: hookFailure(exchange, result), failure: "hook" };
       const { response, failure } = result;
       const now = Date.now();
@@ -190,7 +141,28 @@ export function createOrigins(config: OriginsConfig, hook?: HookSteps["onOriginR
     }
   }
 
+  function probes(exchange: Exchange): Probe[] {
+    const { pool, mark } = destinationOf(exchange);
+    const headers = forwardedHeaders(exchange);
+    headers.append("cdn-loop", mark);
+    const timeoutMs = Math.min(pool.config.timeout, MAX_PROBE_SECONDS) * 1000;
+    return pool.backends.map((backend) => ({
+      backend: backend.label,
+      async ask() {
+        const result = await attempt(exchange, backend, {
+          headers,
+          timeoutMs,
+          hostHeader: pool.config.host_header,
+        });
+        if (result instanceof HookError) return `the hook threw: ${result.message}`;
+        discard(result.response?.body);
+        return result.failure ? result.cause : result.response.status;
+      },
+    }));
+  }
+
   return {
+    probes,
     fetch: fetchFromPool,
     header: forwardedHeader,
     isLoop,
@@ -229,12 +201,6 @@ function delivered(original: Response, backend: Backend, { facts }: Exchange): R
     rewriteLocation(response.headers, backend, facts);
   }
   return response;
-}
-
-function failurePage({ failure, page }: Failure, { facts }: Exchange): Response {
-  return failure === "timeout"
-    ? errorPage(facts, 504, page ?? "The site's server did not answer in time.")
-    : errorPage(facts, 502, page ?? "The site's server could not be reached.");
 }
 
 function loopPage({ facts }: Exchange, mark: string): Response {

@@ -41,6 +41,10 @@ export class Pool {
     this.#members = [first, ...others, ...fallbacks];
   }
 
+  get backends(): Backend[] {
+    return this.#members.map(({ backend }) => backend);
+  }
+
   /** The server for a first try. When all are out, the one due back soonest is better than a certain 502. */
   first(now: number): Member {
     if (this.#members.length === 1) return this.#members[0];

@@ -9,8 +9,8 @@ import { race, TIMED_OUT } from "./timeouts.ts";
 /** An upload slower than this on average has stalled. */
 const SLOWEST_BYTES_A_MS = 4;
 const LONGEST_UPLOAD_MS = 3_600_000;
-/** A body of this size waits a moment behind its headers, in case the server refuses it unread. */
-const LARGE_BYTES = 256 * 1024;
+/** A longer body waits a moment behind its headers, in case the server refuses it unread. */
+const LARGE_BYTES = 128 * 1024;
 const HEAD_START_MS = 100;
 /** How much of a refusal is read at once, and for how long, in case its connection is about to be reset. */
 const MAX_REFUSAL_BYTES = 64 * 1024;
@@ -34,7 +34,7 @@ export async function upload(
 ): Promise<Response | typeof TIMED_OUT> {
   // Only a stream of known length is sent with Content-Length, which many origins require.
   const { readable, writable } = newPipe(length);
-  const isLarge = length === undefined ? body instanceof ResumedBody : length >= LARGE_BYTES;
+  const isLarge = length === undefined ? body instanceof ResumedBody : length > LARGE_BYTES;
   const controller = length === undefined || isLarge ? new AbortController() : undefined;
   let state: "sending" | "sent" | "broken" | "refused" = "sending";
   const answer = send(readable, controller?.signal).then(
@@ -68,11 +68,11 @@ export async function upload(
   // The pipe also fails when the origin answers early and stops reading, and that answer still counts.
   const afterUpload = sent.then(() => race(answer, timeoutMs));
   const response = await Promise.race([race(answer, timeoutMs + allowance), afterUpload]);
-  const isEarlyRefusal = response !== TIMED_OUT && isRefusal(response) && (state as string) !== "sent";
-  if (!isEarlyRefusal || isBehindProxy || !response.body) return response;
+  if (isBehindProxy || response === TIMED_OUT) return response;
+  if (!isRefusal(response) || (state as string) === "sent") return secureRefusal(response);
 
   state = "refused";
-  const { content, isWhole } = await readRefusal(response.body, declaredLength(response.headers));
+  const { refusal, isWhole } = await readRefusal(response);
   if (isWhole) {
     // That frees the client's body, which must be drained for the client to see the answer.
     controller?.abort();
@@ -81,9 +81,6 @@ export async function upload(
     // The server may be waiting for the body before it ends its answer.
     void sendBody();
   }
-  const refusal = new Response(content, response);
-  if (content === null)
-    for (const name of ["content-length", "content-encoding"]) refusal.headers.delete(name);
   return refusal;
 }
 
@@ -99,11 +96,16 @@ async function isRefusedSoon(answer: Promise<Response>): Promise<boolean> {
   );
 }
 
+/** For a body that has been handed to the runtime whole. A server can still refuse it sooner than it is written. */
+export async function secureRefusal(response: Response): Promise<Response> {
+  const hangsUp = isRefusal(response) && response.headers.get("connection")?.toLowerCase() === "close";
+  return hangsUp ? (await readRefusal(response)).refusal : response;
+}
+
 /** The status is what matters, so a text that is lost with its connection is left out. */
-async function readRefusal(
-  source: Body,
-  declared: number | undefined,
-): Promise<{ content: BodyInit | null; isWhole: boolean }> {
+async function readRefusal(response: Response): Promise<{ refusal: Response; isWhole: boolean }> {
+  const { body: source, headers } = response;
+  if (!source) return { refusal: response, isWhole: true };
   const reader = source.getReader();
   const pieces: Uint8Array[] = [];
   const deadline = Date.now() + REFUSAL_MS;
@@ -111,16 +113,21 @@ async function readRefusal(
     for (let length = 0; ; ) {
       const pending = reader.read();
       const result = length > MAX_REFUSAL_BYTES ? undefined : await within(pending, deadline - Date.now());
-      if (result?.done) return { content: concatenate(pieces), isWhole: true };
+      if (result?.done) return { refusal: new Response(concatenate(pieces), response), isWhole: true };
       if (!result) {
         const rest = new ResumedBody({ source, reader, bytes: concatenate(pieces), pending });
-        return { content: rest.pipeThrough(newPipe(declared)), isWhole: false };
+        return {
+          refusal: new Response(rest.pipeThrough(newPipe(declaredLength(headers))), response),
+          isWhole: false,
+        };
       }
       pieces.push(result.value);
       length += result.value.length;
     }
   } catch {
-    return { content: null, isWhole: true };
+    const refusal = new Response(null, response);
+    for (const name of ["content-length", "content-encoding"]) refusal.headers.delete(name);
+    return { refusal, isWhole: true };
   }
 }
 

@@ -27,6 +27,10 @@ describe.each([
         const headers = { connection: "close", "content-encoding": "gzip" };
         return response.writeHead(413, headers).end(gzipSync("too large"));
       }
+      if (request.url === "/cut")
+        return request.socket.end(
+          "HTTP/1.1 413 Too Large\r\nconnection: close\r\ncontent-length: 9\r\n\r\ntoo",
+        );
       if (request.url === "/patient") response.writeHead(400).flushHeaders();
       Object.assign(seen, { response, bytes: 0 });
       request.on("data", ({ length }) => {
@@ -111,6 +115,13 @@ describe.each([
       expect([status, String(gunzipSync(text))]).toEqual([413, "too large"]);
     }
     expect(String((await merlon.raw("/")).body)).toBe("main");
+  });
+
+  test("a refusal whose text is lost with its connection keeps its status", async () => {
+    for (const body of ["a=1", PART]) {
+      const answer = await merlon.raw("/cut", { method: "POST", body });
+      expect([answer.status, answer.body.length]).toEqual([413, 0]);
+    }
   });
 
   test("a server that starts a refusal and then waits for the body gets it", async () => {

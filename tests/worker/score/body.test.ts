@@ -291,3 +291,10 @@ test("a body's share is held until the origin has answered", async () => {
   await edgeWith({}, { hooks: { onOriginRequest } }).status("/", { method: "POST", body: "a=1" });
   expect([releasedBeforeOrigin, release.mock.calls.length]).toEqual([0, 1]);
 });
+
+test("a body that its request holds twice is charged twice", async () => {
+  const budget = new BodyBudget(1000);
+  const inspector = createBodyInspector(v.parse(wafSchema, {}), { budget });
+  await inspector(stalled("a".repeat(300), true).body, new Headers(), true, 2);
+  expect(budget.held).toBe(600);
+});
