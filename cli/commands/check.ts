@@ -4,12 +4,14 @@ import type { Config } from "../../worker/config/schema.ts";
 import { defineCommand, UserError } from "../command.ts";
 import { bundleHooks, hooksPath, hooksPointer } from "../config/hooks.ts";
 import { CONFIG_OPTION, loadConfig } from "../config/load.ts";
+import { startUpWarnings } from "../config/start-up.ts";
 
 export const command = defineCommand({
   help: `
 Usage: merlon check [--config FILE] [--target cloudflare|serve] [--emit FILE]
 
 Checks a config and compiles its rules. Exits with 1, and gives file, line and cause, if anything is wrong.
+It warns if the config is too large for a Worker's memory, start-up time or bundle.
 
   -c, --config FILE   Default: merlon.toml
   --target NAME       Where it will run, which settles the fields that rules can read. Default: cloudflare
@@ -23,9 +25,11 @@ Example:
   async run({ config: path, target, emit }) {
     if (target !== "cloudflare" && target !== "serve")
       throw new UserError(`--target must be cloudflare or serve, not "${target}".`);
-    const { input, config, warnings, refusalsOfServe } = loadConfig(path, target);
+    const { input, config, policy, warnings, refusalsOfServe } = loadConfig(path, target);
     for (const warning of [...warnings, ...(target === "cloudflare" ? refusalsOfServe() : [])])
       console.error(warning);
+    if (target === "cloudflare")
+      for (const warning of startUpWarnings(input, policy)) console.error(`${path}: warning: ${warning}`);
     if (process.env.WRANGLER_COMMAND === "deploy") warnOfLocalOrigins(path, config);
     const hooks = config.hooks && hooksPath(path, config.hooks);
     // wrangler turns these into modules of their own.
