@@ -20,10 +20,12 @@ send_metrics = false
 # A bad config fails here, so it never deploys.
 [build]
 command = "npx --no merlon check --emit .merlon/config.json"
-watch_dir = ["merlon.toml"]
+watch_dir = ["merlon.toml", "hooks.ts"]
 
+# Merlon's own log lines only. Invocation logs would store every visitor's URL and headers, and are billed.
 [observability]
 enabled = true
+logs = { invocation_logs = false }
 
 [durable_objects]
 bindings = [
