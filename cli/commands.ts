@@ -46,6 +46,10 @@ export const COMMANDS = new Map<string, Entry>([
     { summary: "Measure the link to a Merlon site", load: () => import("./commands/speedtest.ts") },
   ],
   [
+    "doctor",
+    { summary: "Check a running deployment from outside", load: () => import("./commands/doctor.ts") },
+  ],
+  [
     "purge",
     { summary: "Drop cached copies by URL, tag, prefix or host", load: () => import("./commands/purge.ts") },
   ],

@@ -3,9 +3,11 @@
 import { createAnalytics } from "./analytics/analytics.ts";
 import { createCache } from "./cache/cache.ts";
 import type { Config } from "./config/schema.ts";
+import { withTestPages } from "./doctor/test-page.ts";
 import { analyticsRoutes } from "./endpoints/analytics.ts";
 import { beaconRoutes } from "./endpoints/beacon.ts";
 import { dashboardRoutes } from "./endpoints/dashboard.ts";
+import { doctorRoutes } from "./endpoints/doctor.ts";
 import { createEndpoints, type Endpoints } from "./endpoints/endpoints.ts";
 import { challengeRoutes, healthRoutes } from "./endpoints/essentials.ts";
 import { liveRoutes } from "./endpoints/live.ts";
@@ -36,7 +38,7 @@ export function assemble(
   const cache = createCache({
     config: cacheConfig(config, hooks),
     plansInUse: () => policy.cachePlans.inUse(),
-    origin: origins,
+    origin: withTestPages(origins),
     pools: config.origins,
     transform: createTransform(config.cache, config.beacon.enabled),
   });
@@ -60,6 +62,7 @@ export function assemble(
       rulesRoutes({ config, policy, module, cache, live, admit, hasHooks: hooks !== undefined }),
       liveRoutes(policy, live),
       purgeRoutes(cache),
+      doctorRoutes(config, cache, origins),
       analyticsRoutes(config, analytics),
       tuneRoutes(policy, analytics, live),
       ...moreApi,

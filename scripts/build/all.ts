@@ -5,7 +5,7 @@ import { ROOT } from "../toolchain/shell.mjs";
 import { buildWasm, isWasmFresh } from "./wasm.ts";
 
 const INPUTS = [
-  "{worker,cli,beacon,challenge,speedtest,dashboard,scripts/build,wasm/pkg}/**",
+  "{worker,cli,beacon,challenge,speedtest,dashboard,examples/shop,scripts/build,wasm/pkg}/**",
   "package-lock.json",
 ];
 const STAMPS = ["dist", "generated"].map((folder) => join(ROOT, folder, ".inputs"));

@@ -8,6 +8,7 @@ const TYPES: Record<string, string> = {
   ".js": "text/javascript",
   ".css": "text/css",
   ".html": "text/html",
+  ".json": "application/json",
   ".svg": "image/svg+xml",
 };
 

@@ -10,6 +10,7 @@ import { exitWith, ROOT, SetupError, say, step } from "../toolchain/shell.mjs";
 const BENCHMARKS = [
   "edge",
   "rules",
+  "startup",
   "score",
   "contains",
   "scaling",

@@ -32,7 +32,7 @@ export function createFirewall(settings: Config["challenge"], watcher?: LimitWat
       return (exchange) => {
         const { facts, body, mode } = exchange;
         if (!(body instanceof ReadableStream)) return undefined;
-        return inspect(body, facts.headers, mode === "enforce").then((read) => {
+        return inspect(body, facts.headers, mode === "enforce", exchange.carrier ? 2 : 1).then((read) => {
           if ("refused" in read) return errorPage(facts, read.refused, read.reason);
           ({ inspected: facts.body, forward: exchange.body, release: exchange.releaseBody } = read);
           return undefined;

@@ -1,5 +1,5 @@
 // What someone does with a clone: `npm start` and `wrangler deploy`.
-import { appendFileSync, readFileSync } from "node:fs";
+import { appendFileSync, copyFileSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { parse } from "smol-toml";
 import { beforeAll, describe, expect, onTestFinished, test } from "vitest";
@@ -53,8 +53,8 @@ describe("npm start", () => {
 
 describe("wrangler deploy", () => {
   test("publishes the demo, in under 3 MB", async () => {
-    const output = await runAsUser(clone, "npx wrangler deploy --dry-run");
-    expect(output).toContain("env.ASSETS");
+    const output = await runAsUser(clone, "npx wrangler deploy --dry-run --outdir demo");
+    expect(readFileSync(join(clone, "demo/demo.js"), "utf8")).toContain("Kiln &amp; Clay");
     expect(gzipSizeIn(output)).toBeLessThan(3000);
   });
 
@@ -62,6 +62,12 @@ describe("wrangler deploy", () => {
     const output = await runAsUser(clone, "npx wrangler deploy --dry-run --env production");
     expect(output).toContain('env.MERLON_MODE ("observe")');
     expect(output).not.toMatch(/env\.ASSETS|examples\/shop/);
+  });
+
+  test("takes the first release's wrangler.toml", async () => {
+    copyFileSync(join(ROOT, "tests/fixtures/released-wrangler.toml"), join(clone, "released.toml"));
+    const deploy = "npx wrangler deploy --dry-run --config released.toml --env production";
+    expect(await runAsUser(clone, deploy)).toContain("env.PURGE_LOG");
   });
 
   test("fails on a bad config", async () => {

@@ -15,7 +15,7 @@ const LAYERS = [
   ["policy"],
   ["live"],
   ["phases.ts"],
-  ["trace"],
+  ["trace", "doctor"],
   ["tune"],
   ["endpoints"],
   ["speedtest"],
@@ -23,6 +23,7 @@ const LAYERS = [
   ["edge.ts"],
   ["exports", "self-hosted"],
   ["index.ts", "self-hosted.ts"],
+  ["demo.ts"],
 ];
 const layerOf = (part) => LAYERS.findIndex((layer) => layer.includes(part));
 
