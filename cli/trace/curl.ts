@@ -1,4 +1,5 @@
 // A request from curl's options.
+import { isUtf8 } from "node:buffer";
 import { createReadStream } from "node:fs";
 import type { parseArgs } from "node:util";
 import * as v from "valibot";
@@ -6,6 +7,7 @@ import { explainIssues } from "../../worker/config/explain.ts";
 import { describeProblem } from "../../worker/config/problems.ts";
 import { offlineRequest, requestEntries } from "../../worker/trace/request.ts";
 import type { OfflineRequest } from "../../worker/trace/runner.ts";
+import type { TypedRequest } from "../../worker/trace/wire.ts";
 import { UserError, wholeNumber } from "../command.ts";
 import { unreadable } from "../text.ts";
 
@@ -31,6 +33,17 @@ const OPTION_OF: Record<string, string> = { url: "URL", method: "-X", headers: "
 const requestSchema = v.strictObject(requestEntries);
 
 export async function requestFromOptions(url: string, options: Options): Promise<OfflineRequest> {
+  return offlineRequest(headOf(url, options), undefined, await bodyOf(options));
+}
+
+/** For a running site's API, which takes a body only as text. */
+export async function typedFromOptions(url: string, options: Options): Promise<TypedRequest> {
+  const [head, bytes] = [headOf(url, options), await bodyOf(options)];
+  if (bytes && !isUtf8(bytes)) throw new UserError("--site can trace only a body that is UTF-8 text.");
+  return { ...head, body: bytes && Buffer.from(bytes).toString() };
+}
+
+function headOf(url: string, options: Options) {
   const input = {
     url,
     method: options.request,
@@ -41,7 +54,7 @@ export async function requestFromOptions(url: string, options: Options): Promise
     cf: options.cf && parseProperties(options.cf),
   };
   const result = v.safeParse(requestSchema, input);
-  if (result.success) return offlineRequest(result.output, undefined, await bodyOf(options));
+  if (result.success) return result.output;
   const problems = explainIssues(requestSchema, input, result.issues).map(
     ({ path: [key, ...path], ...rest }) => {
       return `${OPTION_OF[String(key)] ?? `--${key}`}: ${describeProblem({ path, ...rest })}`;

@@ -3,6 +3,7 @@ import { ATTACKS } from "../../worker/engine/attacks.ts";
 import type { HeaderEdit } from "../../worker/http/header-edits.ts";
 import type { ScoreFinding } from "../../worker/pipeline/report.ts";
 import type { Decision, Trace, TracedPhase, TracedRoute } from "../../worker/trace/wire.ts";
+import { describeChange } from "../live/render.ts";
 import { printable } from "../printable.ts";
 
 const LABEL_WIDTH = 18;
@@ -23,12 +24,23 @@ export function renderTrace(trace: Trace): string[] {
       // The score is worked out here, and acted on after the managed rules.
       ...(phase.phase === PHASES.rewriteUrl ? labelled("Attack score", scoreLines(trace)) : []),
     ]),
+    ...(trace.live ? labelled("Live changes", liveLines(trace.live)) : []),
     ...(trace.hooks ? labelled("Hooks", [describeHooks(trace.hooks)]) : []),
     "",
     ...labelled("Outcome", [describeDecision(trace), ...(trace.reason ? [trace.reason] : [])]),
+    ...(trace.settings?.mode === "observe"
+      ? labelled("Mode", ["observe, which a set_config rule chose, so nothing is enforced"])
+      : []),
     ...(route ? [...labelled("Route", [describeRoute(route)]), ...labelled("Path", [route.path])] : []),
     ...(cache ? labelled("Cache key", [cache.key ?? `none: the cache is bypassed (${cache.reason})`]) : []),
   ];
+}
+
+function liveLines(changes: NonNullable<Trace["live"]>): string[] {
+  const note = ({ kind }: (typeof changes)[number]) =>
+    kind === "mode" ? ". A trace shows what enforce mode would do" : "";
+  if (changes.length === 0) return ["none bears on this request"];
+  return changes.map((change) => `${change.id}: ${describeChange(change)}${note(change)}`);
 }
 
 function describeHooks({ file = "given to createEdge", ran }: NonNullable<Trace["hooks"]>): string {
@@ -62,8 +74,14 @@ function phaseLines(trace: Trace, { phase, state, rules }: TracedPhase): string[
   if (rules.length === 0) return [WITHOUT_MATCHES[state]];
   const lines = rules.map(({ id, action, description }) => {
     const isIdle = phase === PHASES.rateLimit && !trace.events.some(({ rule }) => rule === id);
-    return `${id}: ${isIdle ? "within the limit" : action}${description ? ` (${description})` : ""}`;
+    const isObserved = trace.events.some(({ rule, enforced }) => rule === id && !enforced);
+    const effect = isIdle ? "within the limit" : isObserved ? `${action} (observed, not enforced)` : action;
+    return `${id}: ${effect}${description ? ` (${description})` : ""}`;
   });
+  if (phase === PHASES.settings && trace.settings) {
+    const { mode, waf } = trace.settings;
+    lines.push(`  mode ${mode}, waf.action ${waf.action}, waf.threshold ${waf.threshold}`);
+  }
   const edits =
     phase === PHASES.requestHeaders
       ? trace.requestHeaders

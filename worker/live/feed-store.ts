@@ -111,7 +111,7 @@ export class FeedStore {
     const last = copy && new TextDecoder().decode(copy.items).split("\0").slice(0, -1);
     const change = (kind === "ip" && widening(last, items)) || (last && upheaval(last, items));
     if (change)
-      throw new Error(`${change}. If that is right, take it with \`merlon live feed NAME --accept\``);
+      throw new Error(`${change}. If that is right, take it with \`merlon live refresh LIST --accept\``);
   }
 
   #save(state: Stored, text: string | undefined): void {

@@ -37,6 +37,9 @@ export function traceOf(parts: TraceParts, request: OfflineRequest, run: Run): T
     method: request.method,
     url: exchange ? arrivedUrl(parts, exchange) : request.url,
     ip: facts?.clientIp,
+    settings: exchange?.report.matched?.some(({ phase }) => phase === PHASES.settings)
+      ? { mode: exchange.mode, waf: exchange.scoring }
+      : undefined,
     phases: phasesOf(parts, run),
     events: exchange?.report.events ?? [],
     score: score && { ...score, class: scoreClass(score.score) },

@@ -80,6 +80,8 @@ export interface Trace extends Decision {
   url: string;
   /** The client's address, once trusted proxies are accounted for. */
   ip?: string;
+  /** What `set_config` rules left in force. Present when one matched. */
+  settings?: { mode: string; waf: { action: string; threshold: number } };
   /** Every phase, in order. */
   phases: TracedPhase[];
   /** What the firewall would record. An event of the attack score has a `finding`, with its field and span. */

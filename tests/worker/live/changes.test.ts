@@ -378,3 +378,20 @@ test("a site with no live layer asks no object for it, and its API says how to s
   expect(await site.api("GET changes")).toEqual({ status: 200, enabled: false, changes: [] });
   expect(site.calls).toEqual([]);
 });
+
+test("on Cloudflare a request is answered though the log never answers", async () => {
+  const silent = Promise.withResolvers();
+  let reads = 0;
+  const changesIn = () => {
+    reads++;
+    return silent.promise;
+  };
+  const variables = { PURGE_LOG: { getByName: () => ({ changesIn }) } };
+  const logs = captureLogs();
+  const site = edgeWith({ live: { enabled: true } }, { variables });
+  expect(await site.status("/", { method: "POST" })).toBe(200);
+  // Had it waited, the read's deadline would have passed and been logged.
+  expect([reads, logs("degraded")]).toEqual([1, []]);
+  silent.resolve({});
+  await site.settle();
+});
