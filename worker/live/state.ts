@@ -51,7 +51,8 @@ export class LiveState {
   current(now: number): LiveRecord[] {
     this.at(now);
     return [...this.records].flatMap(([key, record]) => {
-      const fault = this.#faults.get(key);
+      const fault =
+        this.#faults.get(key) ?? (record.kind === "entry" ? this.#faultOfEntry(record) : undefined);
       return isOver(record, now) ? [] : fault ? { ...record, fault } : record;
     });
   }
@@ -112,10 +113,10 @@ export class LiveState {
     if (record.kind === "feed") return undefined;
     if (record.kind === "ban" && record.offence)
       return bans.auto ? undefined : "[bans.auto] is not in the file.";
-    if (!live.enabled) return SWITCHED_OFF;
-    return record.kind === "entry" ? this.#faultOfEntry(record) : undefined;
+    return live.enabled ? undefined : SWITCHED_OFF;
   }
 
+  /** Such an entry matches nothing, so this is worked out only for the owner. */
   #faultOfEntry({ list, item }: ListEntry): string | undefined {
     const kind = this.#policy.lists?.has(list) ? this.#policy.config.lists.values[list]?.kind : undefined;
     if (!kind) return `The file has no list "${list}" that can change.`;

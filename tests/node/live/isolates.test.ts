@@ -30,7 +30,7 @@ afterAll(() => Promise.all([network.stop(), origin.close()]));
 const status = async (isolate, ip, path = "/", method = "POST") =>
   (await network.request(path, { isolate, ip, method })).status;
 const everywhere = (ip, path) => Promise.all(BUSY.map((isolate) => status(isolate, ip, path)));
-const change = async (path, json, method) =>
+const change = async (path, json, method = "POST") =>
   expect((await network.api(path, { json, method, isolate: FRA })).status).toBe(200);
 
 /** One lease of steady traffic, none of which the cache takes. Resolves to the object calls that it made. */

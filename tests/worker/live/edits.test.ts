@@ -16,7 +16,8 @@ const offence = (n) => ({
 
 function logWith(...writes) {
   const log = new Log();
-  const write = (change, now = NOW) => log.write(editsOf(log.records.values(), change, now), now);
+  const write = (change, now = NOW) =>
+    log.write({ name: "live", edits: editsOf(log.records.values(), change, now) }, now);
   for (const each of writes) write(each);
   return { write, held: () => [...log.records.values()].flatMap((record) => decode(record) ?? []) };
 }
