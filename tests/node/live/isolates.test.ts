@@ -35,7 +35,7 @@ const change = async (path, json, method = "POST") =>
 
 /** One lease of steady traffic, none of which the cache takes. Resolves to the object calls that it made. */
 async function oneLease(method = "POST") {
-  const before = (await network.usage()).objectCalls.length;
+  await network.usage();
   for (let step = 0; step < 5; step++) {
     await network.idle(LEASE_MS / 5 - 100);
     for (const isolate of BUSY) {
@@ -43,7 +43,7 @@ async function oneLease(method = "POST") {
       await network.settle();
     }
   }
-  return (await network.usage()).objectCalls.slice(before).filter(({ from }) => from !== "object");
+  return (await network.usage()).objectCalls;
 }
 
 test("each kind of change is in force everywhere within one lease, and no request waits for a distant object", async () => {

@@ -62,6 +62,10 @@ fn overlapping_ranges_come_and_go() {
 #[wasm_bindgen_test(unsupported = test)]
 fn names_and_their_wildcards_come_and_go() {
     let name = select(&["a", "b.a", "*.a", "*.b.a", "c.b.a", "b"][..]).prop_map(String::from);
-    let hosts = || ["a", "b.a", "c.b.a", "c.a", "b", ""].map(|host| request_with(&[(Field::Host, host.as_bytes())])).into();
+    let hosts = || {
+        ["a", "b.a", "c.b.a", "c.a", "b", ""]
+            .map(|host| request_with(&[(Field::Host, host.as_bytes())]))
+            .into()
+    };
     agrees_with_rebuilding(ListKind::Hostname, "http.host in $list", name, hosts);
 }
