@@ -80,9 +80,10 @@ export function liveRoutes(policy: Policy, live: Live | undefined): Routes {
     return written.seq ?? 0;
   }
 
-  async function make(exchange: Exchange, { put, warnings }: Proposal): Promise<Response> {
+  async function make(exchange: Exchange, { put, reverts, warnings }: Proposal): Promise<Response> {
     if (put.length === 0) return Response.json({ warnings } satisfies Wire.ChangeAnswer);
-    const seq = await write(exchange, { put });
+    const remove = Array.from(reverts ?? [], ([draft, id]): [string, string] => [keyOf(draft), id]);
+    const seq = await write(exchange, { put: put.filter((draft) => !reverts?.has(draft)), remove });
     const [change] = changesOf(put.map((draft) => stamped(draft, seq)));
     log("live-change", { change: summary(change), ip: exchange.facts.clientIp });
     return Response.json({

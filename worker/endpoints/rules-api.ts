@@ -37,7 +37,7 @@ export function rulesRoutes({ module, ...parts }: TraceParts & { module: WebAsse
       const listed = {
         rules: listRules(config, live?.state.at(Date.now()).rules?.rules),
         phases: titledPhases(config),
-        lists: listLists(config),
+        lists: listLists(config, live),
       };
       return c.json({ ...listed, ...drafts.vocabulary() } satisfies RulesAnswer);
     })

@@ -82,6 +82,17 @@ export class LiveLists {
     return this.#engine.run(({ wasm }) => this.inWasm(wasm, name).lists(item));
   }
 
+  /** Whether it would hold this entry if that had never been changed. */
+  wasFilledWith(name: string, item: string): boolean {
+    this.show();
+    const undo = this.#apply({ list: name, item, listed: undefined });
+    try {
+      return this.lists(name, item);
+    } finally {
+      this.#apply(undo);
+    }
+  }
+
   /** Whether `in $name` is true of this item. */
   covers(name: string, item: string, version?: ListsVersion): boolean {
     this.show(version);

@@ -23,12 +23,14 @@ export type Terms = Pick<Stamp, "until" | "reason">;
 
 export interface Proposal {
   put: Draft[];
+  /** Those of `put` that only go back to the file, and so are stored by dropping the record with this id. */
+  reverts?: Map<Draft, string>;
   warnings: string[];
 }
 
 // Each change to a rule compiles all the live ones in every isolate, within a request's time.
 const MAX_RULE_TEXT = 8192;
-export const MAX_REGEX_BYTES = 128 * 1024;
+const MAX_REGEX_BYTES = 128 * 1024;
 
 /** The canonical form of an address or a CIDR block. */
 export function bannable(written: string): string {
@@ -60,7 +62,7 @@ export function proposeEntries(
   const both = [...add].find((item) => remove.has(item));
   if (both !== undefined) throw new Refusal(`${quote(both)} is in both \`add\` and \`remove\`.`);
 
-  const proposal: Proposal = { put: [], warnings: [] };
+  const proposal: Required<Proposal> = { put: [], reverts: new Map(), warnings: [] };
   // A feed may gain or lose the item at its next refresh, so the owner's word is kept either way.
   const isFeed = config.lists.feeds.has(list);
   for (const item of [...add, ...remove]) {
@@ -76,6 +78,9 @@ export function proposeEntries(
       earlier?.until !== undefined && earlier.until < (terms.until ?? Number.POSITIVE_INFINITY);
     if (isListed !== listed || lastsLonger || (isFeed && !earlier)) proposal.put.push(draft);
     else proposal.warnings.push(`${quote(item)} ${listed ? "is already" : "is not"} in "${list}".`);
+    // Or a script that adds and removes entries would fill the log.
+    if (earlier && isListed !== listed && lists.wasFilledWith(list, item) === listed)
+      proposal.reverts.set(draft, earlier.id);
   }
   return proposal;
 }
@@ -112,6 +117,8 @@ export function proposeCompilable(policy: Policy, state: LiveState, draft: Compi
   const earlier = state.records.get(key);
   if (draft.kind === "rule" && earlier && textOf(earlier) !== textOf(draft))
     throw new Refusal(`id: another live rule has the id ${quote(draft.rule.id)}. Undo that one first.`);
+  if (draft.kind === "rule" && draft.rule.enabled === false)
+    throw new Refusal("enabled: a live rule that is switched off would do nothing.");
   if (textOf(draft).length > MAX_RULE_TEXT)
     throw new Refusal("A live rule or exception may be 8 KB long at most. Move its values to a list.");
 

@@ -12,8 +12,8 @@ const SCHEMA = [
    CREATE TABLE feed_pieces (position INTEGER PRIMARY KEY, bytes BLOB NOT NULL);`,
 ];
 
-export const MAX_FEED_BYTES = 8 * 2 ** 20;
-export const MAX_FEED_ITEMS = 200_000;
+const MAX_FEED_BYTES = 8 * 2 ** 20;
+const MAX_FEED_ITEMS = 200_000;
 export const FORGET_AFTER_MS = 30 * 86_400_000;
 const FETCH_DEADLINE_MS = 20_000;
 const FIRST_RETRY_MS = 15_000;
@@ -171,6 +171,7 @@ function itemsIn(text: string, { kind, column }: Feed): string[] {
   const items = new Set(
     (readList(text, { kind, column }).items as Item[]).map((item) => String(item).replaceAll("\0", "\\0")),
   );
+  if ([...items].some((item) => item.includes("\ufffd"))) throw new Error("an entry is not UTF-8 text");
   if (items.size === 0) throw new Error("the answer holds no entries");
   if (items.size > MAX_FEED_ITEMS) throw new Error(`the answer holds more than ${MAX_FEED_ITEMS} entries`);
   return [...items];

@@ -5,7 +5,7 @@ import type { Limited } from "./wire.ts";
 const SCHEMA = [
   "CREATE TABLE limited (key TEXT NOT NULL UNIQUE, until INTEGER NOT NULL, entry TEXT NOT NULL)",
 ];
-export const MAX_LIMITED = 1000;
+const MAX_LIMITED = 1000;
 const SWEEP_AFTER_MS = 3_600_000;
 
 export type LimitedEntry = Limited & { periodMs: number; generation: string };

@@ -8,6 +8,7 @@ import { isOwnPath } from "../pipeline/own-path.ts";
 import type { RequestStep, ResponseStep } from "../pipeline/runner.ts";
 import type { Policy } from "../policy/snapshot.ts";
 import { runtimeOf } from "../runtime.ts";
+import { withDeadline } from "../util/deadline.ts";
 import { autoBanStep, type BotTest, banStep } from "./bans.ts";
 import { Feeds } from "./feeds.ts";
 import { watchLimits } from "./limits.ts";
@@ -38,6 +39,12 @@ export interface LiveOptions {
   isVerifiedBot?: BotTest;
 }
 
+/**
+ * On a quiet site the lease has lapsed before most requests. A replica in the region answers within this, so those
+ * requests see every change, and a log that is distant, slow or down costs them no more.
+ */
+const GRACE_MS = 40;
+
 export const usesLiveLayer = ({ live, bans, lists }: Config) =>
   live.enabled || bans.auto !== undefined || lists.feeds.size > 0;
 
@@ -56,6 +63,7 @@ export function createLive(policy: Policy, options: LiveOptions): Live | undefin
   const { auto } = config.bans;
   const bans = config.live.enabled || auto ? banStep(config, state.bans) : undefined;
   let isStarted = false;
+  let graceUntil = 0;
 
   function fix(exchange: Exchange): void {
     exchange.live = state.at(exchange.facts.now);
@@ -71,11 +79,22 @@ export function createLive(policy: Policy, options: LiveOptions): Live | undefin
     if (lease.hasRead || !exchange.env.PURGE_LOG) feeds.tend(exchange);
   }
 
-  /** A lone isolate has the log in its own process. Any other waits for its data centre's copy at most. */
+  /** A lone isolate has the log on its own machine. Any other reads its data centre's copy, and then its region's. */
   function catchUp(exchange: Exchange): Promise<unknown> | undefined {
     const { env, facts } = exchange;
-    if (!runtimeOf(env).singleIsolate) return lease.keep(exchange, facts.now);
-    return lease.isCurrent(env, facts.now) ? undefined : lease.refresh(exchange);
+    if (runtimeOf(env).singleIsolate)
+      return lease.isCurrent(env, facts.now) ? undefined : lease.refresh(exchange);
+    const borrowing = lease.keep(exchange, facts.now);
+    if (!borrowing) return Date.now() < graceUntil ? awaitRegion(exchange) : undefined;
+    return borrowing.then(() => {
+      graceUntil = Date.now() + GRACE_MS;
+      return awaitRegion(exchange);
+    });
+  }
+
+  function awaitRegion(exchange: Exchange): Promise<unknown> | undefined {
+    if (lease.isCurrent(exchange.env, exchange.facts.now)) return undefined;
+    return Promise.allSettled([withDeadline(lease.refresh(exchange), graceUntil - Date.now(), "the log")]);
   }
 
   async function start(exchange: Exchange): Promise<void> {

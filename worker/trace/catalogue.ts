@@ -2,6 +2,7 @@ import { PHASES, type Rule } from "../config/rules.ts";
 import type { Config } from "../config/schema.ts";
 import { SCORE_RULE } from "../firewall/check.ts";
 import { MANAGED_RULES } from "../firewall/managed-rules.ts";
+import type { Live } from "../live/live.ts";
 import { positionOf } from "./phases.ts";
 import type { ListedRule, RulesAnswer } from "./wire.ts";
 
@@ -35,9 +36,18 @@ export function listRules({ routes, rules, waf }: Config, live: readonly Rule[] 
   return [...written, ...managed, score].sort((a, b) => positionOf(a.phase) - positionOf(b.phase));
 }
 
-export function listLists({ lists }: Config): RulesAnswer["lists"] {
+export function listLists({ lists }: Config, live?: Live): RulesAnswer["lists"] {
+  const added = new Map(live?.feeds.statuses().map(({ list, items = 0 }) => [list, items]));
+  for (const record of live?.state.current(Date.now()) ?? []) {
+    if (record.kind === "entry" && !record.fault)
+      added.set(record.list, (added.get(record.list) ?? 0) + (record.listed ? 1 : -1));
+  }
   return [
-    ...Object.entries(lists.values).map(([name, { kind, items }]) => ({ name, kind, size: items.length })),
+    ...Object.entries(lists.values).map(([name, { kind, items }]) => ({
+      name,
+      kind,
+      size: Math.max(0, items.length + (added.get(name) ?? 0)),
+    })),
     ...[...lists.redirects].map(([name, items]) => ({ name, kind: "redirect" as const, size: items.length })),
   ];
 }

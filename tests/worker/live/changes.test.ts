@@ -70,6 +70,16 @@ describe("list entries", () => {
     });
   });
 
+  test("that go back to the file leave no record, and the list's size follows them", async () => {
+    const site = liveSite(blocking(["192.0.2.1"]));
+    await site.api("POST lists/bad", { add: ["192.0.2.2", "192.0.2.3"], remove: ["192.0.2.1"] });
+    const { change } = await site.api("POST lists/bad", { add: ["192.0.2.1"], remove: ["192.0.2.2"] });
+    expect(change).toMatchObject({ add: ["192.0.2.1"], remove: ["192.0.2.2"] });
+    expect(await site.statusesFrom("192.0.2.1", "192.0.2.2", "192.0.2.3")).toEqual([403, 200, 403]);
+    expect(await changes(site)).toMatchObject([{ add: ["192.0.2.3"], remove: [] }]);
+    expect((await site.api("GET rules")).lists).toEqual([{ name: "bad", kind: "ip", size: 2 }]);
+  });
+
   test("with an expiry never shorten one that had none", async () => {
     const site = liveSite(blocking([]));
     await site.api("POST lists/bad", { add: ["192.0.2.1"] });
@@ -147,6 +157,7 @@ describe("a live rule", () => {
     [rule("skip", "true", { rules: { any: ["nothing"] } }), "no rule"],
     [{ id: "managed-env-file", ...rule("block", "true") }, "has a rule with the id"],
     [{ id: { a: 1 }, ...rule("block", "true") }, "id"],
+    [{ enabled: false, ...rule("block", "true") }, "would do nothing"],
     [{ action: "block" }, "expression"],
     [[], "action"],
   ])("is refused, and changes nothing: case %#", async (body, cause) => {
@@ -390,8 +401,30 @@ test("on Cloudflare a request is answered though the log never answers", async (
   const logs = captureLogs();
   const site = edgeWith({ live: { enabled: true } }, { variables });
   expect(await site.status("/", { method: "POST" })).toBe(200);
-  // Had it waited, the read's deadline would have passed and been logged.
+  // Had it waited that out, the read's deadline would have passed and been logged.
   expect([reads, logs("degraded")]).toEqual([1, []]);
   silent.resolve({});
   await site.settle();
+});
+
+test("on Cloudflare an idle isolate sees a change at once if its region answers promptly", async () => {
+  const ban = JSON.stringify({ kind: "ban", address: "203.0.113.9", until: Date.now() + 60_000 });
+  const news = {
+    purges: { seq: 1, floor: 1, records: [] },
+    live: { seq: 2, floor: 0, records: [[2, "ban 203.0.113.9", ban]] },
+  };
+  const variables = {
+    PURGE_LOG: { getByName: () => ({ changesIn: () => scheduler.wait(1).then(() => news) }) },
+  };
+  expect(await edgeWith({ live: { enabled: true } }, { variables }).status("/", { method: "POST" })).toBe(
+    403,
+  );
+});
+
+test("a trace says what set_config rules left in force", async () => {
+  const site = liveSite({ rules: [rule("set_config", under("/new"), { mode: "observe" })] });
+  const traceOf = async (url) => (await site.api("POST trace", { request: { url } })).trace;
+  const settings = { mode: "observe", waf: { action: "block", threshold: 20 } };
+  expect(await traceOf("/new/.env")).toMatchObject({ outcome: "allow", settings });
+  expect(await traceOf("/.env")).not.toHaveProperty("settings");
 });
