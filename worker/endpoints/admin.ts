@@ -67,10 +67,15 @@ function remember(recent: Set<string>, attempt: string): void {
   if (recent.add(attempt).size > MAX_REMEMBERED) recent.delete(oldest);
 }
 
+/** It counts no guess, so its answer must reach only a caller that the gate has let in. */
+export async function roleOfCaller(exchange: Exchange): Promise<Role | undefined> {
+  const offered = bearerOf(exchange);
+  return offered === undefined ? undefined : roleOf(offered, exchange.env);
+}
+
 /** Keeps the tokens from an origin, when a mistyped URL brings one to the site. */
 export async function dropToken(exchange: Exchange): Promise<void> {
-  const offered = bearerOf(exchange);
-  if (offered === undefined || !(await roleOf(offered, exchange.env))) return;
+  if (!(await roleOfCaller(exchange))) return;
   const headers = new Headers(exchange.facts.headers.raw);
   headers.delete("authorization");
   exchange.facts = { ...exchange.facts, headers: new RequestHeaders(headers) };

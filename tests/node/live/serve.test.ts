@@ -47,7 +47,7 @@ test("a ban holds by the time that its command ends, and is listed, traced and l
   );
   expect(await status("198.51.100.7")).toBe(403);
   const [listed, traced] = await Promise.all([
-    run(["bans"]),
+    run(["bans"], { MERLON_ADMIN_TOKEN: "", ...env }),
     ok("trace", "/", "--ip", "198.51.100.7", "--site", server.url),
   ]);
   expect(listed.stdout).toContain("(flood\\u001b[2J)");
@@ -144,6 +144,7 @@ test("the switches are set, listed and undone", async () => {
 test.concurrent.for([
   [["ban", "192.0.2.300"], {}, "is not an IP address"],
   [["ban", "192.0.2.9", "--for", "60"], {}, "such as 90s"],
+  [["ban", "192.0.2.9"], { MERLON_ADMIN_TOKEN: "", ...env }, "changes nothing"],
   [["ban", "192.0.2.9"], { MERLON_ADMIN_TOKEN: "wrong" }, "refused the token"],
   [["unban", "192.0.2.9"], {}, "no ban on exactly"],
   [["live", "add", "bad", "192.0.2.2"], {}, "is already in"],
