@@ -1,5 +1,11 @@
 // Rules that compile, but would not do what they say where this config is to run.
-import { deploymentOf, type MissingFields, missingFields, missingInValue } from "../config/missing-fields.ts";
+import {
+  deploymentOf,
+  headerWarnings,
+  type MissingFields,
+  missingFields,
+  missingInValue,
+} from "../config/missing-fields.ts";
 import { ConfigError, type ConfigProblem, describeProblem } from "../config/problems.ts";
 import type { Config } from "../config/schema.ts";
 import { escapeUnprintable } from "../http/url.ts";
@@ -20,11 +26,15 @@ export function reviewDeployment(
   const lists = Object.fromEntries(
     Object.entries(config.lists.values).map(([name, { kind }]) => [name, kind]),
   );
-  const deployment = policy.engine.run(({ wasm }) =>
-    deploymentOf(wasm, runtime, config.platform.bot_management),
-  );
+  const plain = policy.engine.run(({ wasm }) => deploymentOf(wasm, runtime, config.platform.bot_management));
+  const absent = plain.absent.filter((field) => !config.geoip.fields.includes(field));
+  const deployment = { ...plain, absent };
   const errors: ConfigProblem[] = [];
-  const warnings = [...idleSkips(config), ...policy.sources.flatMap(unencodedPath)];
+  const warnings = [
+    ...idleSkips(config),
+    ...policy.sources.flatMap(unencodedPath),
+    ...headerWarnings([...policy.sources, ...policy.values], runtime),
+  ];
   function note({ path, acknowledged }: Source, missing: MissingFields | undefined): void {
     if (missing?.severity === "error" && !acknowledged)
       errors.push({ path, message: missing.message, hint: ACKNOWLEDGE });
