@@ -53,4 +53,12 @@ export const COMMANDS = new Map<string, Entry>([
     "purge",
     { summary: "Drop cached copies by URL, tag, prefix or host", load: () => import("./commands/purge.ts") },
   ],
+  ["ban", { summary: "Ban an address or a range, with no deploy", load: () => import("./commands/ban.ts") }],
+  ["unban", { summary: "Lift a ban", load: () => import("./commands/unban.ts") }],
+  ["bans", { summary: "List the bans in force", load: () => import("./commands/bans.ts") }],
+  [
+    "live",
+    { summary: "Change lists, rules or the mode, with no deploy", load: () => import("./commands/live.ts") },
+  ],
+  ["pull", { summary: "Print the live changes as config", load: () => import("./commands/pull.ts") }],
 ]);

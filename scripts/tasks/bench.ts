@@ -12,6 +12,7 @@ const BENCHMARKS = [
   "rules",
   "startup",
   "score",
+  "live",
   "contains",
   "scaling",
   "proxy",

@@ -48,7 +48,12 @@ describe("shell examples", () => {
     curl() { command curl --fail --silent --show-error "$@"; }`;
   let server;
   beforeAll(async () => {
-    server = await serve({ origin: "none", speedtest: { enabled: true, megabytes_per_minute: 1_000_000 } });
+    server = await serve({
+      origin: "none",
+      live: { enabled: true },
+      lists: { blocked: [] },
+      speedtest: { enabled: true, megabytes_per_minute: 1_000_000 },
+    });
   });
   afterAll(() => server.stop());
 

@@ -3,6 +3,7 @@
 mod costs;
 mod fuzz;
 mod generate;
+mod live;
 mod oracle;
 mod twins;
 
