@@ -11,7 +11,7 @@ import type { Policy } from "../policy/snapshot.ts";
 import { type Env, runtimeOf } from "../runtime.ts";
 import { storedAlarm } from "../tune/alarms.ts";
 import { createCoverage } from "../tune/coverage.ts";
-import { tune } from "../tune/tune.ts";
+import { filterFault, tune } from "../tune/tune.ts";
 import { withDeadline } from "../util/deadline.ts";
 import { degraded, messageOf } from "../util/log.ts";
 import { newRoutes, type Routes } from "./routes.ts";
@@ -23,14 +23,17 @@ const PARAMETERS = ["from", "to", "host", "path", "trust"];
 export function tuneRoutes(policy: Policy, analytics: Analytics, live: Live | undefined): Routes {
   return newRoutes().get("/tune", async (c) => {
     const { env, facts } = c.var.exchange;
-    if (!env.ANALYTICS || !policy.config.analytics.enabled)
-      return c.json({ error: "No events are recorded, since analytics is off or has no binding." }, 503);
+    if (!env.ANALYTICS)
+      return c.json({ error: "Nothing is recorded, since the Worker has no ANALYTICS binding." }, 503);
     const parameters = new URLSearchParams(facts.rawQuery);
+    const [hosts, pathPrefix] = [parameters.getAll("host"), parameters.get("path") ?? ""];
     let events: StoredEvent[];
     let trust: boolean;
     try {
       const unknown = [...parameters.keys()].find((name) => !PARAMETERS.includes(name));
       if (unknown) throw new QueryError(`There is no parameter "${unknown}". Use ${PARAMETERS.join(", ")}.`);
+      const fault = filterFault(hosts, pathPrefix);
+      if (fault) throw new QueryError(`The parameter ${fault}`);
       trust = readChoice(parameters, "trust", ["true", "false"]) === "true";
       if (runtimeOf(env).singleIsolate) await analytics.flush(env);
       events = await eventsIn(parameters, env);
@@ -48,13 +51,9 @@ export function tuneRoutes(policy: Policy, analytics: Analytics, live: Live | un
     });
     try {
       const alarms = newest(events, MAX_EVENTS).flatMap((event) => storedAlarm(event) ?? []);
-      const answer = tune(alarms, {
-        trust,
-        hosts: parameters.getAll("host").map((host) => host.toLowerCase()),
-        pathPrefix: parameters.get("path") ?? "",
-        isCovered: coverage.ofEvent,
-      });
+      const answer = tune(alarms, { trust, hosts, pathPrefix, isCovered: coverage.ofEvent });
       if (events.length > MAX_EVENTS) answer.notes.push(`Only the newest ${MAX_EVENTS} events were read.`);
+      if (!policy.config.analytics.enabled) answer.notes.push("Analytics is off, so no new event is stored.");
       return c.json(answer);
     } finally {
       coverage.retire();

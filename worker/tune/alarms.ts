@@ -1,6 +1,8 @@
 // Decides which flagged requests may count as evidence of a false alarm.
 import type { StoredEvent } from "../analytics/wire.ts";
-import type { FirewallEvent } from "../pipeline/report.ts";
+import { FILE_RULES } from "../config/presets.ts";
+import { ATTACK_NAMES } from "../engine/attacks.ts";
+import type { FirewallEvent, ScoreFinding } from "../pipeline/report.ts";
 import type { HoldCause, Sample } from "./wire.ts";
 
 /** One objection to one request, by the attack score or a managed rule. */
@@ -21,21 +23,13 @@ export interface Alarm extends Sample {
   recorded?: boolean | undefined;
 }
 
-/** Rules that match the name of a file, which a code host or a file store may hold. */
-const FILE_RULES = new Set([
-  "managed-env-file",
-  "managed-version-control",
-  "managed-credential-file",
-  "managed-source-backup",
-  "managed-database-dump",
-]);
-/** Rules that match text, which someone may quote. No visitor sets off any other rule. */
-const TEXT_RULES = new Set([
+/** Rules that match text, which someone may quote. No visitor sets off a rule that is in neither list. */
+const TEXT_RULES = [
   "managed-jndi-lookup",
   "managed-prototype-pollution",
   "managed-class-loader",
   "managed-xml-external-entity",
-]);
+];
 
 const BURST_MS = 60_000;
 const FLOOD_REQUESTS = 20;
@@ -45,13 +39,17 @@ const SCAN_MARGIN_MS = 600_000;
 /** With less text than this beside it, flagged text is the whole value. */
 const CONTEXT_BYTES = 16;
 
+interface Objected extends Pick<FirewallEvent, "source" | "action" | "rule" | "reason"> {
+  finding?: Omit<ScoreFinding, "score"> | undefined;
+}
+
 /** The part of an alarm that the event holds. Undefined for one that no exception is needed for. */
-export function objectionOf({ source, action, rule, reason, finding }: Omit<FirewallEvent, "enforced">) {
+export function objectionOf({ source, action, rule, reason, finding }: Objected) {
   if (source === "managed" && action === "block") return { source, target: rule, kind: rule, reason };
   if (source !== "score" || !finding) return undefined;
   const { field, attack, span, excerpt } = finding;
   if (action === "log" && /^(?:cookie|header)\b/.test(field)) return undefined;
-  const why = finding.reason ? `${reason}: ${finding.reason}` : reason;
+  const why = `${ATTACK_NAMES[attack]} in ${field}${finding.reason ? `: ${finding.reason}` : ""}`;
   return { source, target: field, kind: attack, reason: why, offset: span[0], excerpt };
 }
 
@@ -85,13 +83,13 @@ function weaknessOf(alarm: Alarm, trust: boolean): HoldCause | undefined {
 const depthOf = (path: string) => path.replace(/\/\..*/, "/").split("/").length - 2;
 
 const isHostile = ({ source, kind }: Alarm) =>
-  source === "managed" && !FILE_RULES.has(kind) && !TEXT_RULES.has(kind);
+  source === "managed" && !FILE_RULES.includes(kind) && !TEXT_RULES.includes(kind);
 
 /** Many sites answer 200 to any path, and the whole internet asks for `/.env`. */
-const isProbe = ({ kind, path }: Alarm) => FILE_RULES.has(kind) && depthOf(path) < 2;
+const isProbe = ({ kind, path }: Alarm) => FILE_RULES.includes(kind) && depthOf(path) < 2;
 
 /** People quote code inside other text, and deep inside an app. An attack mostly stands alone. */
-function isBare({ source, path, target, offset = 0, excerpt }: Alarm): boolean {
+export function isBare({ source, path, target, offset = 0, excerpt }: Alarm): boolean {
   if (source === "managed") return depthOf(path) < 3;
   if (target === "path") return true;
   const goesOn = (excerpt?.after.length ?? 0) >= CONTEXT_BYTES && !target.startsWith("query");

@@ -91,12 +91,12 @@ export function fieldPatternsOf(fields: Iterable<string>): Map<string, string> {
   return patterns;
 }
 
-/** As the scorer matches: `*` is any run of characters. */
+/** As the scorer matches: `*` is any run of characters, and `form.*` also covers `form`. */
 export function fieldMatches(pattern: string, field: string): boolean {
   const [first = "", ...rest] = pattern.split("*");
   const last = rest.pop();
   if (last === undefined) return field === pattern;
-  if (!field.startsWith(first)) return false;
+  if (!field.startsWith(first)) return pattern === `${field}.*` && !field.includes(".");
   let at = first.length;
   for (const part of rest) {
     const found = field.indexOf(part, at);

@@ -1,6 +1,6 @@
 // From flagged requests to the few exceptions that cover those which look honest.
-import { lenientPaths } from "../http/url.ts";
-import { type Alarm, setAside } from "./alarms.ts";
+import { lenientPaths, normalisePath, parseAuthority } from "../http/url.ts";
+import { type Alarm, isBare, setAside } from "./alarms.ts";
 import {
   fieldMatches,
   fieldPatternsOf,
@@ -37,7 +37,10 @@ const HOLDS: Record<HoldCause, [explanation: string, trustable: boolean]> = {
   cut: ["Only the start of their path or method was kept.", false],
   bare: ["They hold little but the flagged text, as attacks do.", true],
   few: [`Fewer than ${MIN_REQUESTS} requests were alike.`, true],
-  "one-sitting": [`They came from fewer than ${MIN_CLIENTS} clients, within one hour.`, true],
+  "few-clients": [
+    `They could all be one person's attack, since fewer than ${MIN_CLIENTS} clients sent them.`,
+    true,
+  ],
 };
 
 /** Alarms of one host and source. Each method was seen with each template and each target. */
@@ -48,14 +51,25 @@ interface Group {
   alarms: [Alarm, ...Alarm[]];
 }
 
+/** Why these could select nothing, starting with the option's name. */
+export function filterFault(hosts: readonly string[], pathPrefix: string): string | undefined {
+  if (hosts.some((host) => parseAuthority(host, "https")?.host !== host.toLowerCase()))
+    return "host must be a name such as example.com, with no scheme or port.";
+  return /^(?:\/[^*?]*)?$/.test(pathPrefix)
+    ? undefined
+    : "path must be the start of a path, such as /admin/.";
+}
+
 export function tune(
   all: readonly Alarm[],
   { trust, hosts, pathPrefix, isCovered }: TuneOptions,
 ): TuneAnswer {
   // A scanner is known by all that it sent, so nothing is left out before this.
   const causes = setAside(all, trust);
+  const [wanted, prefix] = [hosts.map((host) => host.toLowerCase()), normalisePath(pathPrefix || "/")];
   const asked = all.filter(
-    ({ host, path }) => (hosts.length === 0 || hosts.includes(host)) && path.startsWith(pathPrefix),
+    ({ host, path }) =>
+      (wanted.length === 0 || host === "" || wanted.includes(host)) && path.startsWith(prefix),
   );
   const open = asked.filter((alarm) => !isCovered(alarm));
 
@@ -115,9 +129,10 @@ function grouped(alarms: readonly Alarm[]): Group[] {
 
 function shortfallOf(alarms: readonly Alarm[]): HoldCause | undefined {
   if (requestsIn(alarms) < MIN_REQUESTS) return "few";
-  const times = alarms.flatMap(({ time }) => time ?? []).sort((a, b) => a - b);
+  // An attacker may browse, and come back. Only other people can speak for a bare value.
+  const times = alarms.flatMap((alarm) => (isBare(alarm) ? [] : (alarm.time ?? []))).sort((a, b) => a - b);
   const isSpread = clientsIn(alarms) >= MIN_CLIENTS || (times.at(-1) ?? 0) - (times[0] ?? 0) >= MIN_SPAN_MS;
-  return isSpread || alarms.every(({ recorded }) => recorded) ? undefined : "one-sitting";
+  return isSpread || alarms.every(({ recorded }) => recorded) ? undefined : "few-clients";
 }
 
 /** Joins groups that differ only in `part`, which lets through nothing that they would not let through apart. */
@@ -172,7 +187,7 @@ function proposalFor(group: Group, held: readonly Alarm[]): Proposal {
   const regexes = paths.map(regexOf);
   const regex = paths.length === 1 ? `^${regexes[0]}$` : `^(?:${regexes.join("|")})$`;
   const expression = [
-    oneOf("http.host", [host]),
+    ...(host ? [oneOf("http.host", [host])] : []),
     oneOf("http.request.method", methods),
     paths.some((path) => path.includes("{"))
       ? `http.request.uri.path matches r"${regex}"`
@@ -193,7 +208,7 @@ function proposalFor(group: Group, held: readonly Alarm[]): Proposal {
     alsoPasses: { requests: requestsIn(others), samples: samplesOf(others) },
     cautions: cautionsFor(group),
   };
-  const where = `${methods.join(" or ")} to ${paths.join(" or ")} on ${host}`;
+  const where = `${methods.join(" or ")} to ${paths.join(" or ")} on ${host || "any host"}`;
   const description = `False alarms on ${paths[0]?.slice(0, 100)}${paths.length > 1 ? " and others" : ""}`;
   const head = `description = "${description}"\nexpression = ${tomlString(expression)}`;
 

@@ -19,6 +19,7 @@ export interface Sample {
 
 /** Where a set of flagged requests went. */
 export interface Scope {
+  /** Empty if the log does not say. */
   host: string;
   methods: string[];
   /** For people to read, with each wildcard in braces: `/issues/{number}/comments`. */
@@ -56,7 +57,7 @@ export type Proposal = Proposed &
       }
   );
 
-export type HoldCause = "scanner" | "probe" | "refused" | "cut" | "bare" | "few" | "one-sitting";
+export type HoldCause = "scanner" | "probe" | "refused" | "cut" | "bare" | "few" | "few-clients";
 
 /** Flagged requests from which nothing is proposed. */
 export interface HeldBack {
