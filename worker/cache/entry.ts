@@ -38,6 +38,8 @@ export interface EntryHead {
   renditions: Rendition[];
   /** The `requestTime` of the fetch that brought the body, where a 304 has renewed it since. */
   fetchedAt?: number | undefined;
+  /** Of a body that is small enough to be read whole from the store. */
+  checksum?: number | undefined;
   /** Tells these bytes from those of any other fetch. A 304 keeps it. */
   bodyId?: number;
   /** The body's length as the origin sent it, where Merlon has changed it since. */

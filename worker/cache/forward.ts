@@ -349,9 +349,9 @@ export class Forwarder {
     const length = bodyLength(entry.head);
     const wantsRange = exchange.facts.headers.has("range") && Number.isFinite(length);
     if (body instanceof FillBuffer && (wantsRange || hasNoBody(status))) body.withoutFirst();
-    if (wantsRange) return { resolution: { entry, decision }, partial, copy };
+    if (wantsRange || !body) return { resolution: { entry, decision }, partial, copy };
 
-    const compressed = partial || answer.upper ? undefined : await compressedCopy(exchange, headers, copy);
+    const compressed = partial ? undefined : await compressedCopy(exchange, headers, copy);
     if (compressed) return { resolution: { entry: compressed, decision }, copy };
 
     const content = hasNoBody(status) ? null : body instanceof FillBuffer ? body.openFirst(lookup) : body;
@@ -404,7 +404,7 @@ function fillDecision(
   { upper, response }: Answer,
   isSure: boolean,
 ): Decision {
-  const forwarded = { forward, forwardStatus: response.status, stored: isSure || undefined };
+  const forwarded = { forward, forwardStatus: response.status, stored: isSure || undefined, upper };
   if (!upper || upper.tier === "origin")
     return { ...forwarded, outcome: stale ? "expired" : "miss", reason, tier: "origin" };
   return { ...forwarded, outcome: upper.outcome, reason: upper.reason, tier: "upper" };

@@ -38,6 +38,8 @@ export interface Decision extends CacheReport {
   forwardStatus?: number;
   stored?: boolean;
   collapsed?: boolean;
+  /** How the upper tier came by a response that is being stored. */
+  upper?: Decision | undefined;
   /** Whether the tier is now fetching it without cookies, and so may soon have a copy. */
   retriesAnonymously?: boolean;
 }

@@ -177,6 +177,7 @@ function viewOf(
   // A 304 can make a copy personal, and then its own Cache-Control must stand.
   if (decision.stored !== false) applyBrowserTtl(headers, plan.settings, status, hasAge ? age : 0);
   if (hasAge) headers.set("age", String(age));
+  if (decision.upper) addUpperStatus(headers, decision.upper);
   addStatus(headers, plan, decision, isFirstHand ? undefined : Math.floor(terms.lifetime - age));
 
   const bytes = body instanceof Uint8Array ? body.subarray(start, start + length) : body;

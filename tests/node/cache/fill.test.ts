@@ -73,6 +73,18 @@ describe.each([
   );
 });
 
+test("large files from a quick origin are stored one after another, through the upper tier too", async () => {
+  const body = BYTES.subarray(0, 2 * MB);
+  for (let files = 0; files < 3; files++) {
+    const page = tiered.page({ headers: FRESH, body }, { folder: "quick" });
+    const [miss, hit] = [await page.get(), await page.get()];
+    expect(miss.cacheStatus).toBe(
+      "Merlon-Upper; fwd=uri-miss; stored; detail=cold, Merlon; fwd=uri-miss; stored; detail=cold",
+    );
+    expect([miss.body.equals(body), hit.body.equals(body), page.requests.length]).toEqual([true, true, 1]);
+  }
+});
+
 test("a first client that resets before the origin answers costs the others nothing", async () => {
   const answer = gate();
   const page = site.page(() => answer.opened.then(() => ({ headers: FRESH })));
@@ -236,6 +248,12 @@ test.each([
     (path) => truncateSync(path, MB),
   ],
   ["small and cut short", 50_000, {}, (path) => truncateSync(path, 40_000)],
+  [
+    "small and zeroed at its end",
+    50_000,
+    {},
+    (path) => writeFileSync(path, readFileSync(path).fill(0, 40_000)),
+  ],
   ["grown", 2 * MB, {}, (path) => writeFileSync(path, "more", { flag: "a" })],
   ["empty", 2 * MB, {}, (path) => truncateSync(path, 0)],
   [

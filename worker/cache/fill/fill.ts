@@ -22,11 +22,13 @@ const MB = 2 ** 20;
 const READ_BYTES = 256 * 1024;
 /** The response's headers wait this long for the body's end, since most bodies come with them. */
 const HEAD_START_MS = 10;
+/** They wait this long for a large body from a quick folder to be stored, since it is cheapest to send from there. */
+const QUICK_START_MS = 50;
 /** A client hardly notices a pause this short. */
 const SHORT_PAUSE_MS = 1000;
 /** The longest pause that is preferred to going over `stream_mb`. */
 const LONG_PAUSE_MS = 20_000;
-/** At about 2.5 ms of CPU time for each megabyte, this fits the free plan's 10 ms. */
+/** Streaming this much fits the free plan's 10 ms of CPU time; bench/fill.ts measures it. */
 const METERED_STREAM_MB = 2;
 /** A client that is still reading this long after the body's end is sent the rest from the store. */
 const GRACE_MS = 200;
@@ -42,8 +44,8 @@ export interface Incoming {
 }
 
 export interface Filling {
-  /** The body so far: all of it, or a buffer that one client must take with `openFirst`, or decline. */
-  body: Uint8Array | FillBuffer;
+  /** The body so far: all of it, or a buffer that one client must take with `openFirst`, or decline. Undefined once it is in the store. */
+  body: Uint8Array | FillBuffer | undefined;
   /** For other requests to stream from. */
   entry: Entry;
   /** Whether it will be stored unless the origin or the store fails. */
@@ -132,7 +134,10 @@ class Fill {
       length,
       timeoutMs: config.collapse_timeout * 1000,
       refetch: incoming.refetch,
-      onRelease: () => budget.release(this.#share),
+      onRelease: () => {
+        this.#whole = undefined;
+        budget.release(this.#share);
+      },
     });
   }
 
@@ -150,6 +155,14 @@ class Fill {
     this.#lookup.exchange.ctx.waitUntil(reading.then((ending) => this.#conclude(ending, source)));
     if (this.#length <= READ_BYTES || !Number.isFinite(this.#length))
       await withDeadline(reading, HEAD_START_MS, "the body").catch(() => undefined);
+    const copy = this.#copy.promise;
+    const stored = this.#expectsQuick
+      ? await withDeadline(copy, QUICK_START_MS, "the body").catch(() => undefined)
+      : undefined;
+    if (stored) {
+      this.#buffer.withoutFirst();
+      return { body: undefined, entry: stored, isSure: !this.#isPurged(stored), copy };
+    }
     const isSmall = this.#ending === "complete" && this.#buffer.received <= READ_BYTES;
     const body = isSmall ? this.#bytes() : this.#buffer;
     if (isSmall) this.#buffer.withoutFirst();
@@ -157,16 +170,23 @@ class Fill {
     const entry = this.#entryOf(this.#headOf(length), body);
     const isSure =
       Number.isFinite(length) && !(this.#ending && this.#ending in GAVE_UP) && !this.#isPurged(entry);
-    return { body, entry, isSure, copy: this.#copy.promise };
+    return { body, entry, isSure, copy };
   }
 
   async #read(source: ReadableStream<Uint8Array>): Promise<Ending> {
     const length = this.#length;
-    const reader = readerOf(source, Number.isFinite(length) ? Math.min(length + 1, READ_BYTES) : PIECE_BYTES);
+    const reader = readerOf(
+      source,
+      this.#expectsQuick
+        ? UNCOUNTED_BYTES
+        : Number.isFinite(length)
+          ? Math.min(length + 1, READ_BYTES)
+          : PIECE_BYTES,
+    );
     try {
       while (!this.#ending) {
         const piece = await reader.read();
-        if (piece) this.#buffer.push(piece.slice());
+        if (piece) this.#buffer.push(this.#copyOf(piece));
         const isWhole = this.#buffer.received === length || !Number.isFinite(length);
         this.#ending = piece ? this.#reasonToStop() : isWhole ? "complete" : "cut";
       }
@@ -175,6 +195,15 @@ class Fill {
       this.#ending = "cut";
     }
     return this.#ending;
+  }
+
+  /** A body that is bound for the memory tier is put together as it comes. */
+  #copyOf(piece: Uint8Array): Uint8Array {
+    const { received } = this.#buffer;
+    if (this.#length > MAX_RESIDENT_BYTES) return piece.slice();
+    this.#whole ??= new Uint8Array(this.#length);
+    this.#whole.set(piece, received);
+    return this.#whole.subarray(received, received + piece.length);
   }
 
   #reasonToStop(): Ending | undefined {
@@ -275,7 +304,6 @@ class Fill {
       this.#copy.resolve(this.#entryOf(head, body));
       stored = await writing;
     }
-    this.#whole = undefined;
     return isSame ? stored : undefined;
   }
 

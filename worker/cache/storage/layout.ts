@@ -147,7 +147,9 @@ export class Layout {
     now: number,
   ): Promise<StoredBody> {
     const address = await addressOf(place, head.vary, selector);
-    await this.#store.write(address, asciiJson(head), body, keepSeconds(head.terms, now));
+    const checksum =
+      body instanceof Uint8Array && body.length <= MAX_RESIDENT_BYTES ? await checksumOf(body) : undefined;
+    await this.#store.write(address, asciiJson({ ...head, checksum }), body, keepSeconds(head.terms, now));
     if (head.vary.length > 0) await this.#index(place, head, address);
     return new StoredBody(this.#store, address, bodyIdOf(head), bodyLength(head));
   }
@@ -200,7 +202,9 @@ export class Layout {
     const whole = record.range ? await stored.open(undefined, { start: 0, end: length }) : record.body;
     if (!whole) return undefined;
     const body = whole instanceof Uint8Array ? whole : await readUpTo(whole, length);
-    return body?.length === length ? { head, body, selector } : this.#removeDamaged(address, undefined);
+    const isIntact =
+      body?.length === length && (head.checksum === undefined || head.checksum === (await checksumOf(body)));
+    return isIntact ? { head, body, selector } : this.#removeDamaged(address, undefined);
   }
 
   async #removeDamaged(address: Address, body: Bytes | undefined): Promise<never> {
@@ -217,3 +221,7 @@ async function addressOf(
 ): Promise<Address> {
   return { host, id: toHex(await sha256(JSON.stringify([key, vary, selector]))) };
 }
+
+/** It guards against a disk, not against a person, so the quickest digest will do. */
+const checksumOf = async (bytes: Uint8Array) =>
+  new DataView(await crypto.subtle.digest("SHA-1", bytes)).getUint32(0);
