@@ -8,15 +8,23 @@ const BEACON_PATH = "/_merlon/beacon.js";
 const SCRIPT_DIRECTIVES = ["script-src-elem", "script-src", "default-src"];
 const DOCUMENT_TAGS = ["!doctype", "html", "head", "body"];
 
-/** Adds the beacon's script tag to a page as it streams. */
-export const beaconInjection: PagePreparer = {
-  variant: ({ injectBeacon, facts }) => (injectBeacon && isPageView(facts.headers) ? "beacon" : ""),
+/** Adds script tags to a page as it streams: the beacon's where it is wanted, and one for the path `script` everywhere. */
+export function scriptInjection(script?: string): PagePreparer {
+  const others = script ? [script] : [];
+  const [withBeacon, without] = [["beacon", ...others].join(), others.join()];
+  return {
+    variant({ injectBeacon, facts }) {
+      const name = injectBeacon ? withBeacon : without;
+      return name !== "" && isPageView(facts.headers) ? name : "";
+    },
 
-  editorFor({ facts }, headers) {
-    if (/^\s*attachment/i.test(headers.get("content-disposition") ?? "")) return undefined;
-    return new TagEditor(new Injector(facts.authority, headers));
-  },
-};
+    editorFor({ injectBeacon, facts }, headers) {
+      if (/^\s*attachment/i.test(headers.get("content-disposition") ?? "")) return undefined;
+      const paths = injectBeacon ? [BEACON_PATH, ...others] : others;
+      return new TagEditor(new Injector(paths, facts.authority, headers));
+    },
+  };
+}
 
 const PAGE_DESTINATIONS = ["document", "iframe", "frame"];
 
@@ -37,6 +45,9 @@ function isPageView(headers: HeaderReader): boolean {
 
 /** The tag goes at the end of the body, since only there is it known that the page has none of its own. */
 class Injector implements TagHandler {
+  readonly #paths: string[];
+  /** The scripts for which the page has a tag of its own. */
+  readonly #present = new Set<string>();
   readonly #authority: string;
   readonly #reportedNonce: string | undefined;
   #nonce: string | undefined;
@@ -48,7 +59,8 @@ class Injector implements TagHandler {
   /** A second `<body>` starts a quoted document, whose end is not the page's. */
   #openBodies = 0;
 
-  constructor(authority: string, headers: Headers) {
+  constructor(paths: string[], authority: string, headers: Headers) {
+    this.#paths = paths;
     this.#authority = authority;
     this.#nonce = nonceOf(headers.get("content-security-policy"));
     this.#reportedNonce = nonceOf(headers.get("content-security-policy-report-only"));
@@ -78,15 +90,19 @@ class Injector implements TagHandler {
     this.#hasAdded = true;
     const nonce = this.#nonce ?? this.#reportedNonce;
     const site = this.#hasBase ? `//${this.#authority}` : "";
-    return `<script async src="${site}${BEACON_PATH}"${nonce ? ` nonce="${nonce}"` : ""}></script>`;
+    return this.#paths
+      .filter((path) => !this.#present.has(path))
+      .map((path) => `<script async src="${site}${path}"${nonce ? ` nonce="${nonce}"` : ""}></script>`)
+      .join("");
   }
 
   /** The page's own tag may follow `</body>`, when ours has gone out. Then only its release is kept. */
   #meetScript(attributes: Map<string, string>): Edit | undefined {
-    const source = attributes.get("src");
-    if (!source?.includes(BEACON_PATH)) return undefined;
-    this.#needsNoTag = true;
-    if (!this.#hasAdded || URL.parse(source, `https://${this.#authority}`)?.host !== this.#authority)
+    const source = attributes.get("src") ?? "";
+    const path = this.#paths.find((path) => source.includes(path));
+    if (path === undefined) return undefined;
+    if (!this.#hasAdded) this.#present.add(path);
+    if (this.#present.has(path) || URL.parse(source, `https://${this.#authority}`)?.host !== this.#authority)
       return undefined;
     const release = attributes.get("data-release")?.replaceAll('"', "&quot;");
     return { replace: release ? `<meta name="release" content="${release}">` : "" };

@@ -9,7 +9,7 @@ import type { CachePlan, Exchange } from "../pipeline/exchange.ts";
 import type { Eventual } from "../util/eventual.ts";
 import { compressInPassing, renditionsOf } from "./compression.ts";
 import { Images } from "./images.ts";
-import { beaconInjection } from "./injection.ts";
+import { scriptInjection } from "./injection.ts";
 import { isPage, preparePage } from "./pages.ts";
 
 export interface Transform {
@@ -34,19 +34,22 @@ export interface Transform {
   ): ReadableStream<Uint8Array> | undefined;
 }
 
-export function createTransform(config: CacheConfig, injectsBeacon: boolean): Transform {
+/** `script` is the path of one more script for every page. */
+export function createTransform(config: CacheConfig, injectsBeacon: boolean, script?: string): Transform {
+  const injects = injectsBeacon || script !== undefined;
+  const injection = scriptInjection(script);
   const { formats, widths } = config.images;
   const images = formats.length + widths.length > 0 ? new Images(config.images) : undefined;
   const forOne: Transform["forOne"] = (exchange, answer) =>
-    injectsBeacon ? preparePage(beaconInjection, exchange, answer) : answer;
+    injects ? preparePage(injection, exchange, answer) : answer;
   return {
     takeWidth: (exchange) => images?.takeWidth(exchange),
     fieldsFor(lookup, response) {
-      if (injectsBeacon && isPage(response)) return [":page"];
+      if (injects && isPage(response)) return [":page"];
       return images?.appliesTo(lookup, response) ? [":image"] : [];
     },
     field(lookup, name) {
-      if (name === ":page") return beaconInjection.variant(lookup.exchange);
+      if (name === ":page") return injection.variant(lookup.exchange);
       return name === ":image" ? (images?.variant(lookup) ?? "") : undefined;
     },
     forOne,

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { beaconInjection } from "../../../worker/transform/injection.ts";
+import { scriptInjection } from "../../../worker/transform/injection.ts";
 import { preparePage } from "../../../worker/transform/pages.ts";
 
 const TAG = '<script async src="/_merlon/beacon.js"></script>';
@@ -9,7 +9,7 @@ const exchange = {
   report: {},
 };
 const rewrite = (body, headers = {}) =>
-  preparePage(beaconInjection, exchange, {
+  preparePage(scriptInjection(), exchange, {
     response: new Response(body, { headers: { "content-type": "text/html", ...headers } }),
   }).response;
 const inject = (html, headers) => rewrite(html, headers).text();
