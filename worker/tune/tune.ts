@@ -157,12 +157,13 @@ function merge(groups: Group[], part: "methods" | "templates" | "targets"): Grou
 function samplesOf(alarms: readonly Alarm[]): Sample[] {
   const kinds = [...Map.groupBy(alarms, ({ target, kind }) => `${target} ${kind}`).values()];
   const firsts = kinds.sort((a, b) => a.length - b.length).map(([first]) => first as Alarm);
-  return distinct([...firsts, ...alarms.slice(0, MAX_SAMPLES)])
-    .slice(0, MAX_SAMPLES)
-    .map(({ time, method, host, path, target, reason, excerpt, status }) => ({
-      ...{ time, method, host, path },
-      ...{ target, reason, excerpt, status },
-    }));
+  const samples = new Map<string, Sample>();
+  for (const { time, method, host, path, target, reason, excerpt, status } of [...firsts, ...alarms]) {
+    if (samples.size === MAX_SAMPLES) break;
+    const key = JSON.stringify([target, excerpt ?? path]);
+    if (!samples.has(key)) samples.set(key, { time, method, host, path, target, reason, excerpt, status });
+  }
+  return [...samples.values()];
 }
 
 function scopeOf({ methods, templates, targets, alarms }: Group): Scope {

@@ -1,6 +1,7 @@
 import { afterAll, beforeAll, expect, test } from "vitest";
+import { folderWith, merlon } from "../../support/cli.ts";
 import { startOrigin } from "../../support/origin.ts";
-import { serve } from "../../support/serve.ts";
+import { ADMIN_TOKEN, serve } from "../../support/serve.ts";
 
 const QUOTE = 'The widget does not load with this line: <script src="/js/widget.js"></script> Any idea why?';
 const FILE = "/ada/app/src/branch/main/.npmrc";
@@ -50,7 +51,23 @@ test("with trust one request is enough, and a path or a host narrows it", async 
   expect(await ask("?host=other.example")).toMatchObject({ flagged: 0, proposals: [] });
 });
 
-test.for(["?trust=yes", "?from=yesterday", "?limit=3"])("%s is refused", async (query) => {
+test("merlon tune prints the same proposals", async () => {
+  const env = { MERLON_ADMIN_TOKEN: ADMIN_TOKEN };
+  const { stdout } = await merlon(["tune", "--site", server.url, "--since", "1h"], { env });
+  for (const { toml } of (await ask()).proposals) expect(stdout).toContain(toml);
+  expect(stdout).toContain("35 requests flagged. 2 proposals");
+});
+
+test("it reads the server's log too, in which all of these came from one address", async () => {
+  const options = { cwd: folderWith({ "merlon.toml": "" }), input: server.running.stdout };
+  const read = async (...args) =>
+    JSON.parse((await merlon(["tune", "-", "--json", ...args], options)).stdout);
+  expect(await read()).toMatchObject({ flagged: 35, proposals: [], heldBack: [{ cause: "scanner" }] });
+  const { proposals } = await read("--trust", "--path", "/ada/app/src");
+  expect(proposals.map(({ paths }) => paths)).toEqual([[FILE]]);
+});
+
+test.for(["?trust=yes", "?from=yesterday", "?limit=3", "?path=admin"])("%s is refused", async (query) => {
   expect((await server.api(`/tune${query}`)).status).toBe(400);
 });
 
