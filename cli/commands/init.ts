@@ -2,6 +2,7 @@ import { appendFileSync, existsSync, mkdirSync, readdirSync, readFileSync, write
 import { createRequire } from "node:module";
 import { basename, join, resolve } from "node:path";
 import { originFault } from "../../worker/config/parse.ts";
+import { PRESETS } from "../../worker/config/presets-apps.ts";
 import { suggest } from "../../worker/config/suggest.ts";
 import { defineCommand, UserError } from "../command.ts";
 import { ENTRY } from "../init/entry.ts";
@@ -14,13 +15,13 @@ const IGNORED = ["node_modules", ".merlon", ".wrangler", ".dev.vars*"];
 
 export const command = defineCommand({
   help: `
-Usage: merlon init [FOLDER] [--preset wordpress] [--origin URL] [--json]
+Usage: merlon init [FOLDER] [--preset NAME] [--origin URL] [--json]
 
 Writes a project: wrangler.toml, index.ts, a merlon.toml in observe mode, and example rule tests.
 It never overwrites a file. In a project that has a wrangler.jsonc, it says what to add instead.
 
-  --preset NAME   default or wordpress
-  --origin URL    Your site's server. Default: http://localhost:3000
+  --preset NAME   The app behind Merlon: chat, django, forgejo, gitea, grafana, jupyter, nextcloud, webdav or wordpress
+  --origin URL    Your site's server. Default: the app's usual port on localhost, or 3000
   --json          Print the files written as one JSON object
 
 Example:
@@ -41,9 +42,10 @@ Example:
     );
     if (taken.length > 0) {
       const project = taken.find((name) => name.startsWith("wrangler.json"));
-      const advice =
-        project && !taken.includes("merlon.toml")
-          ? `\n\n${await additionsFor(resolve(folder, project))}`
+      const advice = taken.includes("merlon.toml")
+        ? presetAddition(preset)
+        : project
+          ? `\n\n${await additionsFor(resolve(folder, project))}${presetAddition(preset)}`
           : "";
       throw new UserError(
         `Nothing was written, since ${resolve(folder)} already has ${taken.join(", ")}.${advice}`,
@@ -58,12 +60,13 @@ Example:
 });
 
 function projectFiles(folder: string, preset: string, origin: string | undefined): Record<string, string> {
-  const presets = readdirSync(TEMPLATES);
+  const presets = [...readdirSync(TEMPLATES), "forgejo"].sort();
   if (!presets.includes(preset))
     throw new UserError(`There is no preset "${preset}". ${suggest(preset, presets)}`);
   const fault = origin !== undefined && originFault(origin, []);
   if (fault) throw new UserError(`--origin: ${fault.message}. ${fault.hint ?? ""}`);
-  const template = (name: string) => readFileSync(join(TEMPLATES, preset, name), "utf8");
+  const source = join(TEMPLATES, preset === "forgejo" ? "gitea" : preset);
+  const template = (name: string) => readFileSync(join(source, name), "utf8");
   return {
     "wrangler.toml": wranglerConfig(basename(folder)),
     "index.ts": ENTRY,
@@ -73,6 +76,11 @@ function projectFiles(folder: string, preset: string, origin: string | undefined
     "merlon.test.toml": template("merlon.test.toml"),
   };
 }
+
+const presetAddition = (preset: string) =>
+  Object.hasOwn(PRESETS, preset)
+    ? `\n\nFor the preset, add this at the end of merlon.toml:\n\n[[presets]]\nname = "${preset}"`
+    : "";
 
 function extendGitignore(path: string): void {
   const present = existsSync(path) ? readFileSync(path, "utf8") : "";

@@ -1,9 +1,9 @@
 import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { folderWith, merlon, ROOT } from "../../support/cli.ts";
+import { folderWith, merlon } from "../../support/cli.ts";
 
-test.each(readdirSync(join(ROOT, "templates")))(
+test.each(["default", "wordpress", "forgejo"])(
   "the %s preset observes, and passes its own tests",
   async (preset) => {
     const cwd = folderWith();
@@ -30,6 +30,7 @@ test("it keeps what .gitignore held", async () => {
 test.each([
   [[], { "merlon.toml": "mine" }, "already has merlon.toml"],
   [[], { "wrangler.jsonc": "{}" }, "already has wrangler.jsonc"],
+  [["--preset", "gitea"], { "merlon.toml": "mine" }, '[[presets]]\nname = "gitea"'],
   [["--preset", "wordpres"], {}, 'Did you mean "wordpress"?'],
   [["--origin", "localhost:80"], {}, 'Did you mean "http://localhost:80"?'],
 ])("with %j in a folder of %j it writes nothing", async (args, files, cause) => {
