@@ -36,7 +36,8 @@ export default defineConfig({
         },
       },
       { test: { name: "node", include: ["tests/node/**/*.test.ts"], ...limits } },
-      // Not part of `npm test`: one needs WordPress, and the other takes minutes.
+      // Not part of `npm test`: these need real apps, or take minutes.
+      { test: { name: "apps", include: ["tests/apps/*.test.ts"], ...limits } },
       { test: { name: "wordpress", include: ["tests/wordpress/*.test.ts"], ...limits } },
       {
         test: {

@@ -23,6 +23,7 @@ export const COMMANDS = new Map<string, Entry>([
   ],
   ["test", { summary: "Check a config against your expectations", load: () => import("./commands/test.ts") }],
   ["replay", { summary: "Run a config over an access log", load: () => import("./commands/replay.ts") }],
+  ["tune", { summary: "Propose exceptions for false alarms", load: () => import("./commands/tune.ts") }],
   [
     "explain",
     {

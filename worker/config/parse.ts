@@ -4,6 +4,7 @@ import { explainIssues } from "./explain.ts";
 import { settleLists } from "./lists.ts";
 import { originUrl } from "./origins.ts";
 import { settlePages } from "./pages.ts";
+import { expandPresets } from "./presets.ts";
 import { ConfigError, type ConfigPath, type ConfigProblem } from "./problems.ts";
 import {
   PHASES,
@@ -46,8 +47,11 @@ export function parseConfig(input: unknown): Config {
       path: ["routes", index],
     }),
   );
+  const presets = expandPresets(written.presets);
+  rules.push(...presets.rules);
   const config = {
     ...written,
+    waf: { ...written.waf, exceptions: [...written.waf.exceptions, ...presets.exceptions] },
     rules,
     routes,
     lists: settleLists(written, problems),

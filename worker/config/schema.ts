@@ -8,6 +8,7 @@ import { type ConfigLists, listsSchema } from "./lists.ts";
 import { liveSchema } from "./live.ts";
 import { originsSchema } from "./origins.ts";
 import { type Pages, pagesSchema } from "./pages.ts";
+import { presetsSchema } from "./presets.ts";
 import { type RouteRule, type Rule, routeSchema, ruleSchema } from "./rules.ts";
 import { speedtestSchema } from "./speedtest.ts";
 import { described, flag, hostname, listOf, text, wholeNumber } from "./values.ts";
@@ -94,6 +95,7 @@ export const configSchema = v.strictObject({
   bans: bansSchema,
   geoip: v.optional(geoipSchema, {}),
   waf: wafSchema,
+  presets: presetsSchema,
   challenge: v.optional(challengeSchema, {}),
   pages: pagesSchema,
   cache: cacheSchema,
