@@ -66,8 +66,8 @@ const RANGES: [string, Case, Case][] = [
   ["1 KB near the end; a file this small is in memory", part(14 * MB, 14 * MB + 1024), whole(1024)],
 ];
 const COMPRESSED: Case = {
-  path: (n) => `/text/32768?${n}`,
-  body: TEXT.subarray(0, 32_768),
+  path: (n) => `/text/16384?${n}`,
+  body: TEXT.subarray(0, 16_384),
   status: /stored; detail=cold$/,
 };
 
@@ -124,7 +124,7 @@ export async function run({ quick }: BenchOptions): Promise<Section> {
       title,
       method: `The CPU time of the whole workerd process for one request to \`merlon serve\` with its defaults, in ms, as the median of
 interleaved rounds with every body checked. It includes the sockets and the disk, which on Cloudflare are not the Worker's work.
-Storing the largest text that Merlon compresses on Cloudflare, 32 KB, takes ${ms(COMPRESSED).toFixed(1)} ms.`,
+Storing the largest text that Merlon compresses on Cloudflare, 16 KB, takes ${ms(COMPRESSED).toFixed(1)} ms.`,
       tables: [
         {
           caption: `A miss that is stored, against the same bytes passed through. The target is at most 3x. From a slow origin a body is

@@ -15,7 +15,7 @@ import { readUpTo } from "../util/streams.ts";
 const MIN_COMPRESSED_BYTES = 256;
 const MAX_COMPRESSED_BYTES = 64 * 1024;
 /** Compressing more than this twice over would not fit the free plan's CPU time. Cloudflare compresses the rest. */
-const MAX_METERED_BYTES = 32 * 1024;
+const MAX_METERED_BYTES = 16 * 1024;
 /** Kept both plain and compressed, a body this large still fits the memory tier. */
 const MAX_DOUBLED_BYTES = 512 * 1024;
 /** A response that fits one packet gains nothing from being compressed for one client. */
