@@ -167,12 +167,33 @@ function syncRows(module: WebAssembly.Module, rounds: number) {
   return { typical: start(typical), full: start(full) };
 }
 
+/** Microseconds that an ordinary request spends on arrival, bans, the score and the rules. */
+function requestRows(module: WebAssembly.Module, rounds: number): number[] {
+  const file = {
+    lists: { bad: many(1000, address, 1e6) },
+    rules: [{ expression: "ip.src in $bad", action: "block" as const }],
+  };
+  const sites = [
+    isolate({ ...file, live: { enabled: false } }, module),
+    isolate(file, module),
+    isolate(file, module),
+  ];
+  sites[2]?.hear(sites[2].news([...many(4000, ban), ...many(100, liveRule)]));
+  const times = many(rounds * 10, () =>
+    sites.map((site) =>
+      ms(() => many(1000, () => check(!site.isStopped("/shop?page=2"), "an ordinary request passes"))),
+    ),
+  );
+  return sites.map((_, at) => Math.min(...times.map((round) => round[at] ?? 0)));
+}
+
 export async function run({ quick }: BenchOptions): Promise<Section> {
   const module = loadEngineModule();
   const rounds = quick ? 3 : 9;
   const lists = (["ip", "hostname"] as const).map((kind) => listRow(kind, module, rounds));
   const rules = ruleRows(module, rounds);
   const starts = syncRows(module, rounds);
+  const [off = 0, idle = 0, busy = 0] = requestRows(module, rounds);
   return {
     title: "Live changes",
     method: `
@@ -211,6 +232,16 @@ four shapes, one with a regex. The run also delivers a full sync after a newer c
           ["Hit ratio of the score's LRU after those changes and an exception", rules.hitRatio],
           ["A new isolate takes 100 bans, 100 entries and 10 rules, ms", starts.typical],
           ["A new isolate takes 4,000 bans, 5,000 entries and 100 rules, ms", starts.full],
+        ],
+      },
+      {
+        caption:
+          "An ordinary request, from building it in Node to the end of the firewall, best of several rounds:",
+        columns: ["Site", "µs"],
+        rows: [
+          ["Without `[live]`", off],
+          ["With it, and no changes", idle],
+          ["With 4,000 bans and 100 live rules", busy],
         ],
       },
     ],

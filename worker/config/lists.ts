@@ -89,6 +89,10 @@ export interface Feed {
   refresh: number;
   /** Whether an answer that differs wildly from the last is refused. */
   steady: boolean;
+  /** `keys` is a Web Bot Auth directory, whose items are its Ed25519 keys. Default: any format of list. */
+  format?: "keys";
+  /** Whether redirects are followed. */
+  follows?: boolean;
 }
 
 export interface ConfigLists {

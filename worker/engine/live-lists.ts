@@ -76,6 +76,12 @@ export class LiveLists {
     return this.has(name) && this.#lists.get(name)?.filling === undefined;
   }
 
+  /** What a list was filled from. Undefined for a feed that has not loaded. */
+  filling(name: string, version?: ListsVersion): Filling | undefined {
+    this.show(version);
+    return this.#lists.get(name)?.filling;
+  }
+
   /** Whether the latest version holds this very entry. */
   lists(name: string, item: string): boolean {
     this.show();

@@ -1,4 +1,5 @@
 // Turns banned clients away, and bans those that keep being blocked.
+import { byCloudflare } from "../bots/verify.ts";
 import type { AutoBanConfig } from "../config/bans.ts";
 import { PHASES } from "../config/rules.ts";
 import type { Config } from "../config/schema.ts";
@@ -12,7 +13,6 @@ import type { RequestStep, ResponseStep } from "../pipeline/runner.ts";
 import type { Policy } from "../policy/snapshot.ts";
 import { type Env, runtimeOf } from "../runtime.ts";
 import { addressSet, clientNetwork } from "../util/address.ts";
-import type { Eventual } from "../util/eventual.ts";
 import { degraded, log } from "../util/log.ts";
 import type { BanTable } from "./ban-table.ts";
 import type { Offence } from "./edits.ts";
@@ -24,8 +24,6 @@ export const AUTO_BAN_RULE = "auto-ban";
 
 const MAX_WAITING = 500;
 const WRITE_MS = 15_000;
-
-export type BotTest = (exchange: Exchange) => Eventual<boolean>;
 
 export function banStep({ contact, pages }: Config, bans: BanTable): RequestStep {
   return ({ facts, report, mode }) => {
@@ -44,12 +42,7 @@ export function banStep({ contact, pages }: Config, bans: BanTable): RequestStep
   };
 }
 
-export function autoBanStep(
-  auto: AutoBanConfig,
-  policy: Policy,
-  liveLog: LiveLog,
-  isVerifiedBot: BotTest,
-): ResponseStep {
+export function autoBanStep(auto: AutoBanConfig, policy: Policy, liveLog: LiveLog): ResponseStep {
   const { blocks, period, seconds, max_seconds: maxSeconds } = auto;
   const limiter = createLimiter();
   const ban = batching(liveLog);
@@ -68,7 +61,6 @@ export function autoBanStep(
 
   async function count(exchange: Exchange, address: string, { rule }: FirewallEvent): Promise<undefined> {
     const { facts, report, mode, ctx, env } = exchange;
-    if (await isVerifiedBot(exchange)) return;
     // Blocks that were only observed must not count once the mode changes.
     const key = JSON.stringify([null, "blocks", mode, address]);
     if (!(await limiter(exchange, { key, quota }, { cost: 1, ask: false, resets: true }, facts.now))) return;
@@ -89,11 +81,21 @@ export function autoBanStep(
     const { facts } = exchange;
     const { clientIp: ip } = facts;
     const block = events.find(counts);
-    if (!block || ip === undefined || isFromElsewhere(facts) || isProxy(ip) || isTrusted(ip, facts))
+    if (
+      !block ||
+      ip === undefined ||
+      isFromElsewhere(facts) ||
+      mayBeVerifiedBot(facts) ||
+      isProxy(ip) ||
+      isTrusted(ip, facts)
+    )
       return undefined;
     return count(exchange, clientNetwork(ip), block);
   };
 }
+
+const mayBeVerifiedBot = (facts: RequestFacts) =>
+  facts.bot ? facts.bot.category !== "" : byCloudflare(facts) !== undefined;
 
 /** One write at a time, so that a botnet cannot keep the log too busy for the owner. */
 function batching(liveLog: LiveLog): (offence: Offence, env: Env) => Promise<void> {

@@ -1,4 +1,5 @@
 // Fetches one feed and keeps its last good copy. This runs in a Durable Object, where parsing delays no request.
+import * as v from "valibot";
 import type { Feed } from "../config/lists.ts";
 import { type Item, parseAddress } from "../lists/items.ts";
 import { ListError, readList } from "../lists/read.ts";
@@ -19,6 +20,7 @@ const FETCH_DEADLINE_MS = 20_000;
 const FIRST_RETRY_MS = 15_000;
 /** A row holds 2 MB. */
 const PIECE_BYTES = 2 ** 20;
+const MAX_KEYS = 64;
 const MAX_ERROR_LENGTH = 300;
 
 /** `due` fetches only if it is time, and `accept` takes a copy however much it differs. */
@@ -83,9 +85,9 @@ export class FeedStore {
     const next: Stored = { ...last, checkedAt: 0, dueAt: 0, failures: 0, error: undefined };
     let text: string | undefined;
     try {
-      const answer = await download(feed.url, last?.etag);
+      const answer = await download(feed, last?.etag);
       if (answer) {
-        const items = itemsIn(answer.text, feed);
+        const items = feed.format === "keys" ? keysIn(answer.text) : itemsIn(answer.text, feed);
         if (how !== "accept" && feed.steady) this.#checkAgainstLast(items, feed);
         text = items.map((item) => `${item}\0`).join("");
         const digest = toHex((await sha256(text)).subarray(0, 16));
@@ -139,10 +141,10 @@ const published = ({ checkedAt, dueAt, error, copy }: FeedState): FeedState => (
 });
 
 /** Undefined when the copy with that tag is still current. */
-async function download(url: string, etag: string | undefined) {
+async function download({ url, follows }: Feed, etag: string | undefined) {
   const response = await fetch(url, {
     headers: { "user-agent": "merlon", ...(etag && { "if-none-match": etag }) },
-    redirect: "manual",
+    redirect: follows ? "follow" : "manual",
     signal: AbortSignal.timeout(FETCH_DEADLINE_MS),
   });
   if (response.status !== 200) {
@@ -175,6 +177,23 @@ function itemsIn(text: string, { kind, column }: Feed): string[] {
   if (items.size === 0) throw new Error("the answer holds no entries");
   if (items.size > MAX_FEED_ITEMS) throw new Error(`the answer holds more than ${MAX_FEED_ITEMS} entries`);
   return [...items];
+}
+
+const directorySchema = v.object({ keys: v.pipe(v.array(v.unknown()), v.maxLength(MAX_KEYS)) });
+const keySchema = v.object({
+  crv: v.literal("Ed25519"),
+  x: v.pipe(v.string(), v.regex(/^[\w-]{43}$/)),
+  exp: v.optional(v.number()),
+});
+
+function keysIn(text: string): string[] {
+  const directory = v.safeParse(v.pipe(v.string(), v.parseJson(), directorySchema), text);
+  if (!directory.success) throw new Error(`the answer is not a JSON Web Key Set of at most ${MAX_KEYS} keys`);
+  const keys = directory.output.keys.flatMap((key) =>
+    v.is(keySchema, key) && (key.exp === undefined || key.exp * 1000 > Date.now()) ? key.x : [],
+  );
+  if (keys.length === 0) throw new Error("the answer holds no current Ed25519 key");
+  return keys;
 }
 
 /** A few entries more or fewer mean nothing, even in a short list. */

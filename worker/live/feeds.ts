@@ -18,6 +18,9 @@ export type FeedWatcher = (status: FeedStatus, exchange: Exchange) => void;
 const OBJECT_DEADLINE_MS = 25_000;
 const NEAR_DEADLINE_MS = 1000;
 const NEAR_SECONDS = 7 * 86_400;
+// A request on the Free plan may make 50 calls in all, and a refresh makes about seven.
+const MAX_LOADS_AT_START = 16;
+const MAX_TENDED_BY_A_REQUEST = 2;
 const RETRY_MS = 10_000;
 
 interface Tended {
@@ -49,7 +52,7 @@ export class Feeds {
   /** For a new isolate: loads the copies that are near at hand. Never rejects. */
   async start(exchange: Exchange): Promise<void> {
     const isAlone = runtimeOf(exchange.env).singleIsolate;
-    const loads = this.#feeds.map((tended) =>
+    const loads = (isAlone ? this.#feeds : this.#feeds.slice(0, MAX_LOADS_AT_START)).map((tended) =>
       isAlone
         ? this.#load(tended, exchange)
         : withDeadline(this.#loadNear(tended, exchange), NEAR_DEADLINE_MS, "the Cache API"),
@@ -60,11 +63,13 @@ export class Feeds {
   /** Starts, in the background, whatever is due. */
   tend(exchange: Exchange): void {
     const { now } = exchange.facts;
+    let started = 0;
     for (const tended of this.#feeds) {
       if (now < tended.restUntil) continue;
       const known = this.#stateOf(tended);
       const isDue = !known || now >= dueAt(known, tended.feed);
       if (!isDue && !this.#lacks(tended)) continue;
+      if (++started > MAX_TENDED_BY_A_REQUEST && runtimeOf(exchange.env).metered) return;
       // The runtime can end the request that does the work, so this is a time and not a flag.
       tended.restUntil = now + OBJECT_DEADLINE_MS;
       const work = this.#load(tended, exchange).then(() =>

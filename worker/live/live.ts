@@ -9,7 +9,7 @@ import type { RequestStep, ResponseStep } from "../pipeline/runner.ts";
 import type { Policy } from "../policy/snapshot.ts";
 import { runtimeOf } from "../runtime.ts";
 import { withDeadline } from "../util/deadline.ts";
-import { autoBanStep, type BotTest, banStep } from "./bans.ts";
+import { autoBanStep, banStep } from "./bans.ts";
 import { Feeds } from "./feeds.ts";
 import { watchLimits } from "./limits.ts";
 import { type LiveLog, liveLog } from "./log.ts";
@@ -33,12 +33,6 @@ export interface Live {
   feeds: Feeds;
 }
 
-export interface LiveOptions {
-  lease: Lease;
-  /** Automatic bans spare these. Default: Cloudflare's word. */
-  isVerifiedBot?: BotTest;
-}
-
 /**
  * On a quiet site the lease has lapsed before most requests. A replica in the region answers within this, so those
  * requests see every change, and a log that is distant, slow or down costs them no more.
@@ -48,14 +42,10 @@ const GRACE_MS = 40;
 export const usesLiveLayer = ({ live, bans, lists }: Config) =>
   live.enabled || bans.auto !== undefined || lists.feeds.size > 0;
 
-const cloudflareVerified: BotTest = ({ facts: { cf } }) =>
-  Boolean(cf?.botManagement?.verifiedBot || (cf as { verifiedBotCategory?: string })?.verifiedBotCategory);
-
 /** Undefined for a config that has no use for it. */
-export function createLive(policy: Policy, options: LiveOptions): Live | undefined {
+export function createLive(policy: Policy, { lease }: { lease: Lease }): Live | undefined {
   const { config } = policy;
   if (!usesLiveLayer(config)) return undefined;
-  const { lease, isVerifiedBot = cloudflareVerified } = options;
   const state = new LiveState(policy);
   const log = liveLog(lease);
   lease.listen("live", (records, whole) => state.apply(records, whole, Date.now()));
@@ -113,7 +103,7 @@ export function createLive(policy: Policy, options: LiveOptions): Live | undefin
   }
 
   return {
-    steps: { pin, bans, autoBan: auto && autoBanStep(auto, policy, log, isVerifiedBot) },
+    steps: { pin, bans, autoBan: auto && autoBanStep(auto, policy, log) },
     dryRun: { pin: fix, bans },
     limits: config.live.enabled ? watchLimits(state) : undefined,
     state,

@@ -40,7 +40,7 @@ const FIREWALL_ACTIONS = ["block", "challenge", "js_challenge", "managed_challen
 const UNDER_ATTACK = {
   id: UNDER_ATTACK_RULE,
   description: "The site is under attack",
-  expression: "not cf.client.bot",
+  expression: "not (cf.client.bot or len(cf.verified_bot_category) gt 0)",
   action: "managed_challenge",
   acknowledge_missing_fields: true,
 };
@@ -127,7 +127,7 @@ export function compileLiveRules(
     ([name]) => lists?.has(name) || named.includes(name),
   );
   try {
-    program.compile(engine, Object.fromEntries(needed), lists);
+    program.compile(engine, Object.fromEntries(needed), lists, config.bots !== undefined);
     const sources = program.groups.flat();
     // Only the file can ask for a body to be kept until the response.
     const late = sources.find(({ moment, fields }) => moment === "response" && fields?.some(readsBody));

@@ -1,4 +1,5 @@
 import type { FixedOrComputed } from "../config/actions.ts";
+import { BOT_FIELDS } from "../config/bots.ts";
 import { ConfigError, type ConfigPath, type ConfigProblem } from "../config/problems.ts";
 import type { Engine, LoadedRules } from "../engine/engine.ts";
 import type { LiveLists } from "../engine/live-lists.ts";
@@ -26,6 +27,8 @@ export interface Source {
   fields?: readonly string[];
   /** The feeds without which it would catch those whom they are meant to spare, and so matches nothing. */
   needs?: string[];
+  /** The same, for a request that names a bot which cannot be checked yet. */
+  needsBots?: boolean;
 }
 
 interface FilterRule {
@@ -65,12 +68,15 @@ export class Program {
   positions(sources: Source[]): Evaluate<readonly number[]> {
     if (sources.length === 0) return () => NONE;
     const group = this.groups.push(sources) - 1;
-    const canAct = (position: number) =>
-      !sources[position]?.needs?.some((name) => this.#live?.isUnloaded(name));
+    const canAct = ({ needs, needsBots }: Source, { bot }: RequestFacts) =>
+      !needs?.some((name) => this.#live?.isUnloaded(name)) &&
+      !(needsBots && bot && bot.category === undefined);
     return (facts) => {
       this.#live?.show(facts.lists);
       const matches = this.#loaded((rules) => rules.match(group, facts));
-      return this.#live && matches.length > 0 ? matches.filter(canAct) : matches;
+      return this.#live && matches.length > 0
+        ? matches.filter((position) => canAct(sources[position] as Source, facts))
+        : matches;
     };
   }
 
@@ -103,7 +109,7 @@ export class Program {
   }
 
   /** Throws a ConfigError with every fault found. */
-  compile(engine: Engine, lists: Lists, live?: LiveLists): void {
+  compile(engine: Engine, lists: Lists, live?: LiveLists, verifiesBots = false): void {
     this.#live = live;
     const texts = (sources: Source[]) => sources.map(({ expression }) => expression);
     try {
@@ -115,7 +121,8 @@ export class Program {
     this.#loaded((rules) => this.#noteFields(rules));
     const problems = this.problems.concat([...this.groups.flat(), ...this.values].flatMap(readsTooEarly));
     if (problems.length > 0) throw new ConfigError(problems);
-    if (live?.feeds.length) for (const group of this.groups) noteNeeds(group, engine, lists, live.feeds);
+    if (live?.feeds.length || verifiesBots)
+      for (const group of this.groups) noteNeeds(group, engine, lists, live?.feeds ?? []);
   }
 
   /** The size of its compiled regexes. */
@@ -171,13 +178,14 @@ function noteNeeds(group: Source[], engine: Engine, lists: Lists, feeds: readonl
   for (const source of group) {
     const { expression, stops, skips, fields } = source;
     const named = feeds.filter((feed) => listsIn(expression).some(([name]) => name === feed));
-    const without = (feed: string) =>
+    const widens = (empty: string[], missing: string[]) =>
       engine.run(({ wasm }) =>
-        withExpression(wasm, expression, { kind: "filter", lists: kinds, empty: [feed] }, (builder) =>
-          builder.lastWithout([]),
+        withExpression(wasm, expression, { kind: "filter", lists: kinds, empty }, (builder) =>
+          ["always", "wider"].includes(builder.lastWithout(missing)),
         ),
       );
-    const needs = named.filter((feed) => ["always", "wider"].includes(without(feed)));
+    const needs = named.filter((feed) => widens([feed], []));
+    if (fields?.some((field) => BOT_FIELDS.includes(field))) source.needsBots = widens([], BOT_FIELDS);
     // An allow list may also be written as a `skip` on the feed, and then a block of `true`.
     if (stops && fields?.length === 0) needs.push(...skippedBy);
     if (skips) skippedBy.push(...named);

@@ -1,4 +1,5 @@
 // Rules that compile, but would not do what they say where this config is to run.
+import { BOT_FIELDS } from "../config/bots.ts";
 import {
   deploymentOf,
   headerWarnings,
@@ -15,6 +16,7 @@ import type { Policy } from "./snapshot.ts";
 
 export type Runtime = "cloudflare" | "serve";
 
+const VERIFY = 'Merlon can verify bots itself, with verify = ["search"] under [bots].';
 const ACKNOWLEDGE = "If that is what you want, add `acknowledge_missing_fields = true` to the rule.";
 
 /** Returns the warnings. Throws a ConfigError for a rule that would turn away visitors whom it was not written for. */
@@ -27,7 +29,10 @@ export function reviewDeployment(
     Object.entries(config.lists.values).map(([name, { kind }]) => [name, kind]),
   );
   const plain = policy.engine.run(({ wasm }) => deploymentOf(wasm, runtime, config.platform.bot_management));
-  const absent = plain.absent.filter((field) => !config.geoip.fields.includes(field));
+  // With no bots named, `[bots]` has only Cloudflare's word to go by.
+  const verifiesBots = config.bots && (config.bots.length > 0 || runtime === "cloudflare");
+  const supplied: string[] = [...config.geoip.fields, ...(verifiesBots ? BOT_FIELDS : [])];
+  const absent = plain.absent.filter((field) => !supplied.includes(field));
   const deployment = { ...plain, absent };
   const errors: ConfigProblem[] = [];
   const warnings = [
@@ -37,7 +42,13 @@ export function reviewDeployment(
   ];
   function note({ path, acknowledged }: Source, missing: MissingFields | undefined): void {
     if (missing?.severity === "error" && !acknowledged)
-      errors.push({ path, message: missing.message, hint: ACKNOWLEDGE });
+      errors.push({
+        path,
+        message: missing.message,
+        hint: missing.fields.every((field) => BOT_FIELDS.includes(field))
+          ? `${ACKNOWLEDGE} ${VERIFY}`
+          : ACKNOWLEDGE,
+      });
     else if (missing) warnings.push({ path, message: missing.message });
   }
   for (const source of policy.sources.filter(({ repeated }) => !repeated)) {
