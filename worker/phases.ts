@@ -45,6 +45,7 @@ export function createPipeline(policy: Policy, { firewall, live, hooks, admit, v
     request: [
       { name: "live",             run: live?.pin },
       { name: "admin",            run: admit },
+      { name: "bots",             run: policy.verifyBots,             when: filtered,     engine },
       { name: "settings",         run: policy.configure,              when: filtered,     engine },
       { name: "bans",             run: live?.bans,                    when: filtered },
       { name: "vet",              run: vet },

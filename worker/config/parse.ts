@@ -1,5 +1,6 @@
 import * as v from "valibot";
 import { unknownTrustedLists } from "./bans.ts";
+import { settleBots } from "./bots.ts";
 import { explainIssues } from "./explain.ts";
 import { settleLists } from "./lists.ts";
 import { originUrl } from "./origins.ts";
@@ -49,12 +50,16 @@ export function parseConfig(input: unknown): Config {
   );
   const presets = expandPresets(written.presets);
   rules.push(...presets.rules);
+  const lists = settleLists(written, problems);
+  const { bots, rules: forBots } = settleBots(written.bots, lists, problems);
+  rules.push(...forBots);
   const config = {
     ...written,
     waf: { ...written.waf, exceptions: [...written.waf.exceptions, ...presets.exceptions] },
     rules,
     routes,
-    lists: settleLists(written, problems),
+    bots,
+    lists,
     pages: settlePages(written.pages, problems),
   };
   const all = problems.concat(

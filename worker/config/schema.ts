@@ -3,6 +3,7 @@ import { isAddressOrBlock } from "../util/address.ts";
 import { analyticsSchema } from "./analytics.ts";
 import { bansSchema } from "./bans.ts";
 import { beaconSchema } from "./beacon.ts";
+import { type Bot, botsSchema } from "./bots.ts";
 import { cacheSchema } from "./cache.ts";
 import { type ConfigLists, listsSchema } from "./lists.ts";
 import { liveSchema } from "./live.ts";
@@ -93,6 +94,7 @@ export const configSchema = v.strictObject({
   platform: v.optional(platformSchema, {}),
   live: liveSchema,
   bans: bansSchema,
+  bots: botsSchema,
   geoip: v.optional(geoipSchema, {}),
   waf: wafSchema,
   presets: presetsSchema,
@@ -122,8 +124,9 @@ export type MerlonConfig = v.InferInput<typeof configSchema>;
 export type WrittenConfig = v.InferOutput<typeof configSchema>;
 
 /** A checked config, with every default filled in. */
-export type Config = Omit<WrittenConfig, "rules" | "routes" | "lists" | "pages"> & {
+export type Config = Omit<WrittenConfig, "bots" | "rules" | "routes" | "lists" | "pages"> & {
   pages: Pages;
+  bots: Bot[] | undefined;
   rules: Rule[];
   routes: RouteRule[];
   lists: ConfigLists;

@@ -1,6 +1,6 @@
 // Reads the engine's inputs from a request. wasm/rules/src/fields.rs declares each field and names its source.
 import { headerList } from "../http/request-headers.ts";
-import type { RequestFacts } from "../pipeline/facts.ts";
+import type { BotVerdict, RequestFacts } from "../pipeline/facts.ts";
 import { randomBytes, toHex } from "../util/bytes.ts";
 import { scoreClass } from "./scorer.ts";
 
@@ -82,10 +82,19 @@ const PROPERTY: Record<string, (key: string) => Reader> = {
   score: (key) => (facts) => (facts.score as Properties)?.[key],
 };
 
+/** With `[bots]`, Merlon's verdict stands in for these. */
+const FROM_VERDICT: Record<string, (bot: BotVerdict) => Reading> = {
+  "bots:verifiedBot": ({ category }) => (category === undefined ? undefined : category !== ""),
+  "bots:signedAgent": ({ signed }) => signed,
+  "network:verifiedBotCategory": ({ category }) => category,
+};
+
 /** Takes a source from the engine's list of inputs, such as `network:city`. */
 export function inputFrom(source: string): Input {
   const [kind = "", key = ""] = source.split(":");
   const read = key.endsWith("()") ? COMPUTED[key.slice(0, -2)] : PROPERTY[kind]?.(key);
   if (!read) throw new Error(`the engine asks for ${source}, which nothing supplies`);
+  const verdict = FROM_VERDICT[source];
+  if (verdict) return { read: (facts) => (facts.bot ? verdict(facts.bot) : read(facts)), fixed: true };
   return { read, fixed: kind !== "progress" && kind !== "score" };
 }

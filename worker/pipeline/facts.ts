@@ -40,6 +40,14 @@ export interface RequestFacts {
   randomSeed?: string | undefined;
   /** The lists as they were at arrival, where they can change. */
   lists?: ListsVersion | undefined;
+  /** Set before any rule runs, where the config has `[bots]`. */
+  bot?: BotVerdict | undefined;
+}
+
+export interface BotVerdict {
+  /** Empty unless it is a verified bot. Undefined if it names one whose ranges or keys are not at hand. */
+  readonly category: string | undefined;
+  readonly signed: boolean;
 }
 
 export interface InspectedBody {

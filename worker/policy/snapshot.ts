@@ -1,3 +1,4 @@
+import { compileBots } from "../bots/verify.ts";
 import { watchOverrides } from "../config/overrides.ts";
 import { PHASES } from "../config/rules.ts";
 import type { Config } from "../config/schema.ts";
@@ -45,6 +46,7 @@ export interface Policy {
   /** A request's exchange before any phase has run, or why it cannot be served. */
   open(request: RequestHead, body: Exchange["body"], env: Env, ctx: Background): Exchange | Rejection;
 
+  readonly verifyBots: RequestStep | undefined;
   readonly configure: RequestStep | undefined;
   readonly redirect: RequestStep | undefined;
   readonly rewriteUrl: RequestStep | undefined;
@@ -82,7 +84,7 @@ export function compilePolicy(config: Config, engine: Engine): Policy {
   const requestHeaders = compileHeaderRewrites(config, program, PHASES.requestHeaders);
   const planCaching = compileCaching(config, program, cachePlans);
   const responseHeaders = compileHeaderRewrites(config, program, PHASES.responseHeaders);
-  program.compile(engine, config.lists.values, lists);
+  program.compile(engine, config.lists.values, lists, config.bots !== undefined);
 
   const actions = [scoring, ...settingsRulesOf(config).map((rule) => rule.action_parameters.waf)];
   const scores = program.reads(readsScore) || actions.some((set) => (set?.action ?? "off") !== "off");
@@ -107,6 +109,7 @@ export function compilePolicy(config: Config, engine: Engine): Policy {
       return newExchange(arrival, body, defaultRoute, env, ctx, mode, scoring);
     },
 
+    verifyBots: config.bots && compileBots(config.bots, lists),
     configure,
     redirect,
     rewriteUrl,
@@ -146,9 +149,13 @@ function withoutSecret({ facts }: Exchange, name: string): Response {
 }
 
 /** A list that never changes is merged into the rules' indexes, so only those that must are kept apart. */
-function changeableLists({ live, bans, lists }: Config, engine: Engine): LiveLists | undefined {
+function changeableLists({ live, bans, bots = [], lists }: Config, engine: Engine): LiveLists | undefined {
+  const askedDirectly = [
+    ...(bans.auto?.trusted_lists ?? []),
+    ...bots.flatMap(({ ranges, signer }) => [ranges, signer?.keys]),
+  ];
   const changeable = Object.entries(lists.values).filter(
-    ([name]) => live.enabled || lists.feeds.has(name) || bans.auto?.trusted_lists.includes(name),
+    ([name]) => live.enabled || lists.feeds.has(name) || askedDirectly.includes(name),
   );
   if (changeable.length === 0) return undefined;
   return new LiveLists(engine, Object.fromEntries(changeable), [...lists.feeds.keys()]);

@@ -3,7 +3,7 @@ import { dirname, join } from "node:path";
 import { expect, test } from "vitest";
 import { ROOT } from "../../support/cli.ts";
 
-const FEATURES = ["firewall", "routing", "cache", "transform", "origin", "analytics"];
+const FEATURES = ["firewall", "bots", "routing", "cache", "transform", "origin", "analytics"];
 /** Lowest first. Code may import only its own part, or one in a lower layer. */
 const LAYERS = [
   ["util"],
