@@ -24,7 +24,7 @@ const COUNT_FOR_MS = 60_000;
 
 const env = withRemoteObjects({ ...bound } as ServeEnv);
 const config = env.MERLON_CONFIG as MerlonConfig;
-const { accessMark, metrics: hasMetrics, waits = false, ports } = env.MERLON_SERVE ?? {};
+const { accessMark, metrics: hasMetrics, waits = false, hasTls = false, ports } = env.MERLON_SERVE ?? {};
 const hooks = config.hooks === undefined ? undefined : (await import("merlon-hooks")).default;
 const databases = (config.geoip?.files ?? []).map((_, index) =>
   openDatabase(Buffer.from(env[geoipBinding(index)])),
@@ -81,7 +81,7 @@ function update({ open, counts, supervisor }: Update): void {
 async function* retire(request: Request): AsyncGenerator<Uint8Array> {
   const line = (news: Update) => utf8(`${JSON.stringify(news)}\n`);
   void edge.drain(env).catch((error) => degraded("analytics", error));
-  await handover.pause();
+  await handover.pause(hasTls);
   yield line({});
   // The request's body ends once workerd has been told to stop.
   await request.arrayBuffer();

@@ -78,6 +78,7 @@ export class Processes {
       accessMark: logs.accessMark,
       metrics,
       waits,
+      hasTls: secure,
       ports: redirect && { https: main.port, redirect: redirect.port },
     };
     const alone: EdgeSettings = {

@@ -4,6 +4,10 @@
 // sees a reset. A connection with a request in flight is told `Connection: close` instead. So the old process
 // holds its answers for a moment first, until every busy connection is waiting for one.
 //
+// workerd also drops a connection that is in its TLS handshake, and nothing else makes it stop accepting. So with TLS
+// the old process keeps busy during that moment: it finishes the handshakes that it has, and the idle new process
+// wins the race for each new connection.
+//
 // A lone isolate reads purges and live changes once, and learns of later ones by making them. So the new process
 // holds its requests until the old one has made its last.
 import { errorPage } from "../http/pages.ts";
@@ -12,6 +16,9 @@ import type { Eventual } from "../util/eventual.ts";
 
 /** Longer than a round trip to a distant client. */
 const PAUSE_MS = 300;
+/** Longer than a handshake. */
+const TLS_PAUSE_MS = 600;
+const BUSY_MS = 40;
 /** No request is held for longer, whatever becomes of the other process. */
 const MAX_HOLD_MS = 10_000;
 const MAX_CHANGES_MS = 2000;
@@ -45,9 +52,10 @@ export class Handover {
   }
 
   /** Resolves once workerd may be told to stop. */
-  pause(): Promise<void> {
+  pause(hasTls: boolean): Promise<void> {
     this.#gate ??= Promise.withResolvers();
-    return scheduler.wait(PAUSE_MS);
+    if (hasTls) void this.#keepBusy();
+    return scheduler.wait(hasTls ? TLS_PAUSE_MS : PAUSE_MS);
   }
 
   open(): void {
@@ -65,6 +73,13 @@ export class Handover {
   /** Resolves once every request has had the head of its response. */
   answered(limitMs: number): Promise<void> {
     return until(() => this.#requests === 0, limitMs);
+  }
+
+  async #keepBusy(): Promise<void> {
+    for (const end = Date.now() + MAX_HOLD_MS; this.#gate && Date.now() < end; await scheduler.wait(0)) {
+      // Unlike Cloudflare's, workerd's clock moves while code runs.
+      for (const turn = Date.now() + BUSY_MS; Date.now() < turn; );
+    }
   }
 
   /** The timer also keeps workerd from taking the request for one that hangs. */

@@ -7,6 +7,7 @@ export interface ServeSettings {
   metrics?: boolean | undefined;
   /** Whether to hold requests until the process that this one replaces has handed over. */
   waits?: boolean;
+  hasTls?: boolean;
   ports?: { https: number; redirect: number } | undefined;
 }
 
