@@ -241,6 +241,23 @@ test("--watch follows a saved file, a list that did not exist yet, and what hook
   expect(server.running.stderr.match(/reloaded|reload failed/g)).toHaveLength(3);
 });
 
+test("after a reload the upper tier works on, from files of its own, and still hears of purges", async () => {
+  const server = await serve({ origin: origin.url, cache: { tiered: "regional" } });
+  onTestFinished(() => server.stop());
+  const tiersIn = (folder) => globSync(join(server.folder, folder, "UpperTier/*.sqlite")).length;
+  const stored = await textOf(server, "/tiered.css");
+  await server.reload();
+  version++;
+  expect(await textOf(server, "/tiered.css")).toBe(stored);
+  for (let round = 0; round < 2; round++) {
+    version++;
+    await server.api("/purge", { method: "POST", body: '{"purge_everything":true}' });
+    expect(await textOf(server, "/tiered.css")).toBe(`v${version}`);
+  }
+  expect([tiersIn("objects"), tiersIn("runtime/tier-*")]).not.toContain(0);
+  expect(server.logs().filter(({ merlon }) => merlon === "degraded")).toEqual([]);
+});
+
 test("while it drains, a new connection is refused and an open stream goes on, until --drain ends it", async () => {
   const server = await serve({ origin: origin.url }, { args: ["--drain", "3"] });
   const [events] = await once(get(`${server.url}/events?drain`), "response");
