@@ -36,8 +36,9 @@ export default defineConfig({
         },
       },
       { test: { name: "node", include: ["tests/node/**/*.test.ts"], ...limits } },
-      // Not part of `npm test`: these need real apps, or take minutes.
+      // Not part of `npm test`: these need real apps or a bucket, or take minutes.
       { test: { name: "apps", include: ["tests/apps/*.test.ts"], ...limits } },
+      { test: { name: "cluster", include: ["tests/cluster/*.test.ts"], ...limits, testTimeout: 180_000 } },
       { test: { name: "wordpress", include: ["tests/wordpress/*.test.ts"], ...limits } },
       {
         test: {
