@@ -1,6 +1,5 @@
 // Compiles the imported rules as `merlon check` will, and disables each one that would not pass.
 
-import { headerWarnings } from "../../worker/config/missing-fields.ts";
 import { parseConfig } from "../../worker/config/parse.ts";
 import { ConfigError, type ConfigProblem } from "../../worker/config/problems.ts";
 import { Engine } from "../../worker/engine/engine.ts";
@@ -57,11 +56,7 @@ export function verify(
     try {
       const config = parseConfig({ ...settings, rules });
       const policy = compilePolicy(config, new Engine(loadEngineModule(), 0));
-      const warnings = [
-        ...reviewDeployment(policy, runtime),
-        ...headerWarnings([...policy.sources, ...policy.values], runtime),
-        ...emptyListWarnings(lists, config, policy),
-      ];
+      const warnings = [...reviewDeployment(policy, runtime), ...emptyListWarnings(lists, config, policy)];
       for (const warning of warnings) {
         const imported = ruleAt(warning);
         if (imported) note(imported, "changed", describeWithin(warning));
