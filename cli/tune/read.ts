@@ -69,7 +69,6 @@ export async function readAlarms(parts: TraceParts, options: ReplayOptions, hasS
   }
 
   function readEventLine(record: JsonObject): Unreadable {
-    eventLines++;
     if (record.source !== "score" && record.source !== "managed") return MERLONS_OWN;
     const { success, output: line } = v.safeParse(eventLine, record);
     if (!success || !/^[\w-]+$/.test(line.rule)) return BAD_EVENT;
@@ -132,8 +131,10 @@ export async function readAlarms(parts: TraceParts, options: ReplayOptions, hasS
     record:
       readOther &&
       ((record, site) => {
-        if (record.merlon === "firewall") return readEventLine(record);
-        const read = readOther(record, site);
+        const isEvent = record.merlon === "firewall";
+        const read = isEvent ? readEventLine(record) : readOther(record, site);
+        if (read === BAD_EVENT) return read;
+        if (isEvent) eventLines++;
         return "cause" in read && "merlon" in record ? MERLONS_OWN : read;
       }),
   };

@@ -61,8 +61,7 @@ test("git clones, and pushes code and a .env file", async () => {
   app.write("first/notes.txt", CODE);
   git("-C", "first", "add", ".");
   git("-C", "first", "commit", "--message", CODE);
-  // Uncompressed, so that the score sees the text.
-  git("-C", "first", "-c", "core.compression=0", "push");
+  git("-C", "first", "push");
   git("clone", `${site}/ada/app.git`, "second");
   expect(app.run("cat", "second/notes.txt")).toBe(CODE);
 });

@@ -97,7 +97,10 @@ export function tune(
         groups: largestFirst(grouped(alarms)).slice(0, MAX_HELD_GROUPS).map(scopeOf),
       }),
     ).sort((a, b) => b.requests - a.requests),
-    notes: more > 0 ? [`Only the ${MAX_PROPOSALS} largest proposals are shown, and ${more} are not.`] : [],
+    notes: [
+      ...(more > 0 ? [`Only the ${MAX_PROPOSALS} largest proposals are shown, and ${more} are not.`] : []),
+      ...(asked.length === 0 && all.length > 0 ? ["Requests for other hosts or paths were flagged."] : []),
+    ],
   };
 }
 

@@ -79,6 +79,6 @@ export interface TuneAnswer {
   /** Those that cover the most requests first. */
   proposals: Proposal[];
   heldBack: HeldBack[];
-  /** Limits that were reached. */
+  /** What was left out, and why. */
   notes: string[];
 }

@@ -48,7 +48,11 @@ test("it proposes what several people sent, and says why it holds back the rest"
 test("with trust one request is enough, and a path or a host narrows it", async () => {
   const { proposals } = await ask("?trust=true&path=/ada/app/issues");
   expect(proposals.map(({ targets }) => targets)).toEqual([["form.content", "form.title"]]);
-  expect(await ask("?host=other.example")).toMatchObject({ flagged: 0, proposals: [] });
+  expect(await ask("?host=other.example")).toMatchObject({
+    flagged: 0,
+    proposals: [],
+    notes: [expect.stringContaining("other hosts")],
+  });
 });
 
 test("merlon tune prints the same proposals", async () => {

@@ -101,7 +101,7 @@ test("text in a request or a log cannot add a line to the TOML", async () => {
 
 test.for([
   ["", [], "There was no request and no firewall event to read."],
-  ["not a log", [], "1 line could not be read"],
+  ['{"merlon":"firewall","source":"score"}', [], "1 line could not be read"],
   ["", ["--host", "https://example.com"], "--host must be a name"],
   ["", ["--path", "/issues/*"], "--path must be the start of a path"],
   ["", ["--since", "yesterday"], "--since takes a time"],
