@@ -9,7 +9,7 @@ import { RequestHeaders } from "../worker/http/request-headers.ts";
 import { type BenchOptions, figure, type Section, type Table } from "./report.ts";
 import { buildContenders } from "./rules/module.ts";
 import { race } from "./rules/timing.ts";
-import { BODY_SIZES, HARD_BODIES, seeded, value, zipf } from "./score/inputs.ts";
+import { BODY_SIZES, HARD_BODIES, PAGE_HEADERS, seeded, value, zipf } from "./score/inputs.ts";
 
 const CRATE = join(import.meta.dirname, "wasm/score");
 const SIZES = [44, 91, 1000, 9482];
@@ -113,37 +113,16 @@ function scoring(facts, cacheBytes: number) {
 
 function requestTable(rounds: number): Table {
   const path = "/shop/garden/winter-jacket-1042";
-  const raw = new Headers({
-    "user-agent":
-      "Mozilla/5.0 (Windows NT 10.0; Win64; x64) AppleWebKit/537.36 (KHTML, like Gecko) Chrome/140.0.0.0 Safari/537.36",
-    accept: "text/html,application/xhtml+xml,application/xml;q=0.9,image/avif,image/webp,*/*;q=0.8",
-    "accept-encoding": "gzip, deflate, br, zstd",
-    "accept-language": "en-GB,en;q=0.9",
-    host: "shop.example",
-    priority: "u=0, i",
-    "sec-ch-ua": '"Chromium";v="140", "Not=A?Brand";v="24", "Google Chrome";v="140"',
-    "sec-ch-ua-mobile": "?0",
-    "sec-ch-ua-platform": '"Windows"',
-    "sec-fetch-dest": "document",
-    "sec-fetch-mode": "navigate",
-    "sec-fetch-site": "same-origin",
-    "sec-fetch-user": "?1",
-    "upgrade-insecure-requests": "1",
-    referer: "https://shop.example/search?q=winter+jacket",
-    cookie: "_ga=GA1.2.1496512345.1760000000; session=Zk3v9QpXw2LmT7aYc4RbN8sDe1HuJ6oF; theme=dark",
+  const query = "colour=green&size=m&utm_source=newsletter";
+  const rows = Object.entries(PAGE_HEADERS).map(([name, headers]) => {
+    const facts = { path, rawPath: path, query, headers: new RequestHeaders(new Headers(headers)) };
+    const ns = race({ off: scoring(facts, 0), on: scoring(facts, WAF.cache_bytes) }, 1, rounds);
+    return [name, ns.off / 1000, ns.on / 1000];
   });
-  const facts = {
-    path,
-    rawPath: path,
-    query: "colour=green&size=m&utm_source=newsletter",
-    headers: new RequestHeaders(raw),
-  };
-  const ns = race({ off: scoring(facts, 0), on: scoring(facts, WAF.cache_bytes) }, 1, rounds);
   return {
-    caption:
-      "Microseconds for a whole page view (a path, three parameters, three cookies and a browser's 15 other headers):",
-    columns: ["LRU off", "Seen before"],
-    rows: [[ns.off / 1000, ns.on / 1000]],
+    caption: "Microseconds for a whole page view, with a path, three parameters and three cookies:",
+    columns: ["Other headers", "LRU off", "Seen before"],
+    rows,
   };
 }
 

@@ -62,6 +62,8 @@ function fill(bytes: number, piece: (index: number) => string): string {
 const FORM = "application/x-www-form-urlencoded";
 const JSON_TYPE = "application/json";
 const noise = seeded(7);
+const junk = (bytes: number) => fill(bytes, () => "(<'\";|/.$a1"[noise(11)]);
+const CODE = "select |or |' |(|alert |;x |<b |on=|../|{{|$ne |\n|system |/**/|%27|cat |1 |etc ".split("|");
 
 /** Bodies meant to cost the most, each as a name, a Content-Type and its text at a given size. */
 export const HARD_BODIES: [name: string, type: string, text: (bytes: number) => string][] = [
@@ -95,6 +97,42 @@ export const HARD_BODIES: [name: string, type: string, text: (bytes: number) => 
         '"=x',
       ),
   ],
+  ["short suspects that are never confirmed", FORM, (bytes) => fill(bytes, () => `${junk(12)}&`)],
+  ["words of SQL, script and shell in no order", "text/plain", (bytes) => fill(bytes, () => CODE[noise(CODE.length)])],
+  [
+    "harmless punctuation, as a form that is also JSON",
+    FORM,
+    (bytes) => `["a=${fill(bytes - 6, () => ",:a0"[noise(4)])}"]`,
+  ],
+  ["Base64 inside Base64", "text/plain", (bytes) => btoa(btoa(btoa(btoa(junk(bytes * 0.31)))))],
+  ["JSON strings that hold JSON and URLs", JSON_TYPE, (bytes) => `[${fill(bytes, () => `"[\\"/?a=${ALPHABET[noise(52)]}(;\\"]",`)}`],
 ];
 
 export const BODY_SIZES = [PREFIX_BYTES / 8, PREFIX_BYTES];
+
+const FEW_HEADERS = {
+  "user-agent":
+    "Mozilla/5.0 (Windows NT 10.0; Win64; x64) AppleWebKit/537.36 (KHTML, like Gecko) Chrome/140.0.0.0 Safari/537.36",
+  referer: "https://shop.example/search?q=winter+jacket",
+  cookie: "_ga=GA1.2.1496512345.1760000000; session=Zk3v9QpXw2LmT7aYc4RbN8sDe1HuJ6oF; theme=dark",
+};
+
+export const PAGE_HEADERS = {
+  "User-Agent and Referer": FEW_HEADERS,
+  "All 15 that Chrome sends": {
+    ...FEW_HEADERS,
+    accept: "text/html,application/xhtml+xml,application/xml;q=0.9,image/avif,image/webp,*/*;q=0.8",
+    "accept-encoding": "gzip, deflate, br, zstd",
+    "accept-language": "en-GB,en;q=0.9",
+    host: "shop.example",
+    priority: "u=0, i",
+    "sec-ch-ua": '"Chromium";v="140", "Not=A?Brand";v="24", "Google Chrome";v="140"',
+    "sec-ch-ua-mobile": "?0",
+    "sec-ch-ua-platform": '"Windows"',
+    "sec-fetch-dest": "document",
+    "sec-fetch-mode": "navigate",
+    "sec-fetch-site": "same-origin",
+    "sec-fetch-user": "?1",
+    "upgrade-insecure-requests": "1",
+  },
+};

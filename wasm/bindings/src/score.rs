@@ -44,7 +44,7 @@ impl AttackScorer {
     #[wasm_bindgen(js_name = scoreValue)]
     pub fn score_value(&mut self, length: usize) -> Option<String> {
         let field = Field { place: Place::Body, name: b"", value: &self.input[..length] };
-        let scores = self.inner.scorer.score_field(field);
+        let scores = self.inner.scorer.score(field.value);
         let reason = scores.is_attack().then(|| self.inner.scorer.lead(field, scores.likeliest()).sentence());
         self.answer(scores);
         reason
@@ -78,7 +78,7 @@ impl AttackScorer {
     }
 
     fn answer(&mut self, scores: Scores) {
-        self.input[..ATTACKS].copy_from_slice(&scores.0);
+        self.input[..ATTACKS].copy_from_slice(&scores.0[..ATTACKS]);
     }
 
     /// The score, class, reason, field, start and end, then the excerpt's three parts if it has one.

@@ -53,24 +53,62 @@ macro_rules! declare {
 
 attack_classes!(declare);
 
-/// For each byte, a bit for each class that it marks.
-static MARKS: [u16; 256] = {
-    let (mut marks, mut class) = ([0; 256], 0);
-    while class < ATTACKS {
-        let mut bytes = TABLE[class].marks;
-        while let [byte, rest @ ..] = bytes {
-            marks[*byte as usize] |= 1 << class;
-            bytes = rest;
-        }
-        class += 1;
-    }
-    marks
-};
+/// What kinds of byte a text has: a bit for each class that they mark, and the bits below.
+#[derive(Clone, Copy)]
+pub(crate) struct Marks(u16);
 
-/// A bit for each class whose marks the text has.
-#[inline]
-pub(crate) fn marked_classes(text: &[u8]) -> u16 {
-    text.iter().fold(0, |classes, &byte| classes | MARKS[usize::from(byte)])
+impl Marks {
+    const CLASSES: u16 = (1 << ATTACKS) - 1;
+    /// Anything but the letters, digits, `_`, `-` and `.` of a name, a number or a token.
+    const SYNTAX: u16 = 1 << ATTACKS;
+    /// Anything but those and `/`, `+`, `=` and white space, which Base64 has too.
+    const NOT_BASE64: u16 = Self::SYNTAX << 1;
+    /// `?`, `=` or `%`.
+    const URL: u16 = Self::SYNTAX << 2;
+
+    #[inline]
+    pub(crate) fn of(text: &[u8]) -> Self {
+        static MARKS: [u16; 256] = {
+            let (mut marks, mut byte) = ([0; 256], 0);
+            while byte < 256 {
+                marks[byte] = match byte as u8 {
+                    b'a'..=b'z' | b'A'..=b'Z' | b'0'..=b'9' | b'_' | b'-' | b'.' => 0,
+                    b'/' | b'+' | b' ' | b'\r' | b'\n' => Marks::SYNTAX,
+                    b'=' => Marks::SYNTAX | Marks::URL,
+                    b'?' | b'%' => Marks::SYNTAX | Marks::NOT_BASE64 | Marks::URL,
+                    _ => Marks::SYNTAX | Marks::NOT_BASE64,
+                };
+                byte += 1;
+            }
+            let mut class = 0;
+            while class < ATTACKS {
+                let mut bytes = TABLE[class].marks;
+                while let [byte, rest @ ..] = bytes {
+                    marks[*byte as usize] |= 1 << class;
+                    bytes = rest;
+                }
+                class += 1;
+            }
+            marks
+        };
+        Self(text.iter().fold(0, |marks, &byte| marks | MARKS[usize::from(byte)]))
+    }
+
+    pub(crate) fn classes(self) -> u16 {
+        self.0 & Self::CLASSES
+    }
+
+    pub(crate) fn has_syntax(self) -> bool {
+        self.0 & Self::SYNTAX != 0
+    }
+
+    pub(crate) fn may_be_base64(self) -> bool {
+        self.0 & Self::NOT_BASE64 == 0
+    }
+
+    pub(crate) fn may_be_url(self) -> bool {
+        self.0 & Self::URL != 0
+    }
 }
 
 impl Attack {
@@ -86,12 +124,22 @@ impl Attack {
     }
 }
 
-/// From 1 (an attack) to 99 (clean), in the order of [`Attack::ALL`].
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Scores(pub [u8; ATTACKS]);
+/// From 1 (an attack) to 99 (clean), in the order of [`Attack::ALL`]. It fills a SIMD128 vector.
+#[derive(Clone, Copy, Debug, Eq)]
+pub struct Scores(pub [u8; 16]);
+
+impl PartialEq for Scores {
+    /// On wasm32, `==` compares arrays one byte at a time.
+    #[inline]
+    fn eq(&self, other: &Self) -> bool {
+        u128::from_le_bytes(self.0) == u128::from_le_bytes(other.0)
+    }
+}
 
 impl Scores {
-    pub const CLEAN: Self = Self([99; ATTACKS]);
+    pub const CLEAN: Self = Self([99; _]);
+    /// Only just an attack, in every class.
+    pub const ATTACK: Self = Self([ATTACK_SCORE; _]);
 
     /// The lowest of them.
     #[inline]

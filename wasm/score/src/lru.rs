@@ -11,7 +11,7 @@ const CACHED_LENGTHS: RangeInclusive<usize> = 16..=1024;
 const KEY_WORDS: usize = *CACHED_LENGTHS.end() / 8 + 1;
 const MAX_CHAIN: usize = 8;
 /// Tables are sized for values of about this many bytes, with their bookkeeping.
-const BYTES_PER_ENTRY: usize = 152;
+const BYTES_PER_ENTRY: usize = 160;
 /// What the allocator may add to a value.
 const ALLOCATION_OVERHEAD: usize = 16;
 /// Entry 0 holds no value. It closes the ring of entries, and ends each chain.

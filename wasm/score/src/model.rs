@@ -126,7 +126,9 @@ fn take<const N: usize>(rest: &mut &[u8]) -> Result<[u8; N], ModelError> {
 fn fingerprint() -> u32 {
     let probe = format!("A%27 /*b*/ 12+&lt;\u{ff0e}\\x41 onward=\u{e9}\r\n{WORDS}");
     let (mut hash, mut extractor) = (0u32, Extractor::default());
-    Normaliser::<false>::default().read(probe.as_bytes(), |reading| {
+    let mut normaliser = Normaliser::<false>::default();
+    normaliser.longest_read_twice = probe.len();
+    normaliser.read(probe.as_bytes(), |reading| {
         extractor.extract(reading, |block| {
             let rows = block.steps.iter().flat_map(|step| block.rows(step));
             hash = rows.fold(hash, |hash, row| hash.wrapping_mul(0x0100_0193) ^ u32::from(row));

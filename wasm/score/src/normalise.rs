@@ -12,6 +12,7 @@ use std::ops::Range;
 pub const START: u8 = 1;
 pub const END: u8 = 2;
 const MAX_LAYERS: usize = 5;
+pub(crate) const LONGEST_READ_TWICE: usize = 2048;
 
 /// Text being rewritten. With `TRACE` it also holds where in the value each byte came from.
 #[derive(Default)]
@@ -145,6 +146,7 @@ pub struct Normaliser<const TRACE: bool = false> {
     folded: Text<TRACE>,
     marks: CommentMarks,
     has_escapes: bool,
+    pub(crate) longest_read_twice: usize,
 }
 
 impl<const TRACE: bool> Default for Normaliser<TRACE> {
@@ -155,13 +157,15 @@ impl<const TRACE: bool> Default for Normaliser<TRACE> {
             folded: Text::default(),
             marks: CommentMarks { open: Finder::new("/*"), close: Finder::new("*/") },
             has_escapes: false,
+            longest_read_twice: LONGEST_READ_TWICE,
         }
     }
 }
 
 impl<const TRACE: bool> Normaliser<TRACE> {
     /// Gives the value's normal form. One with SQL comments is given twice, with and without them,
-    /// since what a database skips may be an attack on a browser or a shell.
+    /// since what a database skips may be an attack on a browser or a shell. That doubles the work, so a
+    /// long value's comments are left to the SQL tokeniser.
     pub fn read(&mut self, value: &[u8], mut each: impl FnMut(Reading)) {
         let positions: Vec<usize> = if TRACE { (0..value.len()).collect() } else { Vec::new() };
         self.decode(Source { bytes: value, origins: &positions });
@@ -171,8 +175,9 @@ impl<const TRACE: bool> Normaliser<TRACE> {
             Source { bytes: value, origins: &positions }
         };
 
-        let has_comments =
-            memchr::memchr(b'*', source.bytes).is_some() && self.spare.strip_comments(source, &self.marks);
+        let has_comments = source.bytes.len() <= self.longest_read_twice
+            && memchr::memchr(b'*', source.bytes).is_some()
+            && self.spare.strip_comments(source, &self.marks);
         for &source in &[source, self.spare.source()][..1 + usize::from(has_comments)] {
             let length = self.folded.fold(source, value.len());
             let Text { bytes: padded, origins } = &self.folded;

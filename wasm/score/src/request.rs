@@ -8,6 +8,9 @@ use crate::finding::{Finding, excerpt};
 use crate::policy::{Policy, Treatment, write_name};
 use crate::scorer::{Lead, Scorer};
 
+/// Finding out whether a value of this length is excepted costs less than scoring it.
+const LONG_VALUE: usize = 128;
+
 /// Each part is still encoded, and empty if the request lacks it.
 #[derive(Clone, Copy, Default)]
 pub struct Request<'a> {
@@ -66,8 +69,19 @@ impl RequestScorer {
     /// The lowest scores among the fields that are neither excepted nor log-only.
     pub fn score(&mut self, request: &Request) -> Scores {
         (self.enforced, self.logged) = (None, None);
+        self.scorer.renew_allowance();
         let mut worst = Scores::CLEAN;
         split(request, &mut self.scratch, &mut self.path, &mut |field| {
+            if self.scorer.is_hurried() && self.enforced.is_some() && worst == worst.worst(Scores::ATTACK) {
+                return;
+            }
+            // An editor's or a notebook's code would use up the tokenisers' allowance for nothing.
+            if field.value.len() >= LONG_VALUE && !request.exceptions.is_empty() {
+                write_name(field, &mut self.name);
+                if self.policy.treatment(&self.name, request.exceptions) == Treatment::Excepted {
+                    return;
+                }
+            }
             let scores = self.scorer.score_field(field);
             if scores == Scores::CLEAN {
                 return;
@@ -113,7 +127,13 @@ impl RequestScorer {
 
 fn split(request: &Request, scratch: &mut Scratch, buffer: &mut Vec<u8>, visit: Visit) {
     for path in [request.path, request.raw_path] {
-        visit(Field { place: Place::Path, name: b"", value: percent_decode(path, false, buffer) });
+        let path = percent_decode(path, false, buffer);
+        visit(Field { place: Place::Path, name: b"", value: path });
+        // A route hands the end of a path to the application as a value, which may start an attack.
+        let odd = path.iter().position(|byte| !byte.is_ascii_alphanumeric() && !b"/_-.".contains(byte));
+        if let Some(slash) = odd.and_then(|odd| memchr::memrchr(b'/', &path[..odd])) {
+            visit(Field { place: Place::Path, name: b"", value: &path[slash + 1..] });
+        }
     }
     split_form(request.query, Place::Query, scratch, visit);
     split_headers(request.headers, scratch, visit);

@@ -1,23 +1,31 @@
 //! Scores one value in three stages: unwrap it, weigh each part's n-grams, and confirm the suspects.
 
-use crate::attack::{ATTACKS, Attack, Scores, marked_classes};
-use crate::confirm::{Evidence, Strength, nosql};
+use crate::attack::{ATTACKS, Attack, Marks, Scores};
+use crate::confirm::{Evidence, Strength, is_telling_name, nosql};
 use crate::fields::Field;
 use crate::finding::MAX_MATCH_BYTES;
 use crate::lru::{CacheStats, Lru};
 use crate::model::{ATTACK_SCORE, CLASSES, Model};
-use crate::normalise;
+use crate::normalise::{self, LONGEST_READ_TWICE};
 use crate::suspicion::Suspicion;
-use crate::unwrap::{Buffers, Wrapper, unwrap};
-use merlon_simd::make_lowercase;
+use crate::unwrap::{Buffers, Wrapper, may_have_parts, unwrap};
+use merlon_simd::{find, make_lowercase};
 use std::ops::Range;
 
 /// As in `;id`.
 const SHORTEST_ATTACK: usize = 3;
 /// A value is unwrapped this many times at most. What is left is scored as it stands.
 const MAX_DEPTH: usize = 4;
-/// The tokenisers read a value that the model gives less than this in their class.
-const FAINT_SUSPICION: u8 = 100;
+/// A name, a number or a token of up to this length is looked up, and not weighed.
+const LONGEST_NAME: usize = 15;
+/// How many tokens the tokenisers of the model's classes may read for one request. When that is spent,
+/// the model's verdict stands, so that a heap of decoys neither hides an attack nor takes long.
+const ALLOWANCE: usize = 120_000;
+/// Faint suspicion leaves this much of it alone, so that honest text does not run out.
+const KEPT_FOR_STRONG: usize = 80_000;
+/// What starting a tokeniser costs, in tokens.
+const START_COST: usize = 24;
+const OVERWHELMED: &str = "resembles one, in a request with too many suspects to confirm";
 /// The most that sure evidence scores, whatever the model says.
 const SURE_SCORE: u8 = 10;
 /// An operator that only compares. It has a score of its own, so that a field's name can excuse it.
@@ -78,11 +86,14 @@ impl Leads {
 pub struct Scorer {
     suspicion: Suspicion,
     cache: Lru,
-    /// One for each level of unwrapping that is not under way.
-    buffers: Vec<Buffers>,
+    /// One for each level of unwrapping, unless that is under way.
+    buffers: [Option<Box<Buffers>>; MAX_DEPTH],
     lowered: Vec<u8>,
     leads: Leads,
     was_cached: bool,
+    allowance: usize,
+    /// Whether the allowance has cut any work short.
+    is_hurried: bool,
 }
 
 impl Scorer {
@@ -92,10 +103,12 @@ impl Scorer {
         Self {
             suspicion: Suspicion::new(model),
             cache: Lru::new(cache_bytes),
-            buffers: std::iter::repeat_with(Buffers::default).take(MAX_DEPTH).collect(),
+            buffers: std::array::from_fn(|_| Some(Box::default())),
             lowered: Vec::new(),
             leads: Leads { by_class: Attack::ALL.map(Lead::none), fresh: 0, wrappers: Vec::new() },
             was_cached: false,
+            allowance: ALLOWANCE,
+            is_hurried: false,
         }
     }
 
@@ -109,32 +122,53 @@ impl Scorer {
         self.cache.stats()
     }
 
-    #[inline]
+    /// Scores a value that stands alone.
     pub fn score(&mut self, value: &[u8]) -> Scores {
+        self.renew_allowance();
+        self.score_cached(value)
+    }
+
+    /// Whether the request in hand has had more suspects than could be confirmed.
+    #[must_use]
+    pub fn is_hurried(&self) -> bool {
+        self.is_hurried
+    }
+
+    /// Starts another request.
+    pub fn renew_allowance(&mut self) {
+        (self.allowance, self.is_hurried) = (ALLOWANCE, false);
+        self.suspicion.allow_second_readings(true);
+    }
+
+    /// Scores a value of the request in hand, and what its name makes of it.
+    #[inline]
+    pub fn score_field(&mut self, field: Field) -> Scores {
+        let scores = self.score_cached(field.value);
+        self.with_name(scores, field)
+    }
+
+    #[inline]
+    fn score_cached(&mut self, value: &[u8]) -> Scores {
         (self.leads.fresh, self.was_cached) = (0, false);
-        let hash = self.cache.hash(value);
-        if let Some(scores) = hash.and_then(|hash| self.cache.get(hash, value)) {
+        let Some(hash) = self.cache.hash(value) else { return self.score_parts(value) };
+        if let Some(scores) = self.cache.get(hash, value) {
             self.was_cached = true;
             return scores;
         }
         let scores = self.score_parts(value);
-        if let Some(hash) = hash {
+        if !self.is_hurried {
             self.cache.insert(hash, value, scores);
         }
         scores
     }
 
-    /// Scores a value, and what its name makes of it.
-    #[inline]
-    pub fn score_field(&mut self, field: Field) -> Scores {
-        let scores = self.score(field.value);
-        self.with_name(scores, field)
-    }
-
     /// Why the field that was scored last got its score in this class.
     pub fn lead(&mut self, field: Field, attack: Attack) -> Lead {
         if std::mem::take(&mut self.was_cached) {
+            // The LRU holds only short values that were scored at leisure.
+            let left = std::mem::replace(&mut self.allowance, ALLOWANCE);
             self.score_parts(field.value);
+            self.allowance = left;
         }
         let lead = &self.leads.by_class[attack as usize];
         if self.leads.fresh >> attack as usize & 1 == 1 { lead.clone() } else { Lead::none(attack) }
@@ -143,6 +177,7 @@ impl Scorer {
     /// The bytes of a value that a lead is about. That is all of them, if they cannot be told apart.
     pub fn locate(&mut self, lead: &Lead, value: &[u8]) -> Range<usize> {
         match lead.reason {
+            Some(OVERWHELMED) => 0..value.len(),
             Some(_) => normalise::locate(value, &lead.text).unwrap_or(0..value.len()),
             None if (lead.attack as usize) < CLASSES => self.suspicion.locate(value, lead.attack),
             None => 0..value.len(),
@@ -162,37 +197,79 @@ impl Scorer {
         scores
     }
 
+    #[inline]
     fn score_parts(&mut self, value: &[u8]) -> Scores {
-        let mut scores = Scores::CLEAN;
         if value.len() < SHORTEST_ATTACK {
-            return scores;
+            return Scores::CLEAN;
         }
-        if let Some(mut buffers) = self.buffers.pop() {
-            let is_replaced = unwrap(value, &mut buffers, &mut |wrapper, part| {
-                self.leads.wrappers.push(wrapper);
-                let found = self.score_parts(part.value);
-                scores = scores.worst(self.with_name(found, part));
-                self.leads.wrappers.pop();
-            });
-            self.buffers.push(buffers);
-            if is_replaced {
-                return scores;
-            }
+        let marks = Marks::of(value);
+        let (of_parts, is_replaced) = if may_have_parts(value, marks) {
+            self.score_unwrapped(value, marks)
+        } else {
+            (Scores::CLEAN, false)
+        };
+        if is_replaced || value.len() <= LONGEST_NAME && !marks.has_syntax() && !is_telling_name(value) {
+            return of_parts;
         }
-        scores.worst(self.score_text(value))
+        of_parts.worst(self.score_text(value, marks))
     }
 
-    fn score_text(&mut self, text: &[u8]) -> Scores {
+    /// Also says whether the parts stand for the whole.
+    fn score_unwrapped(&mut self, value: &[u8], marks: Marks) -> (Scores, bool) {
+        let (depth, mut scores) = (self.leads.wrappers.len(), Scores::CLEAN);
+        let Some(mut buffers) = self.buffers.get_mut(depth).and_then(Option::take) else {
+            return (scores, false);
+        };
+        let is_replaced = unwrap(value, marks, &mut buffers, &mut |wrapper, part| {
+            self.leads.wrappers.push(wrapper);
+            let found = self.score_parts(part.value);
+            scores = scores.worst(self.with_name(found, part));
+            self.leads.wrappers.pop();
+        });
+        self.buffers[depth] = Some(buffers);
+        (scores, is_replaced)
+    }
+
+    fn score_text(&mut self, text: &[u8], marks: Marks) -> Scores {
         let mut resemblance = Scores::CLEAN;
         resemblance.0[..CLASSES].copy_from_slice(&self.suspicion.scores(text));
         let decoded = self.suspicion.decoded();
-        let suspected = (0..CLASSES)
-            .fold(0, |bits, class| bits | u16::from(resemblance.0[class] < FAINT_SUSPICION) << class);
-        let mut due = suspected | marked_classes(decoded.unwrap_or(text));
-        let mut scores = Scores(resemblance.0.map(unconfirmed));
+        let rigid = decoded.map_or(marks, Marks::of).classes();
+        if text.len() > LONGEST_READ_TWICE && find(decoded.unwrap_or(text), b"/*").is_some() {
+            let sql = &mut resemblance.0[Attack::Sqli as usize];
+            *sql = (*sql).min(Scores::CLEAN.0[0] - 1);
+        }
+        if rigid == 0 && resemblance == Scores::CLEAN {
+            return resemblance;
+        }
 
+        let (mut scores, mut suspected) = (resemblance, 0);
         // An escape may be a disguise, or a decoy that the application never undoes.
-        for reading in [decoded, Some(text)].into_iter().flatten() {
+        let readings =
+            [decoded, Some(text).filter(|_| decoded.is_none() || text.len() <= LONGEST_READ_TWICE)];
+        let cost = (self.suspicion.tokens() + START_COST) * readings.iter().flatten().count();
+        for class in (0..CLASSES).filter(|&class| resemblance.0[class] < Scores::CLEAN.0[class]) {
+            let is_strong = resemblance.0[class] <= ATTACK_SCORE;
+            if self.allowance >= cost + if is_strong { 0 } else { KEPT_FOR_STRONG } {
+                self.allowance -= cost;
+                suspected |= 1 << class;
+            } else {
+                self.is_hurried = true;
+                self.allowance = self.allowance.saturating_sub(START_COST);
+                if is_strong {
+                    let evidence = Evidence { strength: Strength::Likely, reason: OVERWHELMED, span: 0..0 };
+                    self.leads.note(Attack::ALL[class], resemblance.0[class], &evidence, text);
+                    // Nothing more is read, so no class can be vouched for.
+                    scores = Scores::ATTACK;
+                    scores.0[class] = resemblance.0[class].min(ATTACK_SCORE - 1);
+                    return scores;
+                }
+            }
+            scores.0[class] = unconfirmed(resemblance.0[class]);
+        }
+
+        let mut due = suspected | rigid;
+        for reading in readings.into_iter().flatten() {
             if due == 0 {
                 break;
             }
@@ -211,6 +288,7 @@ impl Scorer {
             }
             due &= suspected;
         }
+        self.suspicion.allow_second_readings(!self.is_hurried);
         scores
     }
 }

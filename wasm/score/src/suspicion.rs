@@ -3,7 +3,7 @@
 use crate::attack::Attack;
 use crate::features::Extractor;
 use crate::model::{CLASSES, DECAY, Model, UNIT};
-use crate::normalise::{Normaliser, Reading};
+use crate::normalise::{LONGEST_READ_TWICE, Normaliser, Reading};
 use merlon_simd::trigrams::is_gap;
 use merlon_simd::weights::{Lanes, Step, Windows};
 use std::ops::Range;
@@ -16,6 +16,7 @@ pub struct Suspicion {
     normaliser: Normaliser,
     extractor: Extractor,
     windows: Windows,
+    tokens: usize,
 }
 
 impl Suspicion {
@@ -26,6 +27,7 @@ impl Suspicion {
             normaliser: Normaliser::default(),
             extractor: Extractor::default(),
             windows: Windows::new(DECAY),
+            tokens: 0,
         }
     }
 
@@ -42,6 +44,15 @@ impl Suspicion {
         self.normaliser.decoded()
     }
 
+    /// How many tokens the last value had.
+    pub(crate) fn tokens(&self) -> usize {
+        self.tokens
+    }
+
+    pub(crate) fn allow_second_readings(&mut self, allowed: bool) {
+        self.normaliser.longest_read_twice = if allowed { LONGEST_READ_TWICE } else { 0 };
+    }
+
     /// How far a value passed each class's threshold, in the model's own units.
     pub fn margins(&mut self, value: &[u8]) -> [i32; CLASSES] {
         let best = self.best_windows(value);
@@ -49,9 +60,11 @@ impl Suspicion {
     }
 
     fn best_windows(&mut self, value: &[u8]) -> Lanes {
+        self.tokens = 0;
         self.normaliser.read(value, |reading| {
             self.windows.restart();
             self.extractor.extract(reading, |block| {
+                self.tokens += block.steps.len();
                 self.windows.advance(&self.model.table, block.bytes, block.steps);
             });
         });

@@ -1,12 +1,14 @@
 //! The first stage: a value that is JSON, a URL, a form or Base64 is read as the application would read it.
 
+use crate::attack::Marks;
 use crate::confirm::object::has_signature;
 use crate::fields::{Field, Place, Scratch, is_json, percent_decode, split_form, split_json, split_once};
 use merlon_http::escapes::base64_decode;
 use merlon_simd::{ByteClass, find, find_in_class};
 
-/// As in `{{7*7}}`. Ordinary words of fewer letters are too often Base64 by chance.
-const SHORTEST_BASE64: usize = 8;
+/// As for `$(id)`. Shorter words are too often Base64 by chance.
+const SHORTEST_BASE64: usize = 6;
+const SURE_BASE64: usize = 32;
 /// Bytes that an encoder would have escaped. A value that holds one is more than the URL it starts as.
 const UNTIDY: ByteClass = ByteClass::of(b"\"'<>`").with_range(0, b' ');
 /// Only so many of a path's segments are tried as Base64.
@@ -36,9 +38,21 @@ pub struct Buffers {
     letters: Vec<u8>,
 }
 
+/// False for most values that have no parts.
+#[inline]
+pub fn may_have_parts(value: &[u8], marks: Marks) -> bool {
+    let has_opener = matches!(value.trim_ascii_start(), [b'{' | b'[' | b'/' | b'd', ..]);
+    value.len() >= SHORTEST_BASE64 && (has_opener || marks.may_be_base64() || marks.may_be_url())
+}
+
 /// Visits the value's parts, if it has any. True if they stand for all of it, so that it need not be
 /// scored as a whole too. The parts together are never much longer than the value.
-pub fn unwrap(value: &[u8], buffers: &mut Buffers, visit: &mut dyn FnMut(Wrapper, Field)) -> bool {
+pub fn unwrap(
+    value: &[u8],
+    marks: Marks,
+    buffers: &mut Buffers,
+    visit: &mut dyn FnMut(Wrapper, Field),
+) -> bool {
     let Buffers { scratch, text, letters } = buffers;
     let value = value.trim_ascii();
     if let [b'{', .., b'}'] | [b'[', .., b']'] = value {
@@ -49,15 +63,13 @@ pub fn unwrap(value: &[u8], buffers: &mut Buffers, visit: &mut dyn FnMut(Wrapper
         }
         return is_whole;
     }
-    if value.len() < SHORTEST_BASE64 {
-        return false;
-    }
     let mut visit_base64 = |encoded: &[u8]| {
         let decoded = base64_text(encoded, letters, text);
         decoded.inspect(|&text| visit(Wrapper::Base64, unnamed(text))).is_some()
     };
-    if visit_base64(value) {
-        return false;
+    if marks.may_be_base64() && visit_base64(value) {
+        // A few words may be Base64 by chance.
+        return value.len() >= SURE_BASE64 && !value.contains(&b' ');
     }
     if value.starts_with(b"/") && !value.contains(&b'?') {
         // Base64 may hold a slash of its own.
@@ -93,10 +105,10 @@ pub fn unwrap(value: &[u8], buffers: &mut Buffers, visit: &mut dyn FnMut(Wrapper
         && mark > 0
         && value[..mark].iter().all(is_name)
         && !value[mark..].starts_with(b"==")
+        // `onfocus=run()` is a pair too, whose halves say less than the whole.
+        && (!value.contains(&b'(') || value.contains(&b'&') && !value.starts_with(b"on"))
     {
         split_form(value, Place::Form, scratch, &mut |field| visit(Wrapper::Form, field));
-        // `onfocus=run()` is a pair too, whose halves say less than the whole.
-        return !value.contains(&b'(');
     } else if value[mark] == b'%' && hides_a_wrapper(&value[mark..]) {
         visit(Wrapper::Percent, unnamed(percent_decode(value, false, text)));
     } else {
@@ -117,15 +129,17 @@ fn hides_a_wrapper(escapes: &[u8]) -> bool {
     })
 }
 
-/// Each letter of either alphabet as the standard one has it, or 0. A query makes a space of a `+`.
-static LETTERS: [u8; 256] = {
-    let (mut letters, mut byte) = ([0; 256], 0u8);
+/// Each letter of either alphabet as the standard one has it, or 0, and its bits. A query makes a space of a `+`.
+static LETTERS: [(u8, u8); 256] = {
+    let (mut letters, mut byte) = ([(0, 0); 256], 0u8);
     while byte < 0x80 {
         letters[byte as usize] = match byte {
-            b'-' | b' ' | b'+' => b'+',
-            b'_' | b'/' => b'/',
-            _ if byte.is_ascii_alphanumeric() => byte,
-            _ => 0,
+            b'A'..=b'Z' => (byte, byte - b'A'),
+            b'a'..=b'z' => (byte, byte - b'a' + 26),
+            b'0'..=b'9' => (byte, byte - b'0' + 52),
+            b'-' | b' ' | b'+' => (b'+', 62),
+            b'_' | b'/' => (b'/', 63),
+            _ => (0, 0),
         };
         byte += 1;
     }
@@ -134,24 +148,26 @@ static LETTERS: [u8; 256] = {
 
 /// What `encoded` stands for, if it is Base64 of text or of a serialised object.
 fn base64_text<'a>(encoded: &[u8], letters: &mut Vec<u8>, text: &'a mut Vec<u8>) -> Option<&'a [u8]> {
-    // Nearly every word and token is told by its first letters.
-    let start = encoded.first_chunk::<SHORTEST_BASE64>()?.map(|byte| LETTERS[usize::from(byte)]);
-    let start = if start[7] == 0 && encoded.get(7) == Some(&b'=') { &start[..4] } else { &start[..] };
-    let mut first = [0; 6];
-    let length = base64_decode(start, &mut first)?;
+    // Nearly every word and token is told by its first four bytes.
+    let start = encoded.first_chunk::<SHORTEST_BASE64>()?;
+    let bits = start.iter().fold(0u64, |bits, &byte| bits << 6 | u64::from(LETTERS[usize::from(byte)].1));
+    let first = ((bits >> 4) as u32).to_be_bytes();
     let may_be_object = matches!(first, [0xac, 0xed, ..] | [0, 1, 0, 0, ..] | [0x80, 2..=5, ..]);
-    if !may_be_object && !is_text(&first[..length]) {
+    if !may_be_object && !is_text(&first) {
         return None;
     }
 
-    letters.clear();
     let unpadded = encoded.strip_suffix(b"==").or(encoded.strip_suffix(b"=")).unwrap_or(encoded);
+    letters.clear();
     // Mail and many libraries break the lines.
-    let unbroken = unpadded.iter().filter(|byte| !matches!(byte, b'\r' | b'\n'));
-    letters.extend(unbroken.map(|&byte| LETTERS[usize::from(byte)]).take_while(|&letter| letter != 0));
-    let breaks = memchr::memchr2_iter(b'\r', b'\n', unpadded).count();
-    if letters.len() + breaks < unpadded.len() {
-        return None;
+    for line in unpadded.split(|&byte| byte == b'\n') {
+        let start = letters.len();
+        letters.extend(
+            line.strip_suffix(b"\r").unwrap_or(line).iter().map(|&byte| LETTERS[usize::from(byte)].0),
+        );
+        if letters[start..].contains(&0) {
+            return None;
+        }
     }
     // One that was cut off may end in a letter that stands for no whole byte.
     letters.truncate(letters.len() - usize::from(letters.len() % 4 == 1));

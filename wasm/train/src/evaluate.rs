@@ -58,7 +58,7 @@ impl Results {
                     usize::from(scorer.score(padded.as_bytes()).overall() <= ATTACK_SCORE);
             }
             let field = Field { place: Place::Body, name: b"", value: row.text.as_bytes() };
-            let scores = scorer.score_field(field);
+            let scores = scorer.score(field.value);
             let (score, attack) = (scores.overall(), scores.likeliest());
             tally.count(score <= ATTACK_SCORE);
             if (score <= ATTACK_SCORE) != row.attack.is_some() {

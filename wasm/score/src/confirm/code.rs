@@ -40,7 +40,7 @@ static WORDS: Words<Word, 256> = Words::new(&[
         "file_get_contents file_put_contents base64_decode gzinflate str_rot13 fsockopen readfile show_source
          highlight_file call_user_func call_user_func_array unserialize move_uploaded_file scandir fwrite fputs
          readfilesync readdirsync forname downloadstring getenginebyname include require_once
- ini_set set_time_limit",
+ ini_set set_time_limit get_defined_functions get_defined_vars gzuncompress",
     ),
     (Word::Prints, "print print_r var_dump die echo printf write exit"),
     (Word::Gadget, "_memberaccess __subclasses__ __globals__ __builtins__ __mro__ mainmodule denymethodexecution"),
@@ -52,10 +52,21 @@ static WORDS: Words<Word, 256> = Words::new(&[
 
 #[must_use]
 pub fn confirm(text: &[u8]) -> Option<Evidence> {
-    let short_tag =
-        merlon_simd::find(text, b"<?=").filter(|&at| has_any(ahead(text, at, REACH), &["`", "$_", "?>"]));
+    let short_tag = merlon_simd::find(text, b"<?=").filter(|&at| {
+        let code = after_gaps(ahead(text, at + 3, REACH));
+        matches!(code, [b'`' | b'$', ..]) || matches!(take(code, is_word), ([_, _, _, ..], [b'(', ..]))
+    });
+    if let Some(at) = merlon_simd::find(text, b"<%").filter(|&at| is_server_page(ahead(text, at + 2, 200))) {
+        return sure("opens a block of JSP or ASP", at..at + 2);
+    }
     let words = each_word(text).map(|(start, end)| judge(WORDS.kind(&text[start..end])?, text, start, end));
     strongest([short_tag.and_then(|at| likely("opens a block of PHP", at..at + 3))].into_iter().chain(words))
+}
+
+fn is_server_page(code: &[u8]) -> bool {
+    let directive = code.strip_prefix(b"@").map(after_gaps).unwrap_or_default();
+    starts_with_any(directive, &["page ", "webhandler "])
+        || has_any(code, &["request.getparameter(", "out.print", "response.write", "server.createobject("])
 }
 
 fn judge(word: Word, text: &[u8], start: usize, end: usize) -> Option<Evidence> {
@@ -72,7 +83,7 @@ fn judge(word: Word, text: &[u8], start: usize, end: usize) -> Option<Evidence> 
         match after.first() {
             Some(&first) if name.is_empty() => is_quote(first) || matches!(first, b'$' | b'\\' | b'['),
             Some(b'(' | b'[') => true,
-            _ => rest.starts_with(b"(") && matches!(name, b"id" | b"ls" | b"whoami" | b"dir" | b"pwd"),
+            _ => !rest.starts_with(b" ") && matches!(name, b"id" | b"ls" | b"whoami" | b"dir" | b"pwd"),
         }
     });
     let runs = "calls a function that runs commands or code";
@@ -83,7 +94,7 @@ fn judge(word: Word, text: &[u8], start: usize, end: usize) -> Option<Evidence> 
         }
         Word::MayRun if takes_code => {
             let is_method = before.ends_with(b".")
-                && !ends_with_any(before, &["os.", ").", "subprocess.", "kernel.", "server."]);
+                && !ends_with_any(before, &["os.", ").", "\".", "'.", "process.", "kernel.", "server."]);
             let reads_input = has_any(rest, &["$_", "request(", "request[", "request.item", "base64_decode"]);
             let is_system = &text[start..end] == b"system" && rest.starts_with(b"(");
             found(reads_input || is_snippet && is_system, runs)
@@ -96,8 +107,10 @@ fn judge(word: Word, text: &[u8], start: usize, end: usize) -> Option<Evidence> 
         {
             found(false, runs)
         }
-        Word::Handles if takes_code && is_snippet => found(
-            text[start..end].contains(&b'_') || before.ends_with(b")."),
+        // A method of that name is the program's own, unless it is called on what `require` has just given.
+        Word::Handles if before.ends_with(b".") && !ends_with_any(before, &[").", "class."]) => None,
+        Word::Handles if takes_code && (is_snippet || text[start..end].contains(&b'_')) => found(
+            is_snippet && (text[start..end].contains(&b'_') || before.ends_with(b").")),
             "calls a function that reads, writes or unpacks code",
         ),
         Word::Prints if is_snippet => {
@@ -106,7 +119,9 @@ fn judge(word: Word, text: &[u8], start: usize, end: usize) -> Option<Evidence> 
                 take(printed, |byte| byte.is_ascii_digit()),
                 ([_, _, ..], [b'*' | b'+' | b'-', b'0'..=b'9', ..])
             );
-            let is_proof = starts_with_any(printed, &["md5(", "sha1(", "`"]) || is_sum && arguments.is_some();
+            let is_proof = starts_with_any(printed, &["md5(", "sha1(", "chr("])
+                || printed.starts_with(b"`") && !before.ends_with(b".")
+                || is_sum && arguments.is_some();
             found(!printed.starts_with(b"`"), "prints a sum or a hash, to prove that code ran")
                 .filter(|_| is_proof)
         }
@@ -121,6 +136,15 @@ fn judge(word: Word, text: &[u8], start: usize, end: usize) -> Option<Evidence> 
         Word::Java
             if starts_with_any(rest, &[".lang.", ".io.", ".net.", ".ognlcontext", ".util.scanner"]) =>
         {
+            // Honest code imports these, and seldom spells them out to make one.
+            let is_made = before.ends_with(b"new ")
+                && starts_with_any(
+                    rest,
+                    &[".lang.process", ".io.file", ".net.url", ".net.socket", ".util.scanner"],
+                );
+            if is_made && is_snippet {
+                return sure("calls Java from an expression", span);
+            }
             let is_expression = ends_with_any(before, &["(@", "=@", "{@", ",@", "t("]) || before == b"@";
             found(true, "calls Java from an expression").filter(|_| {
                 is_expression

@@ -2,8 +2,11 @@
 //!
 //! A plain `localhost` or private address is ordinary, as a callback or a developer's own page.
 
-use super::text::{ahead, ends_with_any, has, is_any, is_word, starts_with_any, take, take_last};
+use super::text::{
+    ahead, each_of, ends_with_any, has, has_any, is_any, is_word, starts_with_any, take, take_last,
+};
 use super::{Evidence, sure};
+use merlon_simd::ByteClass;
 use std::net::{Ipv4Addr, Ipv6Addr};
 
 const METADATA_NAMES: &[&str] = &[
@@ -39,6 +42,9 @@ const SERVICE_PORTS: &[&str] =
 
 #[must_use]
 pub fn confirm(text: &[u8]) -> Option<Evidence> {
+    if !may_name_a_host(ahead(text.trim_ascii_start(), 0, 400)) {
+        return None;
+    }
     // A URL that is fetched is the whole value, or the end of a path.
     let text_start = text.len() - text.trim_ascii_start().len();
     let url = take(ahead(text, text_start, 400), |byte| byte != b'\n').0;
@@ -52,14 +58,16 @@ pub fn confirm(text: &[u8]) -> Option<Evidence> {
     if is_any(scheme, &["gopher", "dict", "tftp"]) && !authority.is_empty() || url.starts_with(b"jar:http") {
         return sure("is a URL whose scheme lets it speak to other services", span);
     }
+    let is_jdbc = url.starts_with(b"jdbc:")
+        && has_any(url, &["runscript", "autodeserialize=true", "socketfactoryarg", "create alias"]);
+    if is_jdbc || scheme == b"rmi" && !url.starts_with(b"service:jmx") {
+        return sure("is a URL from which Java loads code", span);
+    }
     // Parsers disagree on which side of an `@` the host is.
     let is_split = authority.contains(&b'@');
     let reason = authority.split(|&byte| byte == b'@').take(4).find_map(|piece| {
         let (host, port) = host_and_port(piece);
-        let is_listener = LISTENERS.iter().any(|domain| {
-            host.strip_suffix(domain.as_bytes()).is_some_and(|rest| matches!(rest, [] | [.., b'.']))
-        });
-        if is_listener {
+        if is_listener(host) {
             return Some("names a host where scanners listen for a server to call");
         }
         let is_web = is_any(scheme, &["http", "https", "ftp", "sftp", "ldap"]) || url.starts_with(b"//");
@@ -82,6 +90,26 @@ pub fn confirm(text: &[u8]) -> Option<Evidence> {
         }
     })?;
     sure(reason, span)
+}
+
+/// Turns away most values at a glance.
+fn may_name_a_host(text: &[u8]) -> bool {
+    const COLON: ByteClass = ByteClass::of(b":");
+    let host = take(text, |byte| is_word(byte) || matches!(byte, b'.' | b'-' | b'@')).0;
+    let is_bare = host.len() >= 7
+        && (is_listener(host)
+            || text.get(host.len()).is_some_and(|byte| matches!(byte, b'/' | b':')) && host.contains(&b'.'));
+    is_bare
+        || starts_with_any(text, &["//", "jdbc:"])
+        || each_of(text, &COLON).any(|at| text.get(at + 1) == Some(&b'/'))
+}
+
+pub(super) fn is_listener(host: &[u8]) -> bool {
+    let is_under = |domain: &[u8]| {
+        host.last() == domain.last()
+            && host.strip_suffix(domain).is_some_and(|rest| matches!(rest, [] | [.., b'.']))
+    };
+    LISTENERS.iter().any(|domain| is_under(domain.as_bytes()))
 }
 
 fn host_and_port(piece: &[u8]) -> (&[u8], &[u8]) {

@@ -9,9 +9,9 @@ use super::text::{
     is_word, starts_with_any, take, take_last,
 };
 use super::{Evidence, Strongest, likely, script, sure};
-use merlon_simd::ByteClass;
+use merlon_simd::{ByteClass, find};
 
-const MARKS: ByteClass = ByteClass::of(b"<=:('\"`");
+const MARKS: ByteClass = ByteClass::of(b"<=:(");
 /// How far an attribute's value or a URL is read.
 const REACH: usize = 120;
 /// A fragment this short is no document or formatted message.
@@ -36,7 +36,8 @@ static TAGS: Words<Tag, 128> = Words::new(&[
     (
         Tag::Page,
         "meta link style form svg math xml xss plaintext xmp noembed noscript keygen marquee set animate use
- xml-stylesheet stylesheet listener handler template",
+ xml-stylesheet stylesheet listener handler
+ body html head title input button textarea select video audio source details dialog namespace",
     ),
 ]);
 
@@ -114,8 +115,6 @@ const EVENTS: &[&str] = &[
 struct Reader {
     /// Where the latest tag starts.
     tag: Option<usize>,
-    /// Where the first quote is, which may close an attribute.
-    quote: Option<usize>,
 }
 
 #[must_use]
@@ -128,10 +127,7 @@ pub fn confirm(text: &[u8]) -> Option<Evidence> {
             b'=' if follows_name => reader.attribute(text, at),
             b':' if follows_name => reader.scheme(text, at),
             b'(' if follows_name => style(text, at),
-            byte => {
-                reader.quote = reader.quote.or(is_quote(byte).then_some(at));
-                None
-            }
+            _ => None,
         };
         if best.offer(evidence) {
             return best.0;
@@ -157,13 +153,25 @@ impl Reader {
         let before = take_last(behind(text, at, 16), is_space).0;
         let breaks_out =
             is_first && (before.ends_with(b"-->") || before.contains(&b'>') && is_unbalanced(&text[..at]));
+        let has_attributes = !matches!(after_spaces(rest), [b'>', ..]);
+        let is_alone = at == 0 && text.len() <= FRAGMENT_BYTES;
         match TAGS.kind(local_name).filter(|_| ends_name).unwrap_or(Tag::Other) {
             Tag::Script if is_closing => likely("closes a script element", span),
-            Tag::Script if !breaks_out && is_mention(rest) => None,
+            Tag::Script
+                if !breaks_out
+                    && (is_mention(rest) || before.ends_with(b"`") && rest.starts_with(b">` ")) =>
+            {
+                None
+            }
             Tag::Script => sure("opens a script element", span),
             Tag::Frame if breaks_out => sure("closes a tag and embeds another document", span),
-            Tag::Frame if !is_closing => likely("embeds another document", span),
+            Tag::Frame if !is_closing && (has_attributes || is_alone) => {
+                likely("embeds another document", span)
+            }
             _ if breaks_out => likely("closes a tag and opens another", span),
+            Tag::Page if !has_attributes && !is_alone && !is_any(name, &["style", "svg", "math", "xss"]) => {
+                None
+            }
             Tag::Page
                 if !is_closing
                     && (text.len() <= FRAGMENT_BYTES || name == b"meta" && has(rest, "refresh")) =>
@@ -178,27 +186,41 @@ impl Reader {
         let named = take_last(behind(text, equals, 48), is_space).0;
         let (before, name) = take_last(named, |byte| byte.is_ascii_lowercase());
         let is_handler = name.starts_with(b"on") && name.len() >= 5;
+        if name == b"style" && self.tag.is_some() && text.len() <= FRAGMENT_BYTES {
+            let is_odd = has_any(
+                take(&text[equals..], |byte| byte != b'>').0,
+                &["url(", "\\", "{", "}", "[", "/*", "expression"],
+            );
+            return likely(
+                "adds a style that loads something or leaves its rule",
+                equals.saturating_sub(name.len())..text.len(),
+            )
+            .filter(|_| is_odd);
+        }
         if !is_handler && !is_any(name, &["srcdoc", "formaction", "datasrc", "dynsrc"]) {
             return None;
         }
         let start = equals - (behind(text, equals, 48).len() - before.len());
         let is_apart = before
             .last()
-            .is_none_or(|&byte| is_space(byte) || is_quote(byte) || b"/;>".contains(&byte) || byte >= 0x80);
+            .is_none_or(|&byte| is_space(byte) || is_quote(byte) || byte == b'/' || byte >= 0x80);
         let value = after_spaces(ahead(text, equals + 1, REACH));
         let code = take(value, |byte| is_quote(byte) || byte == b'\\' || is_space(byte)).1;
-        let span = start
-            ..text
-                .len()
-                .min(equals + 1 + ahead(text, equals + 1, REACH).len() - code.len() + script::length(code));
+        let span =
+            start..equals + 1 + ahead(text, equals + 1, REACH).len() - code.len() + script::length(code);
         if !is_apart || code.is_empty() {
             return None;
         }
-        let is_placed = self.tag.is_some() || self.quote.is_some_and(|quote| quote < start);
+        let is_placed = self.tag.is_some()
+            || behind(text, start, 40)
+                .rsplit(|&byte| byte == b'\n')
+                .next()
+                .is_some_and(|line| line.iter().any(|&byte| is_quote(byte)));
         if !is_handler {
             return likely("adds an attribute that loads another document", span).filter(|_| is_placed);
         }
-        let reason = "adds an event handler";
+        let reason = "adds an event handler
+ body html head title input button textarea select video audio source details dialog namespace";
         match (is_placed, starts_with_any(&name[2..], EVENTS), script::acts(code)) {
             (true, true, true) => sure(reason, span),
             (true, true, false) if self.tag.is_some() => sure(reason, span),
@@ -208,11 +230,18 @@ impl Reader {
     }
 
     fn scheme(&self, text: &[u8], colon: usize) -> Option<Evidence> {
-        if !matches!(text[colon - 1], b't' | b'a' | b'g' | b'r' | b'l' | ..=b' ') {
+        let near = behind(text, colon, 48);
+        let mut letters = near.iter().rev().filter(|byte| **byte > b' ');
+        let ending = (*letters.next()?, *letters.next()?);
+        if !matches!(
+            ending,
+            (b't', b'p') | (b'a', b't' | b'h') | (b'g', b'n') | (b'r', b'o' | b'u') | (b'l', b'm')
+        ) {
             return None;
         }
+        // The next scheme gets its own turn.
         let rest = ahead(text, colon + 1, REACH);
-        let near = behind(text, colon, 48);
+        let rest = &rest[..find(rest, b"script:").unwrap_or(rest.len())];
         if near.ends_with(b"data") {
             let runs = starts_with_any(
                 rest,
@@ -227,16 +256,17 @@ impl Reader {
             );
             let is_placed = self.tag.is_some() || colon <= 5;
             // An image's script runs only where it is opened as a document.
-            let is_opened = rest.starts_with(b"image/svg")
+            let is_opened = (rest.starts_with(b"image/svg")
+                || !starts_with_any(rest, &["image/", "font/", "application/pdf", "text/csv", "text/plain"]))
                 && ["href", "to", "data"].iter().any(|name| has(behind(text, colon - 4, 7), name));
             let evidence = if runs { sure } else { likely };
-            return evidence("is a data: URL that runs script", colon - 4..colon + 10)
+            return evidence("is a data: URL that runs script", colon - 4..text.len().min(colon + 10))
                 .filter(|_| (runs || is_opened) && is_placed);
         }
         if ends_with_any(near, &["binding", "behavior", "behaviour", "mhtml"])
             && starts_with_any(after_spaces(rest), &["url", "http"])
         {
-            return likely("binds script through a style", colon - 5..colon + 4);
+            return likely("binds script through a style", colon - 5..colon + 1);
         }
         // A browser drops tabs and line breaks from a URL.
         let length = ["javascript", "vbscript", "livescript", "mocha"].iter().find_map(|scheme| {

@@ -72,3 +72,22 @@ pub(crate) fn strongest(candidates: impl IntoIterator<Item = Option<Evidence>>) 
 pub fn command_or_code(text: &[u8]) -> Option<Evidence> {
     strongest([shell::confirm, code::confirm].into_iter().map(|confirm| confirm(text)))
 }
+
+/// Whether a short run of letters, digits, `_`, `-` and `.` can be an attack by itself. It has nothing to
+/// break out with, so only a name can be: a command's, a system file's or a scanner's host's.
+#[inline]
+pub(crate) fn is_telling_name(name: &[u8]) -> bool {
+    const SHORTEST: usize = "uname".len();
+    let mut lowered = [0; 16];
+    let Some(lowered) = lowered.get_mut(..name.len()).filter(|_| name.len() >= SHORTEST) else {
+        return false;
+    };
+    let mut has_dot = false;
+    for (to, from) in lowered.iter_mut().zip(name) {
+        *to = from.to_ascii_lowercase();
+        has_dot |= *from == b'.';
+    }
+    shell::is_recon(lowered)
+        || has_dot && (path::is_telling(lowered) || forgery::is_listener(lowered))
+        || lowered.starts_with(b"etc")
+}

@@ -5,11 +5,12 @@ use super::text::{
     take_last,
 };
 use super::{Evidence, sure};
-use merlon_simd::{ByteClass, find_ignoring_case};
+use merlon_simd::{ByteClass, find_ignoring_case, find_in_class};
 
 /// The reason for an operator that an API with filters would take honestly.
 pub const COMPARES: &str = "puts a query operator where a value belongs";
 const RUNS: &str = "makes the database run JavaScript";
+const DOLLAR: ByteClass = ByteClass::of(b"$");
 /// How much of the end of a field's name is read.
 const NAME_BYTES: usize = 96;
 
@@ -44,9 +45,11 @@ pub fn is_filter(name: &[u8]) -> bool {
 }
 
 /// Judges a field whose name ends in an operator, as `user[$ne]` and `{"user": {"$ne": 1}}` do.
+#[inline]
 #[must_use]
 pub fn operator_in_name(name: &[u8], value: &[u8]) -> Option<Evidence> {
-    let last = behind(name, name.len(), 20);
+    let last = behind(name, name.len(), 16);
+    find_in_class(last, &DOLLAR)?;
     let dollar = name.len() - last.len() + last.iter().rposition(|&byte| byte == b'$')?;
     let (word, rest) = take(&name[dollar + 1..], |byte| byte.is_ascii_lowercase());
     let parent = behind(name, dollar, 24);
@@ -77,7 +80,6 @@ pub fn operator_in_name(name: &[u8], value: &[u8]) -> Option<Evidence> {
 
 #[must_use]
 pub fn confirm(text: &[u8]) -> Option<Evidence> {
-    const DOLLAR: ByteClass = ByteClass::of(b"$");
     each_of(text, &DOLLAR).find_map(|at| operator(text, at)).or_else(|| script(text))
 }
 
@@ -100,8 +102,13 @@ fn operator(text: &[u8], dollar: usize) -> Option<Evidence> {
 fn script(text: &[u8]) -> Option<Evidence> {
     const QUOTES: ByteClass = ByteClass::of(b"'\"");
     let lead = ahead(text, 0, 256);
+    if lead.len() < "||1==1".len() {
+        return None;
+    }
     let span = 0..lead.len();
-    if let Some(call) = take(lead, |byte| !byte.is_ascii_lowercase()).1.strip_prefix(b"db.") {
+    if let [b'd', b'b', b'.', call @ ..] =
+        take(lead, |byte| matches!(byte, b' ' | b';' | b'\'' | b'"' | b')')).1
+    {
         let method = take(call, is_word).1;
         if starts_with_any(
             method,
@@ -122,9 +129,8 @@ fn script(text: &[u8]) -> Option<Evidence> {
     }
     // What follows the string, number or word that the value starts in.
     let after_word = take(lead, is_word).1;
-    let after_quote = each_of(lead, &QUOTES).next().map(|at| &lead[at + 1..]);
     let breaks_out = |rest: &[u8]| {
-        let rest = take(rest, |byte| b") +".contains(&byte)).1;
+        let rest = take(rest, |byte| matches!(byte, b')' | b' ' | b'+')).1;
         if let Some(statement) = rest.strip_prefix(b";").map(after_spaces) {
             let waits = has(statement, "while") && has_any(statement, &["new date", "(true)", "(1)"]);
             return waits
@@ -142,6 +148,7 @@ fn script(text: &[u8]) -> Option<Evidence> {
             || is_literal && right.starts_with(b"==")
             || starts_with_any(condition, &["true||", "true//", "1||", "1//"])
     };
-    sure("adds JavaScript to a query's condition", span)
-        .filter(|_| breaks_out(after_word) || after_quote.is_some_and(breaks_out))
+    sure("adds JavaScript to a query's condition", span).filter(|_| {
+        breaks_out(after_word) || find_in_class(lead, &QUOTES).is_some_and(|at| breaks_out(&lead[at + 1..]))
+    })
 }

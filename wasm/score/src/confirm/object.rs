@@ -42,6 +42,9 @@ pub fn confirm(text: &[u8]) -> Option<Evidence> {
             .any(|name| find(ahead(text, 0, 64), name.as_bytes()).is_some());
         return sure("is a pickle that runs a command", 0..text.len().min(64)).filter(|_| calls);
     }
+    if text.len() < r#"o:1:"a":0:{"#.len() {
+        return None;
+    }
     let (class, rest) = take(text, |byte| is_word(byte) || byte == b'.');
     if matches!(rest, [] | [b',' | b';', ..]) && ends_with_any(class, GADGETS) {
         return sure("names a class that runs code when it is built", 0..class.len());

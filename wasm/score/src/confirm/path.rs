@@ -47,8 +47,18 @@ const IN_ETC: &[&str] = &[
 ];
 const IN_PROCESS: &[&str] =
     &["environ", "cmdline", "cwd", "fd/", "maps", "root", "exe", "stat", "mounts", "mem"];
-const WRAPPERS: &[&str] =
-    &["php://", "expect://", "phar://", "zip://", "glob://", "compress.zlib://", "data://text", "netdoc:/"];
+const WRAPPERS: &[&str] = &[
+    "php://",
+    "expect://",
+    "phar://",
+    "zip://",
+    "glob://",
+    "compress.zlib://",
+    "compress.bzip2://",
+    "ssh2.exec://",
+    "data://text",
+    "netdoc:/",
+];
 
 #[derive(Clone, Copy, PartialEq)]
 enum Word {
@@ -70,7 +80,7 @@ static WORDS: Words<Word, 128> = Words::new(&[
     (Word::Etc, "etc"),
     (Word::Proc, "proc"),
     (Word::Var, "var usr"),
-    (Word::Windows, "windows winnt inetpub"),
+    (Word::Windows, "windows winnt inetpub systemroot windir"),
     (Word::Ini, "ini"),
     (Word::Inf, "inf infweb"),
     (Word::Secret, "id_rsa id_dsa id_ecdsa id_ed25519 authorized_keys"),
@@ -94,7 +104,7 @@ fn inside(text: &[u8]) -> Option<&[u8]> {
 /// Whether the word starts the name of a system file: surely, or only perhaps.
 fn system_file(word: Word, text: &[u8], start: usize, end: usize) -> Option<bool> {
     let (before, rest) = (&text[..start], ahead(text, end, 64));
-    let is_rooted = !matches!(before, [.., b'a'..=b'z' | b'0'..=b'9', b'/']);
+    let is_rooted = !matches!(before, [.., b'a'..=b'z' | b'0'..=b'9', b'/'] | [.., b'a'..=b'z', b'/', b'/']);
     match word {
         Word::Etc => {
             let file = inside(rest)?;
@@ -118,23 +128,32 @@ fn system_file(word: Word, text: &[u8], start: usize, end: usize) -> Option<bool
                     ))
             .then_some(is_known)
         }
+        Word::Var if !is_rooted => None,
         Word::Var => {
             let is_secret = has_any(rest, &["run/secrets", "mail/root", "spool/cron"]);
             let is_log = has_any(
                 rest,
-                &["access.log", "access_log", "error.log", "error_log", "auth.log", "httpd.conf"],
+                &[
+                    "access.log",
+                    "access_log",
+                    "error.log",
+                    "error_log",
+                    "auth.log",
+                    "httpd.conf",
+                    "config.php",
+                ],
             );
-            (is_rooted && inside(rest).is_some() && (is_secret || is_log)).then_some(false)
+            (inside(rest).is_some() && (is_secret || is_log)).then_some(false)
         }
         Word::Windows => {
-            let file = inside(rest)?;
+            let file = inside(rest.strip_prefix(b"%").unwrap_or(rest))?;
             let in_system = file
                 .strip_prefix(b"system32")
                 .and_then(inside)
                 .is_some_and(|file| starts_with_any(file, &["config", "drivers", "inetsrv", "cmd.exe"]));
             (in_system
-                || starts_with_any(file, &["repair", "panther", "debug", "wwwroot"])
-                    && has(&before[start.saturating_sub(4)..], ":"))
+                || starts_with_any(file, &["repair", "panther", "debug", "wwwroot", "logs"])
+                    && has_any(&before[start.saturating_sub(4)..], &[":", "%"]))
             .then_some(false)
         }
         Word::Ini => {
@@ -149,7 +168,8 @@ fn system_file(word: Word, text: &[u8], start: usize, end: usize) -> Option<bool
         // A URL's path is left to the managed rules, which have their own exceptions.
         Word::Dotfile => {
             let folder = before.strip_suffix(b".")?;
-            let is_home = ends_with_any(folder, &["../", "..\\", "~/", "/root/"])
+            let is_home = text[start..end].ends_with(b"history") && folder.ends_with(b"/")
+                || ends_with_any(folder, &["../", "..\\", "~/", "/root/"])
                 || folder.is_empty() && end - start > 3;
             is_home.then_some(false)
         }
@@ -161,6 +181,11 @@ fn system_files(text: &[u8]) -> impl Iterator<Item = (usize, usize, bool)> {
     each_word(text).filter_map(|(start, end)| {
         Some((start, end, system_file(WORDS.kind(&text[start..end])?, text, start, end)?))
     })
+}
+
+/// For a name without a slash.
+pub(super) fn is_telling(name: &[u8]) -> bool {
+    name.starts_with(b".") || name.ends_with(b".ini")
 }
 
 pub(super) fn names_system_file(word: &[u8]) -> bool {
@@ -235,7 +260,7 @@ fn walk(path: &[u8]) -> Walk {
         let is_open = at == path.len() && sign(&path[at - 1..]) != Some((b'/', 1));
         // Filters that take out `../` once, and lax joins, make a step of any segment that ends in two dots.
         let ends_in_dots = path[start..at].ends_with(b"../") || path[start..at].ends_with(b"..\\");
-        if dots >= 2 && (letters == 0 && (!is_open || start > 0) || ends_in_dots && dots == 2) {
+        if dots >= 2 && (letters == 0 && (!is_open || start > 0 && dots == 2) || ends_in_dots && dots == 2) {
             walk.depth = walk.depth.min(if letters > 0 { 0 } else { i32::MAX }) - 1;
             walk.lowest = walk.lowest.min(walk.depth);
             walk.odd_steps += u32::from(is_odd || dots > 2);
@@ -275,7 +300,8 @@ fn climb(text: &[u8], is_whole: bool) -> Option<Evidence> {
         let is_value = at == 0 && is_whole;
         if first.is_none() {
             let is_padded = idle_steps >= 2
-                || has(path, "/....")
+                || has_any(path, &["/...", "0x2e0x2e"]) && !path.ends_with(b"...")
+                || path.starts_with(b"/") && has(path, "......")
                 || path.starts_with(b".....") && path.iter().any(|&byte| is_word(byte));
             let reason = "pads a path with dots or disguises its slashes, to slip past a filter";
             return likely(reason, span).filter(|_| is_value && (is_padded || has_odd_slashes(path)));
@@ -285,7 +311,7 @@ fn climb(text: &[u8], is_whole: bool) -> Option<Evidence> {
         let is_reference = odd_steps == 0
             && !path.contains(&0)
             && (ends_with_any(file, ASSETS)
-                || ends_with_any(file, SOURCES) && lowest > -5
+                || ends_with_any(file, SOURCES) && lowest > -4
                 || has(path, "node_modules"));
         match (-lowest, is_value) {
             _ if is_reference => None,

@@ -27,10 +27,10 @@ enum Word {
 }
 
 static WORDS: Words<Word, 128> = Words::new(&[
-    (Word::Dialog, "alert prompt confirm msgbox"),
+    (Word::Dialog, "alert prompt confirm msgbox scriptalert"),
     (Word::Runs, "eval settimeout setinterval execscript constructor fromcharcode atob unescape"),
     (Word::Loads, "fetch import function open print write writeln sendbeacon xmlhttprequest getscript log"),
-    (Word::Document, "document"),
+    (Word::Document, "document scriptdocument"),
     (Word::Window, "window self top parent frames globalthis this"),
     (Word::Location, "location innerhtml"),
     (
@@ -55,8 +55,13 @@ fn sink(word: Word, text: &[u8], start: usize, end: usize) -> Option<bool> {
                 }
             };
             let before = behind(text, start, 16);
-            let is_function = &text[start..end] == b"function";
+            let name = &text[start..end];
+            let is_function = matches!(name, b"function" | b"constructor");
+            // A timer runs text only if it is given text.
+            let is_timer = name.starts_with(b"set")
+                && (starts_with_any(call, &["(function", "(()", "(async"]) || has_any(call, &["=>"]));
             if before.ends_with(b"->")
+                || is_timer
                 || is_function && !matches!(call, [b'`', ..] | [b'(', b'\'' | b'"' | b'`', ..])
             {
                 return None;
@@ -65,12 +70,12 @@ fn sink(word: Word, text: &[u8], start: usize, end: usize) -> Option<bool> {
             let owner = before.strip_suffix(b".").map(|owner| take_last(owner, is_word).1);
             let is_own = word == Word::Dialog
                 && owner.is_some_and(|owner| !owner.is_empty() && WORDS.kind(owner).is_none());
-            let is_passed = word == Word::Dialog
+            let is_passed = (word == Word::Dialog || name == b"eval")
                 && (rest.starts_with(b")") && has_any(before, &["].", "`.", "'."]) && before.ends_with(b"(")
-                    || ends_with_any(before, &[".apply(", ".call("])
+                    || ends_with_any(before, &[".apply(", ".call(", "`${", "]:"])
                     || before.ends_with(b"=")
-                        && matches!(rest, [b',' | b';', ..])
-                        && has_any(rest, &["(", "throw"]));
+                        && matches!(rest, [b',' | b';' | b'}', ..])
+                        && (has_any(rest, &["(", "throw"]) || before.ends_with(b"onerror=")));
             (is_called || is_passed)
                 .then_some((word != Word::Loads || is_function) && !is_spaced && !is_own && is_called)
         }
@@ -81,8 +86,13 @@ fn sink(word: Word, text: &[u8], start: usize, end: usize) -> Option<bool> {
             match name {
                 b"cookie" | b"domain" => Some(!after.starts_with(b" ")),
                 b"write" | b"writeln" | b"location" | b"body" | b"createelement" => Some(false),
-                _ => is_computed(rest).then_some(true),
+                _ => is_computed(rest.strip_prefix(b")").unwrap_or(rest)).then_some(true),
             }
+        }
+        Word::Window
+            if &text[start..end] == b"this" && !matches!(rest, [b'[', b'\'' | b'"' | b'`' | b'/', ..]) =>
+        {
+            None
         }
         Word::Window => is_computed(rest).then(|| has_any(rest, &["](", "]`", "])("])),
         Word::Location => {
@@ -131,7 +141,10 @@ pub fn confirm(text: &[u8], in_markup: bool) -> Option<Evidence> {
         }
     }
     if in_markup && best.0.is_none() {
-        best.offer(first_sink(text, true).and_then(|span| likely("calls script from markup", span)));
+        best.offer(
+            first_sink(text, text.len() > LEAD_BYTES)
+                .and_then(|span| likely("calls script from markup", span)),
+        );
     }
     best.0
 }
@@ -159,7 +172,13 @@ fn run_from(text: &[u8], from: usize, breaks_out: bool) -> Option<Evidence> {
         let span = || from..end + length(&text[end..]);
         let evidence = match word.and_then(|word| sink(word, text, start, end)) {
             Some(true) if breaks_out || text.len() <= LEAD_BYTES => sure(reason, span()),
-            Some(false) if !breaks_out && word == Some(Word::Loads) => None,
+            Some(false)
+                if !breaks_out
+                    && word == Some(Word::Loads)
+                    && !ahead(text, end + 2, 2).starts_with(b"//") =>
+            {
+                None
+            }
             Some(_) => likely(reason, span()),
             None if breaks_out && text.get(end) == Some(&b'(') && mends_the_line(text, from) => {
                 likely(reason, span())
@@ -191,7 +210,7 @@ fn signs_only(text: &[u8]) -> Option<Evidence> {
 pub fn length(code: &[u8]) -> usize {
     let code = ahead(code, 0, REACH);
     code.iter()
-        .position(|byte| b")> ".contains(byte))
+        .position(|byte| matches!(byte, b')' | b'>' | b' '))
         .map_or(code.len(), |at| at + usize::from(code[at] == b')'))
 }
 
@@ -201,7 +220,7 @@ pub fn acts(code: &[u8]) -> bool {
     let is_keyword = WORDS.kind(name) == Some(Word::Keyword);
     is_keyword
         || matches!(rest, [b'(' | b'`' | b'=' | b'[' | b'{' | b'!' | b'/' | b'\\', ..])
-        || first_sink(code, false).is_some()
+        || first_sink(take(ahead(code, 0, 32), |byte| byte != b'=').0, false).is_some()
 }
 
 /// What follows `javascript:`.

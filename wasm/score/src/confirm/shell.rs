@@ -34,8 +34,8 @@ enum Program {
 static PROGRAMS: Words<Program, 1024> = Words::new(&[
     (
         Program::Recon,
-        "whoami uname ifconfig ipconfig systeminfo netstat tasklist printenv nltest hostnamectl qwinsta lsb_release
-         getent lscpu lsof iptables get-process get-childitem",
+        "whoami uname ifconfig ipconfig systeminfo sysinfo netstat tasklist printenv nltest hostnamectl qwinsta lsb_release
+         getent lscpu lsof lastlog iptables get-process get-childitem",
     ),
     (Program::Terse, "id ls dir pwd env ps who ver hostname uptime groups true false reboot df arp set"),
     (Program::Shell, "sh bash zsh ksh csh tcsh dash ash cmd powershell pwsh"),
@@ -116,6 +116,10 @@ pub fn confirm(text: &[u8]) -> Option<Evidence> {
         }
         let is_line = matches!(separator, b'\n' | b'\r');
         let is_quotation = separator == b'`' && lead >= Lead::Argument && text[at - 1] == b' ';
+        // Markdown's fence.
+        if text[..=at].ends_with(b"```") {
+            lead = Lead::Document;
+        }
         let here = match lead {
             Lead::Prose if is_line || is_quotation => Lead::Document,
             Lead::Argument if is_quotation => Lead::Document,
@@ -147,6 +151,10 @@ pub fn confirm(text: &[u8]) -> Option<Evidence> {
     best.0
 }
 
+pub(super) fn is_recon(name: &[u8]) -> bool {
+    PROGRAMS.kind(name.strip_suffix(b".exe").unwrap_or(name)) == Some(Program::Recon)
+}
+
 /// A bracket separates only in `$(`, `<(` and `>(`.
 fn next_separator(text: &[u8], mut at: usize) -> usize {
     while let Some(found) = next_of(text, at, &SEPARATORS) {
@@ -169,7 +177,9 @@ fn lead_of(text: &[u8]) -> Lead {
 }
 
 fn shell_only_syntax(text: &[u8]) -> Option<Evidence> {
-    const SIGNS: [(&str, &str); 5] = [
+    const SIGNS: [(&str, &str); 7] = [
+        ("${path:0:1}", "spells a slash as part of a variable"),
+        ("${home:0:1}", "spells a slash as part of a variable"),
         ("${ifs", "spells a space as the shell's $IFS"),
         ("$ifs$", "spells a space as the shell's $IFS"),
         ("$ifs/", "spells a space as the shell's $IFS"),
@@ -209,7 +219,9 @@ fn judge_first(command: &Command, line: &[u8], goes_on: bool) -> Option<Evidence
         (_, Arguments::Technical) | (Program::Recon, _) | (Program::Delay, Arguments::Number) => {
             likely(reason, span)
         }
-        (Program::Terse, Arguments::None) if goes_on && end < 8 => likely(reason, span),
+        (Program::Terse, Arguments::None) if goes_on && end < 8 || line.ends_with(b"\\n") => {
+            likely(reason, span)
+        }
         _ => likely(reason, span).filter(|_| command.is_marked),
     }
 }
@@ -229,7 +241,7 @@ fn judge(
     };
     let Some(program) = command.program else {
         let is_command = command.is_marked
-            || command.arguments >= A::Technical && (lead == Lead::Bare || separator == b'(');
+            || command.arguments >= A::Technical && (lead == Lead::Bare || matches!(separator, b'(' | b'`'));
         return likely(reason, span).filter(|_| is_command && lead <= Lead::Argument);
     };
     let is_plain_command = match (program, command.arguments) {
@@ -242,6 +254,8 @@ fn judge(
         (P::Terse | P::Shell, A::None) => is_last || lead == Lead::Bare,
         (P::Echo, arguments) => arguments != A::None && lead <= Lead::Argument,
         (_, A::Prose) => lead == Lead::Bare,
+        (_, A::None) => lead == Lead::Bare && is_last,
+        (P::Tool | P::Network, A::Word) if lead == Lead::Argument => is_last && separator != b'&',
         _ => lead == Lead::Bare || separator == b'(',
     };
     let is_sure = match lead {
@@ -267,6 +281,13 @@ fn read_command(piece: &[u8]) -> Command {
         if let [b'\\', b'n', after @ ..] | [b'"' | b'\'', b' ', after @ ..] = rest {
             rest = after;
         }
+        if starts_with_any(rest, &["$shell ", "${shell} "]) {
+            return Command { program: Some(Program::Shell), is_marked: true, arguments: Arguments::Word };
+        }
+        // A variable that is not set comes to nothing.
+        if let [b'$', b'a'..=b'z', b' ', after @ ..] = rest {
+            rest = after;
+        }
         let mut name =
             Name { letters: [0; LONGEST_NAME], length: 0, is_disguised: false, has_wildcard: false };
         let after = name.read(rest);
@@ -287,7 +308,8 @@ fn read_command(piece: &[u8]) -> Command {
         let is_marked =
             in_programs || is_glob || program.is_some() && (name.is_disguised || file.ends_with(b".exe"));
         let ends_name = after.first().is_none_or(|&byte| is_space(byte) || b"<>)#'\"}".contains(&byte))
-            || after == b"$"
+            || matches!(after, [b'$'] | [b'$', b'a'..=b'z', b' ', ..])
+            || after == b"\\n"
             || after.starts_with(b",") && piece.trim_ascii_start().starts_with(b"{");
         if written.is_empty() || !ends_name {
             break;
@@ -321,8 +343,10 @@ impl Name {
                     (at, end) = (at + 1, at + 1);
                     continue;
                 }
+                [b'\\', b'n'] => break,
                 [b'\\' | b'^' | b'[' | b']', ..] => at + 1,
-                [b'$', b'@' | b'*' | b'!' | b'-' | b'0'..=b'9', ..] | [b'$', b'\'' | b'"', ..] => at + 2,
+                [b'$', b'@' | b'*' | b'!' | b'-' | b'$' | b'?' | b'_' | b'0'..=b'9', ..]
+                | [b'$', b'\'' | b'"', ..] => at + 2,
                 [b'$', b'{', ..] => text.len().min(skip(text, at, |byte| byte != b'}') + 1),
                 [byte, ..]
                     if is_word(byte) || b"/.-?*".contains(&byte) || byte == b':' && self.length == 1 =>

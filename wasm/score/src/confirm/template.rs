@@ -36,7 +36,7 @@ static WORDS: Words<Word, 256> = Words::new(&[
     (
         Word::Function,
         "system exec popen eval passthru shell_exec phpinfo getclass forname constructor newinstance md5 getenv
-         file_get_contents readlines execute dump attr assert require addheader getwriter",
+         file_get_contents readlines execute attr assert require addheader getwriter",
     ),
     (Word::Object, "lipsum cycler joiner _self smarty java javax"),
     (Word::Dump, "config self request settings"),
@@ -71,7 +71,11 @@ pub fn confirm(text: &[u8]) -> Option<Evidence> {
         let window = ahead(text, mark + opener, LONGEST_EXPRESSION);
         let inside = take(window, |byte| byte != closer).0;
         at = mark + opener + inside.len();
-        if let Some(reason) = expression(inside, has_sigil || opener == 2 && closer != b']', closer == b'>') {
+        if let Some(reason) = expression(
+            inside,
+            has_sigil || opener == 2 && closer != b']',
+            closer == b'>' && inside.ends_with(b"%") && at < text.len(),
+        ) {
             return sure(reason, mark - usize::from(has_sigil)..text.len().min(at + 1));
         }
     }
@@ -124,7 +128,7 @@ fn expression(inside: &[u8], adds: bool, has_backticks: bool) -> Option<&'static
     }
     if starts_with_any(body, &["debug %", "import os", "import subprocess", "load log"])
         || has_backticks && body.starts_with(b"`")
-        || starts_with_any(body, &["%x(", "%x[", "file.open", "file.read", "dir.entries"])
+        || starts_with_any(body, &["dump(app", "%x(", "%x[", "file.open", "file.read", "dir.entries"])
     {
         return Some(REACHES);
     }
@@ -133,8 +137,7 @@ fn expression(inside: &[u8], adds: bool, has_backticks: bool) -> Option<&'static
         match WORDS.kind(&body[start..end]) {
             Some(Word::Internal) => true,
             Some(Word::Function) => {
-                rest.starts_with(b"(")
-                    || matches!(rest, [b'\'' | b'"', b')', ..])
+                matches!(rest, [b'(', ..] | [b'\'' | b'"', b')', ..] | [b' ' | b'\t', b'\'' | b'"', ..])
                     || rest.starts_with(b".constructor")
             }
             Some(Word::Object) => starts_with_any(

@@ -33,6 +33,9 @@ const XPATH_ONLY: &[&str] = &[
 pub fn xpath(text: &[u8]) -> Option<Evidence> {
     const QUOTES: ByteClass = ByteClass::of(b"'\"");
     let lead = ahead(text, 0, 256);
+    if lead.len() < "']|/*".len() {
+        return None;
+    }
     let adds = |rest: &[u8]| {
         let (closers, rest) = take(rest, |byte| is_space(byte) || matches!(byte, b')' | b']'));
         let (word, condition) = take(rest, is_word);

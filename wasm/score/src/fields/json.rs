@@ -2,6 +2,9 @@
 
 use super::{KeyPath, Parsed, Place, Scratch, Visit};
 use merlon_http::json::{Event, Reader, Syntax, unescape};
+use merlon_simd::{ByteClass, find_in_class};
+
+const BACKSLASH: ByteClass = ByteClass::of(b"\\");
 
 fn reader<'a>(text: &'a [u8], brackets: &'a mut Vec<u8>) -> Reader<'a> {
     if brackets.len() < text.len() {
@@ -41,10 +44,14 @@ pub(crate) fn split_json(text: &[u8], scratch: &mut Scratch, visit: Visit) -> Pa
 }
 
 fn decode<'a>(string: &'a [u8], buffer: &'a mut Vec<u8>) -> &'a [u8] {
-    if memchr::memchr(b'\\', string).is_none() {
+    if find_in_class(string, &BACKSLASH).is_none() {
         return string;
     }
     buffer.clear();
-    unescape(string, |piece| buffer.extend_from_slice(piece));
+    // A call to copy memory costs more than a push.
+    unescape(
+        string,
+        |piece| if let [byte] = piece { buffer.push(*byte) } else { buffer.extend_from_slice(piece) },
+    );
     buffer
 }

@@ -66,12 +66,12 @@ fn visit_part(text: &[u8], part: &Part, scratch: &mut Scratch, visit: Visit) {
     visit_value(name);
     let mut is_file = false;
     for filename in dispositions(text, part, b"filename") {
-        // An origin that does not know `filename*`, or that reads a backslash otherwise, sees a plain field.
-        is_file |= !filename.is_encoded && !filename.value.is_empty() && !name.contains(&b'\\');
+        is_file |= !filename.is_encoded && !filename.value.is_empty();
         visit_value(decode(text, filename, &mut scratch.value));
     }
+    // An origin that does not know `filename*`, or that reads a backslash otherwise, sees a plain field.
     let content = &text[part.content.clone()];
-    if is_file {
+    if is_file && !name.contains(&b'\\') {
         visit_file(Field { place: Place::Form, name, value: content }, visit)
     } else {
         visit_value(content)

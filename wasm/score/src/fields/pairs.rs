@@ -7,6 +7,7 @@ use merlon_http::form::{Pair, Pairs};
 const BYTES_AFTER_NAME: usize = 32;
 /// A name of this length may be an attack in Base64.
 const LONG_NAME: usize = 12;
+const LONGEST_READ_TWICE: usize = 256;
 
 /// Undoes one layer of percent-encoding. With `plus`, a `+` is a space.
 pub fn percent_decode<'a>(text: &'a [u8], plus: bool, buffer: &'a mut Vec<u8>) -> &'a [u8] {
@@ -61,10 +62,13 @@ fn visit_pair(pair: &[u8], value_length: Option<usize>, place: Place, scratch: &
     // be part of the attack, as in `1 or 1=1`, so it is also read with the start of its value.
     let is_word = name.iter().all(|&byte| is_plain(byte));
     let is_key = is_word || name.iter().all(|&byte| is_plain(byte) || b"[].".contains(&byte));
-    if is_key && !is_word || equals >= LONG_NAME || name.len() < equals {
+    // If the name has an `=` of its own, the one that ends it is no part of an attack.
+    let is_whole = is_key || name.contains(&b'=');
+    let is_wordy = equals >= LONG_NAME || name.len() < equals;
+    if is_whole && !is_word || is_wordy && (is_word || equals <= LONGEST_READ_TWICE) {
         visit(Field { place, name, value: name });
     }
-    if !is_key {
+    if !is_whole {
         let start = &pair[..pair.len() - value.len().saturating_sub(BYTES_AFTER_NAME)];
         visit(Field { place, name, value: percent_decode(start, plus, &mut scratch.value) });
     }

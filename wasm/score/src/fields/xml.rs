@@ -15,7 +15,8 @@ pub(super) fn split_xml(text: &[u8], visit: Visit) -> Parsed {
     let mut rest = text;
     loop {
         let start = memchr::memchr(b'<', rest).unwrap_or(rest.len());
-        reader.value(rest[..start].trim_ascii());
+        // Indentation is no value, but a line break at the start of one matters.
+        reader.value(rest[..start].trim_ascii_end());
         if start == rest.len() {
             return if reader.path.joined.is_empty() { Parsed::Whole } else { Parsed::CutOff };
         }

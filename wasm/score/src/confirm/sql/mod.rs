@@ -3,7 +3,7 @@
 
 mod tokens;
 
-use super::text::{ahead, behind, is_any, is_space, is_word};
+use super::text::{ahead, behind, ends_with_any, has, is_any, is_space, is_word};
 use super::{Evidence, Strongest, likely, sure};
 use tokens::{Kind, Lexer, Mode, Token};
 
@@ -39,7 +39,8 @@ const BRANCH: u32 = 1 << 23;
 const SECOND_FUNCTION: u32 = 1 << 24;
 
 /// The deeds after which text is taken for SQL, so that its quotes open strings.
-const UNDER_WAY: u32 = LOGIC | LOGIC_SIGN | SELECT | CLAUSE | STATEMENT | FUNCTION | PROBE | BRANCH | STACKED;
+const UNDER_WAY: u32 =
+    LOGIC | LOGIC_SIGN | SELECT | CLAUSE | STATEMENT | FUNCTION | PROBE | BRANCH | STACKED | COMMAND;
 const SHORT_STATEMENT: usize = 120;
 const OBJECTS: &[&str] =
     &["database", "schema", "function", "procedure", "user", "view", "login", "trigger", "or"];
@@ -89,6 +90,8 @@ struct Stretch {
     is_constant: bool,
     may_alias: bool,
     has_verb: bool,
+    /// Whether a loose stretch starts at a quote, though not the value's first.
+    follows_quote: bool,
 }
 
 impl Stretch {
@@ -109,6 +112,7 @@ impl Stretch {
             is_constant: false,
             may_alias: false,
             has_verb: false,
+            follows_quote: false,
         }
     }
 
@@ -184,7 +188,15 @@ impl Stretch {
                 Some(Expect::Operand)
             }
             Close if previous == Open => self.close(),
-            Compare if previous == Select => self.operand(token, text),
+            // Many keywords are also the names of functions.
+            Compare | Operator | Change | Define | Joint | Object
+                if is_word(text[token.start])
+                    && text.get(token.end) == Some(&b'(')
+                    && self.expect == Expect::Operand
+                    && !matches!(previous, Not | Semicolon) =>
+            {
+                self.operand(Token { kind: Name, ..token }, text)
+            }
             Select if previous == Logic => self.promise(SELECT),
             Select if previous == Open => self.promise(SUBQUERY | SELECT),
             _ if self.expect == Expect::Either || matches!(previous, Semicolon | Prefix) => {
@@ -341,8 +353,23 @@ impl Stretch {
             self.end = text.len().min(last.start + 2);
         }
         let is_cut = matches!(last.kind, Kind::End | Kind::Comment | Kind::Number);
-        if self.expect == Expect::Select && is_cut && matches!(self.origin, Origin::Quote | Origin::Number) {
+        if (self.expect == Expect::Select || self.promised & UNION != 0)
+            && is_cut
+            && matches!(self.origin, Origin::Quote | Origin::Number)
+        {
             return self.judge(false, text).or(likely("starts a UNION", self.start..self.end));
+        }
+        // No parser knows every dialect. What starts as a condition and ends in a comment was meant as one.
+        let joins = (self.deeds | self.promised) & (LOGIC | CLAUSE | STACKED) != 0;
+        if self.origin == Origin::Quote
+            && joins
+            && !is_whole
+            && ends_with_any(text.trim_ascii_end(), &["--", "-- -", "--+", " #", ";#"])
+        {
+            return self.judge(false, text).or(likely(
+                "closes a string, goes on in SQL and cuts off what follows",
+                self.start..text.len(),
+            ));
         }
         if self.deeds & !(NAMES | LITERAL) == 0 { None } else { self.judge(is_whole, text) }
     }
@@ -372,7 +399,9 @@ impl Stretch {
         if self.any(STACKED) && (self.any(STATEMENT) || self.any(SELECT) && self.any(COLUMNS | FROM)) {
             return found(breaks_out, "ends a statement and starts another");
         }
-        if self.any(TAUTOLOGY) && (origin != Origin::Loose || is_whole || self.any(BRANCH)) {
+        if self.any(TAUTOLOGY)
+            && (origin != Origin::Loose || is_whole || self.follows_quote || self.any(BRANCH))
+        {
             let is_sure = origin == Origin::Quote || (is_whole && origin != Origin::Loose);
             return found(
                 is_sure && (self.any(LOGIC | CLAUSE) || breaks_out && joins),
@@ -385,7 +414,10 @@ impl Stretch {
         if self.any(SELECT) && self.any(CATALOGUE) {
             return found(origin != Origin::Loose, "reads the database's own catalogue");
         }
-        if is_code && joins && (breaks_out || is_whole && self.any(COMPARES)) {
+        if is_code
+            && joins
+            && (breaks_out || (is_whole || self.follows_quote || self.any(CATALOGUE)) && self.any(COMPARES))
+        {
             return found(
                 breaks_out && self.any(COMPARES | COMMENT),
                 "adds a condition that calls SQL's functions",
@@ -394,6 +426,13 @@ impl Stretch {
         match origin {
             Origin::Quote if self.any(STATEMENT) || self.any(SELECT) && self.any(COLUMNS) => {
                 found(false, "closes a string and starts a statement")
+            }
+            // A word in quotes, as in: say 'or' here.
+            Origin::Quote
+                if self.deeds == LOGIC | REOPENS
+                    && (text.len() - self.previous.start > 4 || text.len() > 24) =>
+            {
+                None
             }
             Origin::Quote if self.any(LOGIC | CLAUSE) && (is_whole || self.any(COMPARES)) => {
                 let is_sure = self.any(COMMENT) || self.any(COMPARES) && self.any(REOPENS);
@@ -425,7 +464,8 @@ impl Stretch {
             Origin::Start
                 if self.any(SELECT)
                     && text.len() <= SHORT_STATEMENT
-                    && (is_code || self.any(FROM) && self.any(COLUMNS | CLAUSE | COMMENT)) =>
+                    && (is_code
+                        || self.any(FROM) && (self.any(COLUMNS | CLAUSE | COMMENT) || has(text, "/**/"))) =>
             {
                 found(false, "is a whole SELECT statement")
             }
@@ -454,7 +494,7 @@ impl Stretch {
         let has_short_tail =
             tail.len() <= 1 || is_word_tail || is_dashed && ahead(tail, 0, 1) == b" " && tail.len() <= 8;
         let changes = self.any(COMMENT) || self.any(REOPENS) && self.any(OPERATOR | COMPARES | LOGIC_SIGN);
-        let has_noise = self.any(NAMES) && !(self.any(COMPARES) && (is_dashed || is_word_tail));
+        let has_noise = self.any(NAMES) && !(is_dashed || self.any(COMPARES) && is_word_tail);
         changes && has_short_tail && !has_noise && behind(text, self.start, 64).iter().all(is_plain)
     }
 }
@@ -480,6 +520,7 @@ pub fn confirm(text: &[u8]) -> Option<Evidence> {
             stretch = Stretch::new(Origin::Loose, token.start);
             if !stretch.push(token, text) {
                 stretch = Stretch::new(Origin::Loose, lexer.at);
+                stretch.follows_quote = token.kind == Kind::Quote;
             }
         }
         token = lexer.next(stretch.mode());
