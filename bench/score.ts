@@ -10,6 +10,7 @@ import { type BenchOptions, figure, type Section, type Table } from "./report.ts
 import { buildContenders } from "./rules/module.ts";
 import { race } from "./rules/timing.ts";
 import { BODY_SIZES, HARD_BODIES, PAGE_HEADERS, seeded, value, zipf } from "./score/inputs.ts";
+import { ordinaryTable } from "./score/ordinary.ts";
 
 const CRATE = join(import.meta.dirname, "wasm/score");
 const SIZES = [44, 91, 1000, 9482];
@@ -27,7 +28,7 @@ other tables time all three stages.
 
 Whole requests go through the shipped module and its JavaScript, and include explaining any finding.`;
 
-export async function run({ quick }: BenchOptions): Promise<Section> {
+export async function run({ data, quick }: BenchOptions): Promise<Section> {
   const rounds = quick ? 3 : 9;
   const [simd, plain] = [(await buildContenders(true, CRATE))(), (await buildContenders(false, CRATE))()];
   const sizes = SIZES.map((bytes) => ({ bytes, ...timeSize(simd, plain, bytes, rounds) }));
@@ -35,8 +36,8 @@ export async function run({ quick }: BenchOptions): Promise<Section> {
   const kilobyte = sizes[SIZES.indexOf(1000)];
   return {
     title: "Attack score",
-    method: METHOD,
-    tables: [sizeTable(sizes), cacheTable, requestTable(rounds), bodyTable(rounds)],
+    method: data ? METHOD : `${METHOD}\n\nLeft out: the recorded requests, which need \`--data\` and its \`waf/\`.`,
+    tables: [sizeTable(sizes), cacheTable, requestTable(rounds), bodyTable(rounds), ...(data ? [await ordinaryTable(data)] : [])],
     ratios: [
       {
         label: "Attack score of 1,000 bytes, against the textbook pipeline",

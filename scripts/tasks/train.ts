@@ -5,33 +5,35 @@ import { ensureRust } from "../toolchain/rust.ts";
 import { exitWith, foreground, SetupError } from "../toolchain/shell.mjs";
 
 const MODEL = join(WASM, "score/model/attack-score.bin");
-const USAGE = `usage: npm run train -- DIR [--out FILE | --leave-out SOURCES] [--errors]
+const USAGE = `usage: npm run train -- DIR [--out FILE | --measure | --held-out] [--errors]
 
-DIR holds train.jsonl.gz and dev.jsonl.gz, with rows of {"text", "label", "source"}.
-  --out FILE           write the model there, and leave the built-in one alone
-  --leave-out SOURCES  write nothing; judge each source by a model that never saw it ("all", or a,b+c)
-  --errors             also list the rows that got the wrong verdict`;
+DIR holds train.jsonl.gz, dev.jsonl.gz and ordinary-requests.jsonl.gz. See docs/training.md.
+  --out FILE  write the model there, and leave the built-in one alone
+  --measure   train nothing; judge the built-in model on the sources that it was made from
+  --held-out  train nothing; judge it on the sources that training and tuning never see
+  --errors    also list the rows that got the wrong verdict (not with --held-out)`;
 
 await exitWith(async () => {
-  const { folder, out, leaveOut, errors } = readArguments();
-  ensureRust();
-  const mode = leaveOut === undefined ? ["--out", out ?? MODEL] : ["--leave-out", leaveOut];
-  const cargo = ["run", "--quiet", "--release", "--package", "merlon-train", "--"];
-  const status = await foreground("cargo", [...cargo, folder, ...mode, ...(errors ? ["--errors"] : [])], {
-    cwd: WASM,
-  });
-  if (status === 0 && out === undefined && leaveOut === undefined) buildWasm();
-  return status;
-});
-
-function readArguments() {
-  const fromCaller = (path: string) => resolve(process.env.INIT_CWD ?? "", path);
   const { values, positionals } = parseArgs({
-    options: { out: { type: "string" }, "leave-out": { type: "string" }, errors: { type: "boolean" } },
+    options: {
+      out: { type: "string" },
+      measure: { type: "boolean" },
+      "held-out": { type: "boolean" },
+      errors: { type: "boolean" },
+    },
     allowPositionals: true,
   });
-  const { out, "leave-out": leaveOut, errors } = values;
+  const { errors, ...modes } = values;
   const [folder, extra] = positionals;
-  if (folder === undefined || extra !== undefined || (out && leaveOut)) throw new SetupError(USAGE);
-  return { folder: fromCaller(folder), out: out && fromCaller(out), leaveOut, errors };
-}
+  const [mode, otherMode] = Object.keys(modes);
+  if (folder === undefined || extra !== undefined || otherMode || (errors && mode === "held-out"))
+    throw new SetupError(USAGE);
+
+  ensureRust();
+  const fromCaller = (path: string) => resolve(process.env.INIT_CWD ?? "", path);
+  const task = mode && mode !== "out" ? [`--${mode}`] : ["--out", fromCaller(values.out ?? MODEL)];
+  const cargo = ["run", "--quiet", "--release", "--package", "merlon-train", "--", fromCaller(folder)];
+  const status = await foreground("cargo", [...cargo, ...task, ...(errors ? ["--errors"] : [])], { cwd: WASM });
+  if (status === 0 && mode === undefined) buildWasm();
+  return status;
+});

@@ -73,6 +73,13 @@ export const MANAGED_RULES: readonly ManagedRule[] = [
     expression: pathMatches(/^\/(?:backup|dump|db|database|mysql)\.sql(?:\.gz|\.zip)?$/),
   },
   {
+    id: "managed-config-file",
+    description: "A probe for an application's settings in the site's root",
+    expression: pathMatches(
+      /^\/(?:wp-config\.php|web\.config|\.htaccess|\.ds_store|(?:app\/)?config\/(?:database|secrets|parameters)\.yml)$/,
+    ),
+  },
+  {
     id: "managed-control-in-path",
     description: "A NUL or a line break in the path",
     expression: 'http.request.uri.path contains "%00" or http.request.uri.path contains "%0D%0A"',

@@ -30,6 +30,10 @@ const CASES = {
     fires: [get("/backup.sql"), get("/db.sql.gz")],
     misses: [get("/samples/db.sql"), get("/learn.sql")],
   },
+  "managed-config-file": {
+    fires: [get("/wp-config.php"), get("/Web.config"), get("/config/database.yml")],
+    misses: [get("/op/app/src/branch/main/config/database.yml"), get("/dav/photos/.DS_Store")],
+  },
   "managed-control-in-path": {
     fires: [get("/a.php%00.png"), get("/a%0d%0aSet-Cookie:x")],
     misses: [get("/100%25"), get("/?text=a%0D%0Ab")],

@@ -48,18 +48,12 @@ impl Decoding {
 
 /// Returns the length written to `to`, which is at least as long as `from`. Malformed escapes are kept.
 pub fn percent_decode(from: &[u8], to: &mut [u8], decoding: Decoding) -> usize {
+    if !decoding.repeat && !decoding.unicode {
+        return decode_once(from, to, decoding);
+    }
     let mut output = Output { bytes: to, length: 0, settled: 0, decoding };
     let mut rest = from;
     while let Some((&byte, after)) = rest.split_first() {
-        // The usual case: a whole escape, whose result is final.
-        if let [b'%', high, low, after @ ..] = rest
-            && !decoding.repeat
-            && let Some(byte) = hex_value(&[*high, *low])
-        {
-            output.push_plain(&[byte as u8]);
-            (output.settled, rest) = (output.length, after);
-            continue;
-        }
         output.push(byte);
         rest = after;
         if output.is_at_rest() {
@@ -69,6 +63,23 @@ pub fn percent_decode(from: &[u8], to: &mut [u8], decoding: Decoding) -> usize {
         }
     }
     output.length
+}
+
+/// The usual case, in which nothing that is written is read again.
+fn decode_once(from: &[u8], to: &mut [u8], decoding: Decoding) -> usize {
+    let mut at = decoding.first_escape(from).unwrap_or(from.len());
+    to[..at].copy_from_slice(&from[..at]);
+    let mut length = at;
+    while at < from.len() {
+        let (byte, taken) = match from[at..] {
+            [b'%', high, low, ..] => hex_value(&[high, low]).map_or((b'%', 1), |byte| (byte as u8, 3)),
+            [b'+', ..] if decoding.plus => (b' ', 1),
+            _ => (from[at], 1),
+        };
+        to[length] = byte;
+        (at, length) = (at + taken, length + 1);
+    }
+    length
 }
 
 /// Decodes an escape as soon as the output ends in one. Escapes cannot overlap, so going on to decode what that

@@ -117,11 +117,9 @@ impl<const TRACE: bool> Text<TRACE> {
 }
 
 fn next_escape(text: &[u8], at: usize) -> Option<usize> {
-    // Escapes come in runs, and a search costs more than a look.
-    if starts_escape(*text.get(at)?) {
-        return Some(at);
-    }
-    find_escape(&text[at..]).map(|found| at + found)
+    // Escapes come close together, and a search costs more than a few looks.
+    let near = text[at..].iter().take(4).position(|&byte| starts_escape(byte));
+    near.or_else(|| find_escape(&text[at..])).map(|found| at + found)
 }
 
 struct CommentMarks {

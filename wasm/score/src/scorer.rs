@@ -26,6 +26,10 @@ const KEPT_FOR_STRONG: usize = 80_000;
 /// What starting a tokeniser costs, in tokens.
 const START_COST: usize = 24;
 const OVERWHELMED: &str = "resembles one, in a request with too many suspects to confirm";
+/// How many tokens the model weighs for one request. No head and body have so many, unless the body is
+/// dense with signs and made to be read in two ways.
+const MOST_TOKENS: usize = 200_000;
+const TOO_DENSE: &str = "is in a body with more than one meaning, and too much to read in each";
 /// The most that sure evidence scores, whatever the model says.
 const SURE_SCORE: u8 = 10;
 /// An operator that only compares. It has a score of its own, so that a field's name can excuse it.
@@ -92,6 +96,7 @@ pub struct Scorer {
     leads: Leads,
     was_cached: bool,
     allowance: usize,
+    tokens: usize,
     /// Whether the allowance has cut any work short.
     is_hurried: bool,
 }
@@ -108,6 +113,7 @@ impl Scorer {
             leads: Leads { by_class: Attack::ALL.map(Lead::none), fresh: 0, wrappers: Vec::new() },
             was_cached: false,
             allowance: ALLOWANCE,
+            tokens: 0,
             is_hurried: false,
         }
     }
@@ -136,7 +142,7 @@ impl Scorer {
 
     /// Starts another request.
     pub fn renew_allowance(&mut self) {
-        (self.allowance, self.is_hurried) = (ALLOWANCE, false);
+        (self.allowance, self.tokens, self.is_hurried) = (ALLOWANCE, 0, false);
         self.suspicion.allow_second_readings(true);
     }
 
@@ -166,9 +172,10 @@ impl Scorer {
     pub fn lead(&mut self, field: Field, attack: Attack) -> Lead {
         if std::mem::take(&mut self.was_cached) {
             // The LRU holds only short values that were scored at leisure.
-            let left = std::mem::replace(&mut self.allowance, ALLOWANCE);
+            let before = (self.allowance, self.tokens);
+            (self.allowance, self.tokens) = (ALLOWANCE, 0);
             self.score_parts(field.value);
-            self.allowance = left;
+            (self.allowance, self.tokens) = before;
         }
         let lead = &self.leads.by_class[attack as usize];
         if self.leads.fresh >> attack as usize & 1 == 1 { lead.clone() } else { Lead::none(attack) }
@@ -177,7 +184,7 @@ impl Scorer {
     /// The bytes of a value that a lead is about. That is all of them, if they cannot be told apart.
     pub fn locate(&mut self, lead: &Lead, value: &[u8]) -> Range<usize> {
         match lead.reason {
-            Some(OVERWHELMED) => 0..value.len(),
+            Some(OVERWHELMED | TOO_DENSE) => 0..value.len(),
             Some(_) => normalise::locate(value, &lead.text).unwrap_or(0..value.len()),
             None if (lead.attack as usize) < CLASSES => self.suspicion.locate(value, lead.attack),
             None => 0..value.len(),
@@ -231,8 +238,12 @@ impl Scorer {
     }
 
     fn score_text(&mut self, text: &[u8], marks: Marks) -> Scores {
+        if self.tokens + text.len() > MOST_TOKENS && self.tokens > MOST_TOKENS / 3 {
+            return self.give_up(Attack::Sqli, ATTACK_SCORE, TOO_DENSE);
+        }
         let mut resemblance = Scores::CLEAN;
         resemblance.0[..CLASSES].copy_from_slice(&self.suspicion.scores(text));
+        self.tokens += self.suspicion.tokens();
         let decoded = self.suspicion.decoded();
         let rigid = decoded.map_or(marks, Marks::of).classes();
         if text.len() > LONGEST_READ_TWICE && find(decoded.unwrap_or(text), b"/*").is_some() {
@@ -245,9 +256,8 @@ impl Scorer {
 
         let (mut scores, mut suspected) = (resemblance, 0);
         // An escape may be a disguise, or a decoy that the application never undoes.
-        let readings =
-            [decoded, Some(text).filter(|_| decoded.is_none() || text.len() <= LONGEST_READ_TWICE)];
-        let cost = (self.suspicion.tokens() + START_COST) * readings.iter().flatten().count();
+        let as_sent = Some(text).filter(|_| decoded.is_some() && text.len() <= LONGEST_READ_TWICE);
+        let cost = (self.suspicion.tokens() + START_COST) * (1 + usize::from(as_sent.is_some()));
         for class in (0..CLASSES).filter(|&class| resemblance.0[class] < Scores::CLEAN.0[class]) {
             let is_strong = resemblance.0[class] <= ATTACK_SCORE;
             if self.allowance >= cost + if is_strong { 0 } else { KEPT_FOR_STRONG } {
@@ -257,40 +267,58 @@ impl Scorer {
                 self.is_hurried = true;
                 self.allowance = self.allowance.saturating_sub(START_COST);
                 if is_strong {
-                    let evidence = Evidence { strength: Strength::Likely, reason: OVERWHELMED, span: 0..0 };
-                    self.leads.note(Attack::ALL[class], resemblance.0[class], &evidence, text);
-                    // Nothing more is read, so no class can be vouched for.
-                    scores = Scores::ATTACK;
-                    scores.0[class] = resemblance.0[class].min(ATTACK_SCORE - 1);
-                    return scores;
+                    return self.give_up(Attack::ALL[class], resemblance.0[class], OVERWHELMED);
                 }
             }
             scores.0[class] = unconfirmed(resemblance.0[class]);
         }
 
-        let mut due = suspected | rigid;
-        for reading in readings.into_iter().flatten() {
-            if due == 0 {
-                break;
-            }
-            reading.clone_into(&mut self.lowered);
-            make_lowercase(&mut self.lowered);
+        let mut confirm = |due: u16, lowered: &[u8]| {
             let mut untried = due;
             while untried != 0 {
                 let class = untried.trailing_zeros() as usize;
                 untried &= untried - 1;
-                let Some(evidence) = Attack::ALL[class].confirm(&self.lowered) else { continue };
-                if evidence.strength == Strength::Sure || resemblance.0[class] <= ATTACK_SCORE {
+                let evidence =
+                    (scores.0[class] > ATTACK_SCORE).then(|| Attack::ALL[class].confirm(lowered)).flatten();
+                if let Some(evidence) = evidence
+                    && (evidence.strength == Strength::Sure || resemblance.0[class] <= ATTACK_SCORE)
+                {
                     scores.0[class] = confirmed(resemblance.0[class], &evidence);
-                    self.leads.note(Attack::ALL[class], scores.0[class], &evidence, &self.lowered);
-                    due &= !(1 << class);
+                    self.leads.note(Attack::ALL[class], scores.0[class], &evidence, lowered);
                 }
             }
-            due &= suspected;
+        };
+        let lowered = &mut self.lowered;
+        if let Some(raw) = as_sent.filter(|_| suspected != 0) {
+            confirm(suspected, lower(raw, lowered));
+        }
+        if suspected | rigid != 0 {
+            confirm(suspected | rigid, lower(decoded.unwrap_or(text), lowered));
+        }
+        // A form that was encoded twice still has `+` for its spaces.
+        if rigid != 0 && as_sent.is_some() && text.contains(&b'+') && !text.contains(&b' ') {
+            lowered.iter_mut().filter(|byte| **byte == b'+').for_each(|byte| *byte = b' ');
+            confirm(rigid, lowered);
         }
         self.suspicion.allow_second_readings(!self.is_hurried);
         scores
     }
+
+    /// Nothing more is read, so no class can be vouched for.
+    #[cold]
+    fn give_up(&mut self, attack: Attack, score: u8, reason: &'static str) -> Scores {
+        let (mut scores, score) = (Scores::ATTACK, score.min(ATTACK_SCORE - 1));
+        scores.0[attack as usize] = score;
+        self.leads.note(attack, score, &Evidence { strength: Strength::Likely, reason, span: 0..0 }, b"");
+        self.is_hurried = true;
+        scores
+    }
+}
+
+fn lower<'a>(text: &[u8], buffer: &'a mut Vec<u8>) -> &'a [u8] {
+    text.clone_into(buffer);
+    make_lowercase(buffer);
+    buffer
 }
 
 fn confirmed(resemblance: u8, evidence: &Evidence) -> u8 {

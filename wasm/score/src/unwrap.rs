@@ -4,7 +4,7 @@ use crate::attack::Marks;
 use crate::confirm::object::has_signature;
 use crate::fields::{Field, Place, Scratch, is_json, percent_decode, split_form, split_json, split_once};
 use merlon_http::escapes::base64_decode;
-use merlon_simd::{ByteClass, find, find_in_class};
+use merlon_simd::{ByteClass, find_in_class};
 
 /// As for `$(id)`. Shorter words are too often Base64 by chance.
 const SHORTEST_BASE64: usize = 6;
@@ -93,7 +93,7 @@ pub fn unwrap(
     }
 
     let Some(mark) = memchr::memchr3(b'?', b'=', b'%', value) else { return false };
-    if find_in_class(value, &UNTIDY).is_some() || find(value, b"&&").is_some() {
+    if find_in_class(value, &UNTIDY).is_some() || value.array_windows().any(|pair| pair == b"&&") {
         return false;
     }
     let query = memchr::memchr(b'?', value).filter(|&at| value[..at].contains(&b'/') || at == 0);
@@ -121,9 +121,9 @@ fn unnamed(value: &[u8]) -> Field<'_> {
     Field { place: Place::Body, name: b"", value }
 }
 
-/// Whether the first escape is one that JSON, a URL, a form or Base64's padding would start with.
+/// Whether the first escape is one that JSON, a URL, a form or Base64 would start with.
 fn hides_a_wrapper(escapes: &[u8]) -> bool {
-    let starts = ["%7B", "%5B", "%3A%2F%2F", "%2F", "%3D"];
+    let starts = ["%7B", "%5B", "%3A%2F%2F", "%2F", "%2B", "%3D"];
     starts.iter().any(|start| {
         escapes.get(..start.len()).is_some_and(|found| found.eq_ignore_ascii_case(start.as_bytes()))
     })

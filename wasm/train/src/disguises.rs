@@ -7,9 +7,10 @@ type Encoding = (&'static str, fn(&str) -> String);
 type Place = (&'static str, fn(&str) -> Recorded);
 
 /// What is done to a value before its place's own encoding.
-pub const ENCODINGS: [Encoding; 6] = [
+pub const ENCODINGS: [Encoding; 7] = [
     ("plain", |text| text.into()),
     ("percent-encoded again", percent),
+    ("form-encoded again", |text| percent(text).replace("%20", "+")),
     ("\\u escapes", |text| escape(text, |point| format!("\\u{point:04x}"))),
     ("HTML entities", |text| escape(text, |point| format!("&#{point};"))),
     ("Base64", |text| base64::prelude::BASE64_STANDARD_NO_PAD.encode(text)),

@@ -9,13 +9,8 @@ use super::{Evidence, sure};
 use merlon_simd::ByteClass;
 use std::net::{Ipv4Addr, Ipv6Addr};
 
-const METADATA_NAMES: &[&str] = &[
-    "metadata.google.internal",
-    "metadata",
-    "instance-data",
-    "metadata.tencentyun.com",
-    "kubernetes.default.svc",
-];
+const METADATA_NAMES: &[&str] =
+    &["metadata.google.internal", "metadata", "instance-data", "metadata.tencentyun.com"];
 const METADATA_ADDRESSES: [[u8; 4]; 4] =
     [[169, 254, 169, 254], [169, 254, 170, 2], [100, 100, 100, 200], [192, 0, 0, 192]];
 const METADATA_V6: Ipv6Addr = Ipv6Addr::new(0xfd00, 0xec2, 0, 0, 0, 0, 0, 0x254);
@@ -55,7 +50,7 @@ pub fn confirm(text: &[u8]) -> Option<Evidence> {
     let authority = take(take(rest, |byte| matches!(byte, b'/' | b'\\')).1, |byte| byte != b'/').0;
     let has_path = scheme.is_empty() && url.len() > authority.len() + 1 && url.starts_with(authority);
     let span = text_start..text_start + url.len();
-    if is_any(scheme, &["gopher", "dict", "tftp"]) && !authority.is_empty() || url.starts_with(b"jar:http") {
+    if is_any(scheme, &["gopher", "dict"]) && !authority.is_empty() || url.starts_with(b"jar:http") {
         return sure("is a URL whose scheme lets it speak to other services", span);
     }
     let is_jdbc = url.starts_with(b"jdbc:")
@@ -64,13 +59,15 @@ pub fn confirm(text: &[u8]) -> Option<Evidence> {
         return sure("is a URL from which Java loads code", span);
     }
     // Parsers disagree on which side of an `@` the host is.
-    let is_split = authority.contains(&b'@');
+    let user = take(authority, |byte| byte != b'@').0;
+    let is_split = user.len() < authority.len();
     let reason = authority.split(|&byte| byte == b'@').take(4).find_map(|piece| {
         let (host, port) = host_and_port(piece);
         if is_listener(host) {
             return Some("names a host where scanners listen for a server to call");
         }
-        let is_web = is_any(scheme, &["http", "https", "ftp", "sftp", "ldap"]) || url.starts_with(b"//");
+        let is_web =
+            is_any(scheme, &["http", "https", "ftp", "sftp", "tftp", "ldap"]) || url.starts_with(b"//");
         let is_named = host.contains(&b'.') && !scheme.is_empty();
         match reach(host)? {
             Reach::Metadata if is_web || is_named || has_path && host.contains(&b'.') => {
@@ -80,9 +77,7 @@ pub fn confirm(text: &[u8]) -> Option<Evidence> {
             Reach::Disguised if !is_split || authority.ends_with(piece) => {
                 Some("disguises an address inside the network")
             }
-            Reach::Loopback
-                if is_split && has(authority, ".") && !has(take(authority, |byte| byte != b'@').0, ":") =>
-            {
+            Reach::Loopback if is_split && has(user, ".") && !has(user, ":") => {
                 Some("hides the server's own address behind another host's name")
             }
             Reach::Loopback if is_any(port, SERVICE_PORTS) => Some("aims at a service on the server itself"),

@@ -42,74 +42,14 @@ static TAGS: Words<Tag, 128> = Words::new(&[
 ]);
 
 /// The starts of the names of events, after `on`.
-const EVENTS: &[&str] = &[
-    "abort",
-    "activate",
-    "after",
-    "animation",
-    "aux",
-    "before",
-    "begin",
-    "blur",
-    "bounce",
-    "can",
-    "change",
-    "click",
-    "close",
-    "content",
-    "context",
-    "copy",
-    "cue",
-    "cut",
-    "dbl",
-    "drag",
-    "drop",
-    "duration",
-    "end",
-    "error",
-    "finish",
-    "focus",
-    "form",
-    "fullscreen",
-    "hash",
-    "input",
-    "invalid",
-    "key",
-    "load",
-    "message",
-    "mouse",
-    "page",
-    "paste",
-    "pause",
-    "play",
-    "pointer",
-    "pop",
-    "progress",
-    "property",
-    "rate",
-    "ready",
-    "repeat",
-    "reset",
-    "resize",
-    "scroll",
-    "search",
-    "seek",
-    "select",
-    "show",
-    "start",
-    "submit",
-    "suspend",
-    "time",
-    "toggle",
-    "touch",
-    "transition",
-    "unhandled",
-    "unload",
-    "volume",
-    "waiting",
-    "webkit",
-    "wheel",
-];
+static EVENTS: Words<(), 128> = Words::new(&[(
+    (),
+    "abort activate after animation aux before begin blur bounce can change click close content context
+     copy cue cut dbl drag drop duration end error finish focus form fullscreen hash input invalid key
+     load message mouse page paste pause play pointer pop progress property rate ready repeat reset
+     resize scroll search seek select show start submit suspend time toggle touch transition unhandled
+     unload volume waiting webkit wheel",
+)]);
 
 #[derive(Default)]
 struct Reader {
@@ -221,9 +161,9 @@ impl Reader {
         }
         let reason = "adds an event handler
  body html head title input button textarea select video audio source details dialog namespace";
-        match (is_placed, starts_with_any(&name[2..], EVENTS), script::acts(code)) {
+        match (is_placed, is_event(&name[2..]), script::acts(code)) {
             (true, true, true) => sure(reason, span),
-            (true, true, false) if self.tag.is_some() => sure(reason, span),
+            (true, true, false) | (true, false, true) if self.tag.is_some() => sure(reason, span),
             (true, _, true) | (true, true, _) | (false, true, true) => likely(reason, span),
             _ => None,
         }
@@ -290,6 +230,10 @@ impl Reader {
             _ => None,
         }
     }
+}
+
+fn is_event(name: &[u8]) -> bool {
+    (3..=name.len().min("transition".len())).any(|length| EVENTS.kind(&name[..length]).is_some())
 }
 
 /// Whether some kind of quote is left over, as it is when the first one closes an attribute.

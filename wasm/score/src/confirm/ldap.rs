@@ -20,7 +20,7 @@ fn starts_filter(text: &[u8]) -> bool {
 pub fn confirm(text: &[u8]) -> Option<Evidence> {
     // A filter's value is short, and on one line.
     let lead = take(ahead(text, 0, 256), |byte| byte != b'\n').0;
-    if !has(lead, ")") && !has(lead, ":2.5.13.") {
+    if lead.len() < "*)(&".len() || !lead.contains(&b')') && !lead.starts_with(b"userpassword:") {
         return None;
     }
     let mut depth = 0;

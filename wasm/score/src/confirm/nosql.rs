@@ -5,6 +5,7 @@ use super::text::{
     take_last,
 };
 use super::{Evidence, sure};
+use crate::fields::SEPARATOR;
 use merlon_simd::{ByteClass, find_ignoring_case, find_in_class};
 
 /// The reason for an operator that an API with filters would take honestly.
@@ -41,7 +42,10 @@ pub fn is_filter(name: &[u8]) -> bool {
     let filters =
         ["filter", "where", "selector", "criteria", "condition", "pipeline", "$match", "constraint"];
     let above = take_last(behind(name, name.len(), NAME_BYTES), |byte| byte != b'$').0;
-    mentions_any(if above.is_empty() { ahead(name, 0, NAME_BYTES) } else { above }, &filters)
+    // `query.price.$ne` filters on a field, where `query.$ne` stands in for a search.
+    let is_nested = above.iter().filter(|byte| matches!(**byte, SEPARATOR | b'[')).count() >= 2;
+    is_nested && mentions_any(above, &["query"])
+        || mentions_any(if above.is_empty() { ahead(name, 0, NAME_BYTES) } else { above }, &filters)
 }
 
 /// Judges a field whose name ends in an operator, as `user[$ne]` and `{"user": {"$ne": 1}}` do.

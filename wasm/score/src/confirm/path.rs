@@ -1,7 +1,8 @@
 //! Path traversal: a path that climbs out of its folder, names a system file, or opens a stream wrapper.
 
 use super::text::{
-    Words, ahead, each_word, ends_with_any, has, has_any, is_word, skip, starts_with_any, take, take_last,
+    Words, ahead, each_word, ends_with_any, has, has_any, is_any, is_word, skip, starts_with_any, take,
+    take_last,
 };
 use super::{Evidence, likely, strongest, sure};
 
@@ -114,7 +115,7 @@ fn system_file(word: Word, text: &[u8], start: usize, end: usize) -> Option<bool
                 || has_any(ahead(file, 0, 8), &["?", "*", "[", "$"]);
             let is_secret = starts_with_any(file, &IN_ETC[..2]);
             (is_secret || is_rooted && (is_known || is_setting))
-                .then_some(is_secret || is_known && !name.contains(&b'/') || name.ends_with(b".key"))
+                .then_some(is_secret || is_any(name, IN_ETC) || name.ends_with(b".key"))
         }
         Word::Proc => {
             let (entry, after) = take(inside(rest)?, is_word);
@@ -259,7 +260,7 @@ fn walk(path: &[u8]) -> Walk {
         }
         let is_open = at == path.len() && sign(&path[at - 1..]) != Some((b'/', 1));
         // Filters that take out `../` once, and lax joins, make a step of any segment that ends in two dots.
-        let ends_in_dots = path[start..at].ends_with(b"../") || path[start..at].ends_with(b"..\\");
+        let ends_in_dots = matches!(path[start..at], [.., b'.', b'.', b'/' | b'\\']);
         if dots >= 2 && (letters == 0 && (!is_open || start > 0 && dots == 2) || ends_in_dots && dots == 2) {
             walk.depth = walk.depth.min(if letters > 0 { 0 } else { i32::MAX }) - 1;
             walk.lowest = walk.lowest.min(walk.depth);

@@ -1,14 +1,16 @@
 //! Cross-site scripting inside a script: a value that leaves its string, or is itself run.
 
 use super::text::{
-    Words, after_gaps, ahead, behind, each_word, ends_with_any, has_any, is_quote, is_word, skip,
+    Words, after_gaps, ahead, behind, each_of, each_word, ends_with_any, has_any, is_quote, is_word, skip,
     starts_with_any, take, take_last,
 };
 use super::{Evidence, Strongest, likely, sure};
+use merlon_simd::ByteClass;
 
 /// Injected script acts soon after it starts. Honest source code gets to such calls later.
 const LEAD_BYTES: usize = 160;
 const REACH: usize = 64;
+const CLOSER: ByteClass = ByteClass::of(b"]");
 
 #[derive(Clone, Copy, PartialEq)]
 enum Word {
@@ -94,7 +96,7 @@ fn sink(word: Word, text: &[u8], start: usize, end: usize) -> Option<bool> {
         {
             None
         }
-        Word::Window => is_computed(rest).then(|| has_any(rest, &["](", "]`", "])("])),
+        Word::Window => is_computed(rest).then(|| is_then_called(rest)),
         Word::Location => {
             let target = rest.strip_prefix(b".href").unwrap_or(rest).trim_ascii_start();
             let is_set = matches!(target, [b'=', next, ..] if is_quote(*next))
@@ -121,7 +123,11 @@ fn is_argument(text: &[u8], is_spaced: bool) -> bool {
 /// As in `top['al' + 'ert']`.
 fn is_computed(rest: &[u8]) -> bool {
     let Some(inside) = rest.strip_prefix(b"[") else { return false };
-    matches!(after_gaps(inside), [b'\'' | b'"' | b'`' | b'/' | b'(', ..]) || has_any(inside, &["](", "]`"])
+    matches!(after_gaps(inside), [b'\'' | b'"' | b'`' | b'/' | b'(', ..]) || is_then_called(inside)
+}
+
+fn is_then_called(index: &[u8]) -> bool {
+    each_of(index, &CLOSER).any(|at| matches!(index[at + 1..], [b'(' | b'`', ..] | [b')', b'(', ..]))
 }
 
 /// `in_markup` says that the value has tags, any of which might hold script.

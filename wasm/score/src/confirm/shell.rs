@@ -19,6 +19,8 @@ enum Program {
     Recon,
     /// Needs no argument, but is also a word or a column's name.
     Terse,
+    /// Does nothing, and is a value in many lists.
+    Boolean,
     Shell,
     /// Calls out to the host that it is given.
     Network,
@@ -37,7 +39,8 @@ static PROGRAMS: Words<Program, 1024> = Words::new(&[
         "whoami uname ifconfig ipconfig systeminfo sysinfo netstat tasklist printenv nltest hostnamectl qwinsta lsb_release
          getent lscpu lsof lastlog iptables get-process get-childitem",
     ),
-    (Program::Terse, "id ls dir pwd env ps who ver hostname uptime groups true false reboot df arp set"),
+    (Program::Terse, "id ls dir pwd env ps who ver hostname uptime groups reboot df arp set"),
+    (Program::Boolean, "true false"),
     (Program::Shell, "sh bash zsh ksh csh tcsh dash ash cmd powershell pwsh"),
     (
         Program::Network,
@@ -186,6 +189,9 @@ fn shell_only_syntax(text: &[u8]) -> Option<Evidence> {
         ("/dev/tcp/", "opens a connection from a shell"),
         ("/dev/udp/", "opens a connection from a shell"),
     ];
+    if text.len() < "${ifs".len() {
+        return None;
+    }
     let find = |sign: &str| merlon_simd::find(text, sign.as_bytes());
     let function = find("() {").filter(|&at| {
         at == 0 || !is_word(text[at - 1]) && text[at - 1] != b' ' || has(ahead(text, at, 12), ":;")
@@ -206,6 +212,7 @@ fn judge_first(command: &Command, line: &[u8], goes_on: bool) -> Option<Evidence
     let (end, is_alone) = (line.len(), !goes_on && memchr::memchr_iter(b' ', line).nth(2).is_none());
     let (reason, span) = ("is a command that a shell would run as it stands", 0..end.min(REACH));
     match (command.program?, command.arguments) {
+        (Program::Boolean, _) => None,
         (_, Arguments::SystemFile) => likely(reason, span),
         (Program::Echo, Arguments::Prose)
             if line.starts_with(b"expr ") && line[5..].iter().all(|byte| !byte.is_ascii_lowercase()) =>
@@ -244,6 +251,9 @@ fn judge(
             || command.arguments >= A::Technical && (lead == Lead::Bare || matches!(separator, b'(' | b'`'));
         return likely(reason, span).filter(|_| is_command && lead <= Lead::Argument);
     };
+    if program == P::Boolean {
+        return likely(reason, span).filter(|_| lead == Lead::Bare && matches!(separator, b'`' | b'('));
+    }
     let is_plain_command = match (program, command.arguments) {
         (_, A::Technical | A::SystemFile) | (P::Recon, A::None | A::Word) | (P::Delay, A::Number) => true,
         (P::Recon, A::Prose) => lead == Lead::Bare,
@@ -386,8 +396,7 @@ fn read_arguments(program: Option<Program>, name: &[u8], text: &[u8]) -> Argumen
         if index == 2 && found < Arguments::Technical {
             return Arguments::Prose;
         }
-        let is_host = program == Some(Program::Network)
-            && (word == b"localhost" || word[..word.len() - 1].contains(&b'.'));
+        let is_host = program == Some(Program::Network) && is_host(word);
         let is_verb = name == b"net"
             && is_any(word, &["user", "users", "localgroup", "view", "share", "use"])
             || name == b"ps" && is_any(word, &["aux", "ax", "auxww"])
@@ -410,6 +419,14 @@ fn read_arguments(program: Option<Program>, name: &[u8], text: &[u8]) -> Argumen
         }
     }
     found
+}
+
+/// A version or a measure has a dot too.
+fn is_host(word: &[u8]) -> bool {
+    let host = take(word, |byte| !matches!(byte, b'/' | b':')).0;
+    let (labels, last) = take_last(host, |byte| byte != b'.');
+    let is_domain = labels.len() > 1 && last.len() > 1 && last.iter().all(u8::is_ascii_lowercase);
+    is_domain || host == b"localhost" || labels.iter().filter(|&&byte| byte == b'.').count() >= 3
 }
 
 fn is_technical(word: &[u8]) -> bool {

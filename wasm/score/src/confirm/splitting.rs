@@ -32,7 +32,7 @@ pub fn confirm(text: &[u8]) -> Option<Evidence> {
     let is_one_value = first.split(|&byte| byte == b' ').take(4).count() <= 3
         && !has(first, ": ")
         && !first.starts_with(b"--")
-        && !starts_with_any(first, &["get ", "post ", "put ", "http/"]);
+        && !starts_with_any(first, &["get ", "post ", "put ", "patch ", "delete ", "head ", "http/"]);
     let mut start = end;
     while let length @ 1.. =
         break_length(&text[start..]).max(usize::from(matches!(text.get(start), Some(b' ' | b'\t' | b'.'))))
@@ -57,7 +57,10 @@ pub fn confirm(text: &[u8]) -> Option<Evidence> {
             && (first.is_empty() || first.starts_with(b"/"))
             && !name.is_empty()
             && text.len() - span.end <= 4
-            && start - end <= 6;
+            && start - end <= 6
+            && text[start - 1] != b' '
+            && (rest.starts_with(b": ") || name.contains(&b'-'))
+            && !value.contains(&b' ');
         let is_http = is_any(name, RESPONSE_HEADERS)
             || starts_with_any(name, &["access-control-", "x-xss-", "x-forwarded-", "x-frame-"])
             || name == b"location" && is_url

@@ -146,7 +146,7 @@ fn expression(inside: &[u8], adds: bool, has_backticks: bool) -> Option<&'static
             ),
             Some(Word::Dump) => {
                 start == 0
-                    && (rest.trim_ascii().is_empty() && end != 7
+                    && (rest.trim_ascii().is_empty() && !body.starts_with(b"request")
                         || starts_with_any(rest, &[".items(", ".application", ".secret_key", ".environ"]))
             }
             None => false,
