@@ -36,8 +36,16 @@ export async function run({ data, quick }: BenchOptions): Promise<Section> {
   const kilobyte = sizes[SIZES.indexOf(1000)];
   return {
     title: "Attack score",
-    method: data ? METHOD : `${METHOD}\n\nLeft out: the recorded requests, which need \`--data\` and its \`waf/\`.`,
-    tables: [sizeTable(sizes), cacheTable, requestTable(rounds), bodyTable(rounds), ...(data ? [await ordinaryTable(data)] : [])],
+    method: data
+      ? METHOD
+      : `${METHOD}\n\nLeft out: the recorded requests, which need \`--data\` and its \`waf/\`.`,
+    tables: [
+      sizeTable(sizes),
+      cacheTable,
+      requestTable(rounds),
+      bodyTable(rounds),
+      ...(data ? [await ordinaryTable(data)] : []),
+    ],
     ratios: [
       {
         label: "Attack score of 1,000 bytes, against the textbook pipeline",

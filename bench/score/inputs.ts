@@ -98,14 +98,22 @@ export const HARD_BODIES: [name: string, type: string, text: (bytes: number) => 
       ),
   ],
   ["short suspects that are never confirmed", FORM, (bytes) => fill(bytes, () => `${junk(12)}&`)],
-  ["words of SQL, script and shell in no order", "text/plain", (bytes) => fill(bytes, () => CODE[noise(CODE.length)])],
+  [
+    "words of SQL, script and shell in no order",
+    "text/plain",
+    (bytes) => fill(bytes, () => CODE[noise(CODE.length)]),
+  ],
   [
     "harmless punctuation, as a form that is also JSON",
     FORM,
     (bytes) => `["a=${fill(bytes - 6, () => ",:a0"[noise(4)])}"]`,
   ],
   ["Base64 inside Base64", "text/plain", (bytes) => btoa(btoa(btoa(btoa(junk(bytes * 0.31)))))],
-  ["JSON strings that hold JSON and URLs", JSON_TYPE, (bytes) => `[${fill(bytes, () => `"[\\"/?a=${ALPHABET[noise(52)]}(;\\"]",`)}`],
+  [
+    "JSON strings that hold JSON and URLs",
+    JSON_TYPE,
+    (bytes) => `[${fill(bytes, () => `"[\\"/?a=${ALPHABET[noise(52)]}(;\\"]",`)}`,
+  ],
 ];
 
 export const BODY_SIZES = [PREFIX_BYTES / 8, PREFIX_BYTES];

@@ -18,7 +18,10 @@ function defaultFirewall() {
 }
 
 export async function ordinaryTable(data: string): Promise<Table> {
-  const lines = gunzipSync(readFileSync(join(data, "waf/ordinary-requests.jsonl.gz"))).toString().trim().split("\n");
+  const lines = gunzipSync(readFileSync(join(data, "waf/ordinary-requests.jsonl.gz")))
+    .toString()
+    .trim()
+    .split("\n");
   const run = defaultFirewall();
   const stopped = new Map<string, number>([["Anything", 0]]);
   for (const line of lines) {
@@ -33,11 +36,16 @@ export async function ordinaryTable(data: string): Promise<Table> {
       body: encoded === undefined ? Buffer.from(body) : Buffer.from(encoded, "base64"),
     });
     if (decision.outcome === "allow") continue;
-    for (const cause of ["Anything", `\`${decision.rule ?? decision.reason}\``]) stopped.set(cause, (stopped.get(cause) ?? 0) + 1);
+    for (const cause of ["Anything", `\`${decision.rule ?? decision.reason}\``])
+      stopped.set(cause, (stopped.get(cause) ?? 0) + 1);
   }
   return {
     caption: `Of ${lines.length.toLocaleString("en-US")} [ordinary requests](training.md), most of which the model was trained on, the default firewall stops:`,
     columns: ["Stopped by", "Requests", "Share"],
-    rows: [...stopped].map(([cause, count]) => [cause, `${count}`, `${((100 * count) / lines.length).toFixed(3)}%`]),
+    rows: [...stopped].map(([cause, count]) => [
+      cause,
+      `${count}`,
+      `${((100 * count) / lines.length).toFixed(3)}%`,
+    ]),
   };
 }

@@ -33,7 +33,9 @@ await exitWith(async () => {
   const fromCaller = (path: string) => resolve(process.env.INIT_CWD ?? "", path);
   const task = mode && mode !== "out" ? [`--${mode}`] : ["--out", fromCaller(values.out ?? MODEL)];
   const cargo = ["run", "--quiet", "--release", "--package", "merlon-train", "--", fromCaller(folder)];
-  const status = await foreground("cargo", [...cargo, ...task, ...(errors ? ["--errors"] : [])], { cwd: WASM });
+  const status = await foreground("cargo", [...cargo, ...task, ...(errors ? ["--errors"] : [])], {
+    cwd: WASM,
+  });
   if (status === 0 && mode === undefined) buildWasm();
   return status;
 });

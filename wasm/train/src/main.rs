@@ -37,8 +37,8 @@ const HELD_OUT: [&str; 9] = [
 /// This source is sorted by site, and its last fifth is held out too.
 const PARTLY_HELD_OUT: &str = "openappsec/waf-comparison-project";
 
-/// The log-odds that each class needs, at the least. Each lies just short of where false alarms
-/// climb when sources are left out. Commands stop sooner, since people quote them.
+/// The log-odds that each class needs, at the least. They were tuned on runs that left out one source of
+/// values at a time, to lie just short of where false alarms climb. Commands stop sooner, since people quote them.
 const LEAST_ODDS: [f32; CLASSES] = [-0.7, -1.85, -0.75, -1.25];
 /// No class may flag more than one in this many of dev's ordinary values.
 const DEV_ROWS_PER_ALARM: usize = 1000;

@@ -41,7 +41,8 @@ fn the_shipped_model_passes_the_checks() {
     let mut wrong = checks().unwrap();
     wrong.retain(|row| is_flagged(&mut scorer, &row.text) != row.attack.is_some());
     let texts: Vec<&str> = wrong.iter().map(|row| row.text.as_str()).collect();
-    assert!(texts.len() * 40 <= checks().unwrap().len(), "{texts:#?}");
+    assert!(wrong.iter().all(|row| row.attack.is_some()), "{texts:#?}");
+    assert!(texts.len() <= 30, "{texts:#?}");
 }
 
 #[test]

@@ -40,7 +40,7 @@ static WORDS: Words<Word, 256> = Words::new(&[
         "file_get_contents file_put_contents base64_decode gzinflate str_rot13 fsockopen readfile show_source
          highlight_file call_user_func call_user_func_array unserialize move_uploaded_file scandir fwrite fputs
          readfilesync readdirsync forname downloadstring getenginebyname include require_once
- ini_set set_time_limit get_defined_functions get_defined_vars gzuncompress",
+         ini_set set_time_limit get_defined_functions get_defined_vars gzuncompress",
     ),
     (Word::Prints, "print print_r var_dump die echo printf write exit"),
     (Word::Gadget, "_memberaccess __subclasses__ __globals__ __builtins__ __mro__ mainmodule denymethodexecution"),

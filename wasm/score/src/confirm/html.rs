@@ -36,8 +36,8 @@ static TAGS: Words<Tag, 128> = Words::new(&[
     (
         Tag::Page,
         "meta link style form svg math xml xss plaintext xmp noembed noscript keygen marquee set animate use
- xml-stylesheet stylesheet listener handler
- body html head title input button textarea select video audio source details dialog namespace",
+         xml-stylesheet stylesheet namespace listener handler body html head title input button textarea select
+         video audio source details dialog",
     ),
 ]);
 
@@ -91,8 +91,10 @@ impl Reader {
             rest.first().is_none_or(|&byte| is_space(byte) || matches!(byte, b'/' | b'>' | b'<' | b'\\'));
         let local_name = take_last(name, |byte| byte != b':').1;
         let before = take_last(behind(text, at, 16), is_space).0;
-        let breaks_out =
-            is_first && (before.ends_with(b"-->") || before.contains(&b'>') && is_unbalanced(&text[..at]));
+        let breaks_out = is_first
+            && (before.ends_with(b"-->")
+                || (before.contains(&b'>') || before.ends_with(b"\"") && at < 16)
+                    && is_unbalanced(&text[..at]));
         let has_attributes = !matches!(after_spaces(rest), [b'>', ..]);
         let is_alone = at == 0 && text.len() <= FRAGMENT_BYTES;
         match TAGS.kind(local_name).filter(|_| ends_name).unwrap_or(Tag::Other) {
@@ -148,7 +150,10 @@ impl Reader {
         let code = take(value, |byte| is_quote(byte) || byte == b'\\' || is_space(byte)).1;
         let span =
             start..equals + 1 + ahead(text, equals + 1, REACH).len() - code.len() + script::length(code);
-        if !is_apart || code.is_empty() {
+        if !is_apart
+            || code.is_empty()
+            || starts_with_any(code, &["return false\"", "return false;\""]) && value.starts_with(b"\"")
+        {
             return None;
         }
         let is_placed = self.tag.is_some()
@@ -159,8 +164,7 @@ impl Reader {
         if !is_handler {
             return likely("adds an attribute that loads another document", span).filter(|_| is_placed);
         }
-        let reason = "adds an event handler
- body html head title input button textarea select video audio source details dialog namespace";
+        let reason = "adds an event handler";
         match (is_placed, is_event(&name[2..]), script::acts(code)) {
             (true, true, true) => sure(reason, span),
             (true, true, false) | (true, false, true) if self.tag.is_some() => sure(reason, span),
@@ -224,6 +228,7 @@ impl Reader {
             script::Link::Inert => None,
             script::Link::Hostile => sure(reason, span),
             script::Link::Call | script::Link::Other if is_attribute => sure(reason, span),
+            script::Link::Call if before.ends_with(b"location=") => likely(reason, span),
             script::Link::Other if before.last().is_none_or(|&byte| !is_word(byte)) && script::acts(rest) => {
                 likely(reason, span)
             }

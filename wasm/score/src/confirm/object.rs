@@ -1,6 +1,6 @@
 //! Serialised objects, whose classes the sender chooses and the server then builds.
 
-use super::text::{ahead, behind, each_of, ends_with_any, is_word, starts_with_any, take};
+use super::text::{ahead, behind, each_of, ends_with_any, is_word, starts_with_any, take, take_last};
 use super::{Evidence, sure};
 use merlon_simd::{ByteClass, find};
 
@@ -92,13 +92,12 @@ pub fn confirm(text: &[u8]) -> Option<Evidence> {
 /// The length of the `O:4:"User":2:` that `text` ends with.
 fn php_object(text: &[u8]) -> Option<usize> {
     fn before_number(text: &[u8]) -> Option<&[u8]> {
-        let (rest, digits) = super::text::take_last(text.strip_suffix(b":")?, |byte| {
-            byte.is_ascii_digit() || byte == b'+' || byte == b' '
-        });
+        let (rest, digits) =
+            take_last(text.strip_suffix(b":")?, |byte| byte.is_ascii_digit() || byte == b'+' || byte == b' ');
         rest.strip_suffix(b":").filter(|_| !digits.is_empty())
     }
     let quoted = before_number(text)?.strip_suffix(b"\"")?;
-    let rest = super::text::take_last(quoted, |byte| is_word(byte) || byte == b'\\').0.strip_suffix(b"\"")?;
+    let rest = take_last(quoted, |byte| is_word(byte) || byte == b'\\').0.strip_suffix(b"\"")?;
     let rest = before_number(rest.strip_suffix(b"\\").unwrap_or(rest))?;
     matches!(rest.last(), Some(b'o' | b'c')).then(|| text.len() - rest.len() + 1)
 }

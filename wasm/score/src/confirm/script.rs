@@ -1,8 +1,8 @@
 //! Cross-site scripting inside a script: a value that leaves its string, or is itself run.
 
 use super::text::{
-    Words, after_gaps, ahead, behind, each_of, each_word, ends_with_any, has_any, is_quote, is_word, skip,
-    starts_with_any, take, take_last,
+    Words, after_gaps, ahead, behind, each_of, each_word, ends_with_any, has_any, is_any, is_quote, is_word,
+    skip, starts_with_any, take, take_last,
 };
 use super::{Evidence, Strongest, likely, sure};
 use merlon_simd::ByteClass;
@@ -24,6 +24,7 @@ enum Word {
     /// Another name for the window, to reach a function without naming it.
     Window,
     Location,
+    Creates,
     /// May stand next to another word in script.
     Keyword,
 }
@@ -34,6 +35,7 @@ static WORDS: Words<Word, 128> = Words::new(&[
     (Word::Loads, "fetch import function open print write writeln sendbeacon xmlhttprequest getscript log"),
     (Word::Document, "document scriptdocument"),
     (Word::Window, "window self top parent frames globalthis this"),
+    (Word::Creates, "createelement"),
     (Word::Location, "location innerhtml"),
     (
         Word::Keyword,
@@ -60,10 +62,15 @@ fn sink(word: Word, text: &[u8], start: usize, end: usize) -> Option<bool> {
             let name = &text[start..end];
             let is_function = matches!(name, b"function" | b"constructor");
             // A timer runs text only if it is given text.
-            let is_timer = name.starts_with(b"set")
-                && (starts_with_any(call, &["(function", "(()", "(async"]) || has_any(call, &["=>"]));
+            let (argument, after) = take(call.get(1..).unwrap_or_default(), is_word);
+            let is_callback = starts_with_any(after, &[",", "()", "(e)", " ("])
+                && !is_any(argument, &["", "name"])
+                || after.starts_with(b"(") && argument.is_empty();
+            let is_timer = name.starts_with(b"set") && call.starts_with(b"(") && is_callback;
+            let is_library = before.ends_with(b"$") && name != b"eval";
             if before.ends_with(b"->")
                 || is_timer
+                || is_library
                 || is_function && !matches!(call, [b'`', ..] | [b'(', b'\'' | b'"' | b'`', ..])
             {
                 return None;
@@ -74,7 +81,8 @@ fn sink(word: Word, text: &[u8], start: usize, end: usize) -> Option<bool> {
                 && owner.is_some_and(|owner| !owner.is_empty() && WORDS.kind(owner).is_none());
             let is_passed = (word == Word::Dialog || name == b"eval")
                 && (rest.starts_with(b")") && has_any(before, &["].", "`.", "'."]) && before.ends_with(b"(")
-                    || ends_with_any(before, &[".apply(", ".call(", "`${", "]:"])
+                    || ends_with_any(before, &[".apply(", ".call(", "]:"])
+                    || before.ends_with(b"${") && name == b"alert"
                     || before.ends_with(b"=")
                         && matches!(rest, [b',' | b';' | b'}', ..])
                         && (has_any(rest, &["(", "throw"]) || before.ends_with(b"onerror=")));
@@ -104,6 +112,7 @@ fn sink(word: Word, text: &[u8], start: usize, end: usize) -> Option<bool> {
                 && matches!(text[start - 1], b';' | b'.');
             (is_set || starts_with_any(target, &[".replace(", ".assign("])).then_some(false)
         }
+        Word::Creates => matches!(rest, [b'(', _, b's', b'c', b'r', ..]).then_some(false),
         Word::Keyword => None,
     }
 }
@@ -115,7 +124,7 @@ fn is_argument(text: &[u8], is_spaced: bool) -> bool {
         ([], [first, ..]) => *first < 0x80,
         ([b'0'..=b'9', ..], [next, ..]) => *next != b' ',
         (_, [b'.' | b'(' | b'[' | b'`', ..]) => !is_spaced || word == b"document",
-        (_, [b')' | b',', ..]) => !is_spaced && !matches!(word, b"s" | b"ed"),
+        (_, [b')' | b',' | b'+', ..]) => !is_spaced && !matches!(word, b"s" | b"ed"),
         _ => false,
     }
 }
@@ -233,7 +242,7 @@ pub fn acts(code: &[u8]) -> bool {
 pub enum Link {
     /// `void(0)` and its kin, which pages use for links that go nowhere.
     Inert,
-    /// One call of the page's own function, as analytics report of a click.
+    /// Calls of the page's own functions, as analytics report of a click.
     Call,
     Hostile,
     Other,
@@ -250,11 +259,13 @@ pub fn link(code: &[u8]) -> Link {
     if matches!(name, b"" | b"void" | b"false" | b"true" | b"null" | b"undefined" | b"void0") && is_over {
         return Link::Inert;
     }
-    let is_own = WORDS.kind(take_last(name, is_word).1).is_none_or(|word| word == Word::Loads)
-        && !starts_with_any(name, &["fetch", "import"]);
-    let arguments = rest.strip_prefix(b"(").map(|inside| take(inside, |byte| !b"()[`".contains(&byte)).1);
-    match arguments {
-        Some([] | [b')'] | [b')', b';']) if is_own && !name.is_empty() => Link::Call,
-        _ => Link::Other,
-    }
+    // Nothing is assigned, indexed or nested, so only the page's own functions are reached.
+    let mut depth = 0;
+    let is_flat = code.iter().all(|&byte| {
+        depth += i32::from(byte == b'(') - i32::from(byte == b')');
+        depth <= 1 && !b"[`=\\".contains(&byte)
+    });
+    let is_own =
+        first_sink(code, false).is_none() || starts_with_any(code, &["window.print()", "window.open("]);
+    if is_flat && is_own && !name.is_empty() && rest.starts_with(b"(") { Link::Call } else { Link::Other }
 }
