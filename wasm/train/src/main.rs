@@ -17,10 +17,11 @@ use grammar::Grammar;
 use merlon_score::model::{CLASSES, UNIT};
 use merlon_score::{Model, Suspicion};
 use requests::{Recorded, read_requests};
+use std::collections::BTreeSet;
 use std::path::Path;
 use std::process::ExitCode;
 
-const USAGE: &str = "usage: merlon-train DIR (--out FILE | --measure) [--errors], or DIR --held-out";
+const USAGE: &str = "usage: merlon-train DIR (--out FILE | --measure | --leave-out all|SOURCE+SOURCE,SOURCE) [--errors], or DIR --held-out";
 
 /// Sources that neither training nor any tuning may see. Their errors are never listed.
 const HELD_OUT: [&str; 9] = [
@@ -62,13 +63,14 @@ fn run(arguments: &[&str]) -> Result<(), String> {
     let built_in = || Model::built_in().map_err(|error| error.to_string());
     let results = match (mode, lists_errors) {
         (["--out", path], _) => {
-            let model = data.train(&Grammar::built_in()?);
+            let model = data.train(&Grammar::built_in()?, |_| true);
             let file = model.to_bytes();
             std::fs::write(path, &file).map_err(|error| format!("cannot write {path}: {error}"))?;
             eprintln!("wrote {path} ({} bytes); on the sources that it saw, it gives:", file.len());
             data.measure(&model, &data::checks()?, &data)
         }
         (["--measure"], _) => data.measure(&built_in()?, &data::checks()?, &data),
+        (["--leave-out", groups], _) => data.leave_out(groups)?,
         (["--held-out"], false) => held_out.measure(&built_in()?, &data::held_back()?, &data),
         _ => return Err(USAGE.into()),
     };
@@ -93,7 +95,16 @@ impl Data {
             read_rows(&folder.join(name)).map(|rows| rows.into_iter().partition(|row| is_used(&row.source)))
         };
         let (train, dev): ((Vec<_>, _), (Vec<_>, _)) = (rows("train.jsonl.gz")?, rows("dev.jsonl.gz")?);
-        let requests = read_requests(&folder.join("ordinary-requests.jsonl.gz"))?;
+        let path = folder.join("ordinary-requests.jsonl.gz");
+        let requests = if path.exists() {
+            read_requests(&path)?
+        } else {
+            eprintln!(
+                "there is no {}, so whole requests are neither trained on nor measured",
+                path.display()
+            );
+            Vec::new()
+        };
         let mut room = requests.iter().filter(|request| request.source == PARTLY_HELD_OUT).count() * 4 / 5;
         let requests: (Vec<_>, _) = requests.into_iter().partition(|request| match request.source.as_str() {
             PARTLY_HELD_OUT => room.checked_sub(1).inspect(|&left| room = left).is_some(),
@@ -105,11 +116,11 @@ impl Data {
         ))
     }
 
-    fn train(&self, grammar: &Grammar) -> Model {
-        let recorded = requests::values(self.requests.iter());
-        let rows: Vec<&Row> = self.train.iter().chain(&recorded).collect();
+    fn train(&self, grammar: &Grammar, uses: impl Fn(&str) -> bool) -> Model {
+        let recorded = requests::values(self.requests.iter().filter(|request| uses(&request.source)));
+        let rows: Vec<&Row> = self.train.iter().filter(|row| uses(&row.source)).chain(&recorded).collect();
         let examples = examples::examples(&rows, grammar);
-        let counts = (self.train.len(), recorded.len(), examples.len());
+        let counts = (rows.len() - recorded.len(), recorded.len(), examples.len());
         eprintln!(
             "  {} rows, {} values of requests and the grammars make {} examples",
             counts.0, counts.1, counts.2
@@ -118,8 +129,34 @@ impl Data {
             eprintln!("  epoch {epoch} of {epochs}: error {error:.4}")
         });
         let mut model = Model::new(weights, [0; CLASSES]);
-        model.thresholds = thresholds(&model, self.dev.iter());
+        model.thresholds = thresholds(&model, self.dev.iter().filter(|row| uses(&row.source)));
         model
+    }
+
+    /// Judges each group of sources of values by a model that saw none of their rows.
+    fn leave_out(&self, groups: &str) -> Result<Results, String> {
+        let rows = || self.train.iter().chain(&self.dev);
+        let families: BTreeSet<&str> = rows().map(|row| family(&row.source)).collect();
+        let groups: Vec<&str> =
+            if groups == "all" { families.iter().copied().collect() } else { groups.split(',').collect() };
+        for name in groups.iter().flat_map(|group| group.split('+')).filter(|name| !families.contains(name)) {
+            if !HELD_OUT.contains(&name) {
+                return Err(format!(
+                    "there is no source \"{name}\". Choose from: {}",
+                    Vec::from_iter(families).join(", ")
+                ));
+            }
+            eprintln!("{name} is always left out, and only --held-out judges it");
+        }
+        let (grammar, mut results) = (Grammar::built_in()?, Results::default());
+        for (index, group) in groups.iter().enumerate() {
+            eprintln!("without {group} ({} of {})", index + 1, groups.len());
+            let is_left_out = |source: &str| group.split('+').any(|name| name == family(source));
+            let model = self.train(&grammar, |source| !is_left_out(source));
+            let left_out: Vec<&Row> = rows().filter(|row| is_left_out(&row.source)).collect();
+            results.add_values(&model, &left_out, &Prose::new(self.dev.iter()));
+        }
+        Ok(results)
     }
 
     /// Attacks are also put inside the prose of `padding`.
@@ -131,6 +168,11 @@ impl Data {
         results.add_disguised(model, &Vec::from_iter(cases));
         results
     }
+}
+
+/// Sources that share a first word, such as `ada-urls` and `ada-paths`, come from one place.
+fn family(source: &str) -> &str {
+    source.split(['-', '/']).next().unwrap_or_default()
 }
 
 fn thresholds<'a>(model: &Model, dev: impl Iterator<Item = &'a Row>) -> [i32; CLASSES] {

@@ -24,7 +24,7 @@ fn training_learns_and_gives_the_same_bytes_each_time() {
         let dev = rows.clone();
         rows.extend((0..200).map(|n| Row { attack: Some(Attack::Rce), ..row(&format!("zap!{n}!")) }));
         Data { train: rows, dev, requests: Vec::new() }
-            .train(&Grammar::parse(TINY_GRAMMAR).unwrap())
+            .train(&Grammar::parse(TINY_GRAMMAR).unwrap(), |_| true)
             .to_bytes()
     };
     let file = train();
