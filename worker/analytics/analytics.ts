@@ -1,9 +1,10 @@
-import type { AnalyticsConfig } from "../config/analytics.ts";
 import type { Exchange } from "../pipeline/exchange.ts";
 import type { Env } from "../runtime.ts";
 import { degraded } from "../util/log.ts";
 import type { View } from "./batch.ts";
+import { sighting } from "./clients/summary.ts";
 import { mirror } from "./recording/analytics-engine.ts";
+import type { RecordingConfig } from "./recording/courier.ts";
 import { clip, countryOf, networkOf } from "./recording/labels.ts";
 import { Outbox } from "./recording/outbox.ts";
 import { observation, recordTraffic, type Sink } from "./recording/traffic.ts";
@@ -21,8 +22,9 @@ export interface Analytics extends NetworkRecorder {
 
 const engineOf = (env: Env) => env.ANALYTICS_ENGINE as AnalyticsEngineDataset | undefined;
 
-export function createAnalytics({ analytics: config }: { analytics: AnalyticsConfig }): Analytics {
+export function createAnalytics(config: RecordingConfig): Analytics {
   const outbox = new Outbox(config);
+  const keepsAddresses = config.clients?.enabled ?? false;
 
   function sinkFor(engine: AnalyticsEngineDataset | undefined): Sink {
     const { buffer } = outbox;
@@ -39,7 +41,7 @@ export function createAnalytics({ analytics: config }: { analytics: AnalyticsCon
 
   function record(exchange: Exchange, write: (sink: Sink) => void): void {
     const { env } = exchange;
-    if (!config.enabled || !(env.ANALYTICS || env.ANALYTICS_ENGINE)) return;
+    if (!config.analytics.enabled || !(env.ANALYTICS || env.ANALYTICS_ENGINE)) return;
     try {
       write(sinkFor(engineOf(env)));
       outbox.schedule(exchange);
@@ -50,7 +52,11 @@ export function createAnalytics({ analytics: config }: { analytics: AnalyticsCon
 
   return {
     recordRequest: (exchange, response) =>
-      record(exchange, (sink) => recordTraffic(sink, exchange, response)),
+      record(exchange, (sink) => {
+        recordTraffic(sink, exchange, response, keepsAddresses);
+        // Not through the sink, since Analytics Engine would keep the address for months.
+        if (keepsAddresses) outbox.buffer.addPoint("clients", sighting(exchange, response.status));
+      }),
 
     recordView: (exchange, view) =>
       record(exchange, () => {

@@ -2,8 +2,11 @@
 import type { Point } from "./points.ts";
 import type { Dataset, StoredEvent } from "./wire.ts";
 
+/** The points of `clients` hold addresses, so they go into a summary of their own and never into a dataset. */
+export type Stream = Dataset | "clients";
+
 export interface Batch {
-  points: { [Name in Dataset]?: Point[] };
+  points: { [Name in Stream]?: Point[] };
   views: View[];
   events: StoredEvent[];
   /** Views that a compaction left in the journal, since they may report again. */

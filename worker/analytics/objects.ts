@@ -1,31 +1,42 @@
 import { DurableObject } from "cloudflare:workers";
 import type { Env } from "../runtime.ts";
 import { type Ledger, SHARDS } from "./budget.ts";
+import { ClientSummary, type PackedClients } from "./clients/summary.ts";
+import { type ClientSearch, findClients } from "./clients/windows.ts";
+import type { ClientsAnswer } from "./clients/wire.ts";
 import { answerOf } from "./query/answer.ts";
 import { type EventSearch, findEvents } from "./query/find-events.ts";
 import { Groups, type PackedGroups } from "./query/groups.ts";
 import type { Plan } from "./query/plan.ts";
 import { regressionsOf } from "./query/regressions.ts";
 import { scan } from "./query/scan.ts";
-import { shardAt } from "./shards.ts";
+import { type ShardStub, shardAt } from "./shards.ts";
 import { type Delivery, Shard } from "./store/shard.ts";
-import { DAY } from "./time.ts";
 import type { Answer, RegressionsAnswer, StoredEvent } from "./wire.ts";
 
 /** One shard of the analytics store. */
 export class AnalyticsStore extends DurableObject<Env> {
   readonly #shard = new Shard(this.ctx.storage);
-  #hasAlarm = false;
+  /** Undefined until it has been read. */
+  #alarmAt: number | null | undefined;
 
   async ingest(delivery: Delivery): Promise<Ledger> {
-    this.#hasAlarm ||= (await this.ctx.storage.getAlarm()) !== null;
-    if (!this.#hasAlarm) await this.ctx.storage.setAlarm(Date.now() + DAY);
-    return this.#shard.ingest(delivery, Date.now());
+    const ledger = this.#shard.ingest(delivery, Date.now());
+    this.#alarmAt ??= await this.ctx.storage.getAlarm();
+    await this.#planUpkeep();
+    return ledger;
   }
 
   override async alarm(): Promise<void> {
-    this.#hasAlarm = this.#shard.tidy(Date.now());
-    if (this.#hasAlarm) await this.ctx.storage.setAlarm(Date.now() + DAY);
+    this.#alarmAt = null;
+    if (this.#shard.upkeep(Date.now())) await this.#planUpkeep();
+  }
+
+  async #planUpkeep(): Promise<void> {
+    const due = Date.now() + this.#shard.upkeepEvery;
+    if (this.#alarmAt && this.#alarmAt <= due) return;
+    this.#alarmAt = due;
+    await this.ctx.storage.setAlarm(due);
   }
 
   async scan(plan: Plan): Promise<PackedGroups> {
@@ -38,11 +49,16 @@ export class AnalyticsStore extends DurableObject<Env> {
     return findEvents(this.#shard, search);
   }
 
+  async findClients(search: ClientSearch): Promise<PackedClients> {
+    this.#shard.noteRead(Date.now());
+    return findClients(this.#shard.database, this.#shard.pending().points("clients"), search);
+  }
+
   async usage(): Promise<{ ledger: Ledger; bytes: number }> {
     return { ledger: this.#shard.noteRead(Date.now()), bytes: this.#shard.database.bytes };
   }
 
-  // These two are called on shard 0. It merges the others' figures, since a Worker may have only 10 ms of CPU.
+  // These three are called on shard 0. It merges the others' figures, since a Worker may have only 10 ms of CPU.
 
   async answer(plan: Plan): Promise<Answer> {
     return answerOf(await this.#gather(plan), plan);
@@ -52,10 +68,20 @@ export class AnalyticsStore extends DurableObject<Env> {
     return regressionsOf(await this.#gather(plan), plan);
   }
 
+  async clients(search: ClientSearch): Promise<ClientsAnswer> {
+    const summary = new ClientSummary(search.group);
+    for (const packed of await this.#askAll((shard) => shard.findClients(search))) summary.merge(packed);
+    return { from: search.from, to: search.to, ...summary.answer(search.sort, search.limit) };
+  }
+
+  #askAll<Result>(question: (shard: ShardStub) => Promise<Result>): Promise<Result[]> {
+    const others = Array.from({ length: SHARDS - 1 }, (_, index) => shardAt(this.env, index + 1));
+    return Promise.all([...others, this].map(question));
+  }
+
   async #gather(plan: Plan): Promise<Groups> {
-    const others = Array.from({ length: SHARDS - 1 }, (_, index) => shardAt(this.env, index + 1).scan(plan));
     const groups = new Groups(plan);
-    for (const packed of await Promise.all([...others, this.scan(plan)])) groups.merge(packed);
+    for (const packed of await this.#askAll((shard) => shard.scan(plan))) groups.merge(packed);
     return groups;
   }
 }

@@ -3,7 +3,7 @@ import type { AnalyticsStore } from "./objects.ts";
 
 export type ShardStub = Pick<
   AnalyticsStore,
-  "ingest" | "scan" | "findEvents" | "usage" | "answer" | "regressions"
+  "ingest" | "scan" | "findEvents" | "findClients" | "clients" | "usage" | "answer" | "regressions"
 >;
 
 /** A stub that has thrown may be broken, so each call gets its own. */

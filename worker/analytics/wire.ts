@@ -128,10 +128,12 @@ export interface EventsAnswer {
   ignored: string[];
 }
 
-/** A firewall event and its request, less the query, the headers and the client's address. */
+/** A firewall event and its request, less the query and the headers. */
 export interface StoredEvent extends FirewallEvent {
   time: number;
   requestId: string;
+  /** Only with `[clients]`, and only for as long as that keeps it. */
+  address?: string;
   method: string;
   host: string;
   /** Cut at a credential or to 512 characters, and then ending in an ellipsis. */

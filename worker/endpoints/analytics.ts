@@ -4,7 +4,7 @@ import { answerAsCsv, eventsAsCsv } from "../analytics/query/csv.ts";
 import { answerAsOpenMetrics } from "../analytics/query/openmetrics.ts";
 import { QueryError } from "../analytics/query/plan.ts";
 import { Queries } from "../analytics/query/queries.ts";
-import type { AnalyticsConfig } from "../config/analytics.ts";
+import type { RecordingConfig } from "../analytics/recording/courier.ts";
 import { runtimeOf } from "../runtime.ts";
 import { degraded, messageOf } from "../util/log.ts";
 import { type Context, newRoutes, type Routes } from "./routes.ts";
@@ -12,7 +12,7 @@ import { type Context, newRoutes, type Routes } from "./routes.ts";
 const OPENMETRICS = "application/openmetrics-text; version=1.0.0; charset=utf-8";
 
 /** The query API, to be mounted behind the token. */
-export function analyticsRoutes(config: { analytics: AnalyticsConfig }, analytics: Analytics): Routes {
+export function analyticsRoutes(config: RecordingConfig, analytics: Analytics): Routes {
   function answering(answer: (queries: Queries, dataset: string) => Promise<object>): Handler<Context> {
     return async (c) => {
       const { env, facts } = c.var.exchange;
@@ -22,7 +22,7 @@ export function analyticsRoutes(config: { analytics: AnalyticsConfig }, analytic
         // With one isolate, an answer can cover every request before it.
         if (runtimeOf(env).singleIsolate) await analytics.flush(env);
         const result = await answer(
-          new Queries(config.analytics, env, new URLSearchParams(facts.rawQuery)),
+          new Queries(config, env, new URLSearchParams(facts.rawQuery)),
           c.req.param("dataset") ?? "",
         );
         return result instanceof Response ? result : c.json(result);
@@ -34,9 +34,19 @@ export function analyticsRoutes(config: { analytics: AnalyticsConfig }, analytic
     };
   }
 
+  const off = (["clients", "analytics"] as const).find((section) => !config[section]?.enabled);
+  const whoIsIt: Handler<Context> = off
+    ? (c) =>
+        c.json(
+          { error: `No clients are recorded. Set \`enabled = true\` under \`[${off}]\` in merlon.toml.` },
+          404,
+        )
+    : answering((queries) => queries.clients());
+
   return newRoutes()
     .get("/analytics/:dataset", answering(answerDataset))
     .get("/events", answering(answerEvents))
+    .get("/clients", whoIsIt)
     .get(
       "/vitals",
       answering((queries) => queries.vitals()),

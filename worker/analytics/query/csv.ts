@@ -68,6 +68,7 @@ export function eventsAsCsv(events: StoredEvent[]): string {
       ["spanEnd", ({ finding }) => finding?.span[1]],
       ["match", ({ finding }) => finding?.excerpt?.match],
       ["effect", ({ finding }) => finding?.reason],
+      ["address", ({ address }) => address],
     ],
     events,
   );

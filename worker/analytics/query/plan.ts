@@ -48,16 +48,23 @@ export interface Reading {
   now: number;
 }
 
+export function readRange(
+  parameters: URLSearchParams,
+  span: number,
+  now: number,
+): Pick<Selected, "from" | "to"> {
+  const to = readTime(parameters, "to", now) ?? now + 1;
+  const from = readTime(parameters, "from", now) ?? to - span;
+  if (from >= to) throw new QueryError("`from` must be before `to`.");
+  return { from, to };
+}
+
 export function readSelection(
   parameters: URLSearchParams,
   { dataset, options, span, now }: Reading,
 ): Selected {
-  const to = readTime(parameters, "to", now) ?? now + 1;
-  const from = readTime(parameters, "from", now) ?? to - span;
-  if (from >= to) throw new QueryError("`from` must be before `to`.");
-
   const { dimensions }: Shape = DATASETS[dataset];
-  const selected: Selected = { from, to, filters: [], ignored: [] };
+  const selected: Selected = { ...readRange(parameters, span, now), filters: [], ignored: [] };
   for (const key of new Set(parameters.keys())) {
     if (key === "from" || key === "to" || options.includes(key)) continue;
     const name = key.replace(/!$/, "");

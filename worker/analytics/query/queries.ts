@@ -1,11 +1,16 @@
 // The query API, from URL parameters to answers.
 import type { AnalyticsConfig } from "../../config/analytics.ts";
+import { addressHoursOf } from "../../config/clients.ts";
 import { type Env, runtimeOf } from "../../runtime.ts";
 import { withDeadline } from "../../util/deadline.ts";
 import { KEEP_ALL, type Rates, ratesFor, SHARDS } from "../budget.ts";
+import { addressesKeptSince, WINDOW } from "../clients/windows.ts";
+import { CLIENT_GROUPS, CLIENT_SORTS, type ClientsAnswer } from "../clients/wire.ts";
 import { DATASETS } from "../datasets.ts";
+import type { RecordingConfig } from "../recording/courier.ts";
 import { type ShardStub, shardAt } from "../shards.ts";
-import { DAY, widen } from "../time.ts";
+import { withoutOldAddress } from "../store/events.ts";
+import { ceilTo, DAY, floorTo, HOUR, widen } from "../time.ts";
 import type {
   Answer,
   Dataset,
@@ -24,19 +29,23 @@ import {
   readChoice,
   readLimit,
   readPlan,
+  readRange,
   readSelection,
 } from "./plan.ts";
 
 const DEADLINE_MS = 25_000;
+const CLIENT_PARAMETERS = ["from", "to", "group", "sort", "limit"];
 
 export class Queries {
   readonly #config: AnalyticsConfig;
   readonly #env: Env;
   readonly #parameters: URLSearchParams;
   readonly #now = Date.now();
+  readonly #addressesSince: number;
 
-  constructor(config: AnalyticsConfig, env: Env, parameters: URLSearchParams) {
-    this.#config = config;
+  constructor(config: RecordingConfig, env: Env, parameters: URLSearchParams) {
+    this.#config = config.analytics;
+    this.#addressesSince = addressesKeptSince(addressHoursOf(config.clients), this.#now);
     this.#env = env;
     this.#parameters = parameters;
   }
@@ -116,11 +125,27 @@ export class Queries {
       answer: {
         from,
         to,
-        events: newest(found, limit),
+        events: newest(found, limit).map((event) => withoutOldAddress(event, this.#addressesSince)),
         more: found.length > limit,
         ignored: selected.ignored,
       },
     };
+  }
+
+  async clients(): Promise<ClientsAnswer> {
+    const parameters = this.#parameters;
+    const unknown = [...parameters.keys()].find((name) => !CLIENT_PARAMETERS.includes(name));
+    if (unknown !== undefined) throw notOneOf("A parameter", unknown, CLIENT_PARAMETERS);
+    const asked = readRange(parameters, HOUR, this.#now);
+    const to = ceilTo(asked.to, WINDOW);
+    const search = {
+      group: readChoice(parameters, "group", CLIENT_GROUPS) ?? "address",
+      sort: readChoice(parameters, "sort", CLIENT_SORTS) ?? "requests",
+      limit: readLimit(parameters),
+      from: Math.min(to, Math.max(floorTo(asked.from, WINDOW), ceilTo(this.#addressesSince, WINDOW))),
+      to,
+    };
+    return this.#ask(0, (shard) => shard.clients(search));
   }
 
   async usage(): Promise<UsageAnswer> {

@@ -1,7 +1,7 @@
-import type { Batch, View } from "../batch.ts";
+import type { Batch, Stream, View } from "../batch.ts";
 import { absorb, type Point } from "../points.ts";
 import { entryOf } from "../store/tally.ts";
-import type { Dataset, StoredEvent } from "../wire.ts";
+import type { StoredEvent } from "../wire.ts";
 
 /** With every label at its longest, a batch this large still fits one call. */
 const MAX_ENTRIES = 1000;
@@ -9,7 +9,7 @@ const MAX_ENTRIES = 1000;
 /** What an isolate has recorded since its last flush. */
 export class RecordBuffer {
   /** Filed by their second label, which varies most. Building a key from every label would double a request's cost here. */
-  readonly #points = new Map<Dataset, Map<string | undefined, Point[]>>();
+  readonly #points = new Map<Stream, Map<string | undefined, Point[]>>();
   readonly #views: View[] = [];
   readonly #events: StoredEvent[] = [];
   readonly #amendments: (() => void)[] = [];
@@ -23,7 +23,7 @@ export class RecordBuffer {
     return this.#entries >= MAX_ENTRIES;
   }
 
-  addPoint(dataset: Dataset, point: Point): void {
+  addPoint(dataset: Stream, point: Point): void {
     const similar = entryOf(entryOf(this.#points, dataset, newIndex), point.labels[1], newList);
     for (const known of similar) {
       if (

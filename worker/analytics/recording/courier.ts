@@ -1,4 +1,5 @@
 import type { AnalyticsConfig } from "../../config/analytics.ts";
+import { addressHoursOf, type ClientsConfig } from "../../config/clients.ts";
 import { type Env, runtimeOf } from "../../runtime.ts";
 import { randomBytes, toHex } from "../../util/bytes.ts";
 import { withDeadline } from "../../util/deadline.ts";
@@ -15,16 +16,23 @@ const ATTEMPT_AFTER_MS = [0, 200, 1000];
 const DEADLINE_MS = 5000;
 const MAX_UNANSWERED = 64;
 
+export interface RecordingConfig {
+  analytics: AnalyticsConfig;
+  clients?: ClientsConfig;
+}
+
 export const pause = (ms: number) => new Promise<void>((resolve) => setTimeout(resolve, ms));
 
 /** Takes batches to the shards, within the budget. A failure is logged and never thrown. */
 export class Courier {
   readonly ledgers: Ledgers;
   readonly #config: AnalyticsConfig;
+  readonly #addressHours: number;
   readonly #unanswered = new Map<Delivery, number>();
 
-  constructor(config: AnalyticsConfig) {
+  constructor({ analytics: config, clients }: RecordingConfig) {
     this.#config = config;
+    this.#addressHours = addressHoursOf(clients);
     this.ledgers = new Ledgers(config);
   }
 
@@ -49,7 +57,13 @@ export class Courier {
     if (this.#unanswered.size >= MAX_UNANSWERED)
       return degraded("analytics", "the store is behind, so a batch was dropped");
 
-    const delivery = { id: toHex(randomBytes(6)), batch: JSON.stringify(batch), retention, budget };
+    const delivery = {
+      id: toHex(randomBytes(6)),
+      batch: JSON.stringify(batch),
+      retention,
+      budget,
+      addressHours: this.#addressHours,
+    };
     this.#unanswered.set(delivery, shard);
     const ledger = await this.#deliver(shard, delivery, env);
     if (budget && ledger) await this.ledgers.learn(shard, host, ledger);

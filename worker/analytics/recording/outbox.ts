@@ -1,9 +1,8 @@
-import type { AnalyticsConfig } from "../../config/analytics.ts";
 import type { Exchange } from "../../pipeline/exchange.ts";
 import type { Env } from "../../runtime.ts";
 import { degradedParts, type Part } from "../../util/log.ts";
 import { RecordBuffer } from "./buffer.ts";
-import { Courier, pause } from "./courier.ts";
+import { Courier, pause, type RecordingConfig } from "./courier.ts";
 import { observation } from "./traffic.ts";
 
 const FLUSH_AFTER_MS = 2000;
@@ -22,7 +21,7 @@ export class Outbox {
   #timerDueAt = 0;
   #host = "";
 
-  constructor(config: AnalyticsConfig) {
+  constructor(config: RecordingConfig) {
     this.#courier = new Courier(config);
   }
 

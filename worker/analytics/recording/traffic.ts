@@ -26,7 +26,12 @@ export function observation(
   return { time: floorTo(now, MINUTE), labels, count: 1, samples: 1, sums, values };
 }
 
-export function recordTraffic(sink: Sink, exchange: Exchange, response: Response): void {
+export function recordTraffic(
+  sink: Sink,
+  exchange: Exchange,
+  response: Response,
+  keepsAddress = false,
+): void {
   const { host, now, score, path: wholePath } = exchange.facts;
   const { cache, origin, events } = exchange.report;
   const { status } = response;
@@ -47,6 +52,7 @@ export function recordTraffic(sink: Sink, exchange: Exchange, response: Response
 
   for (const event of events ?? []) {
     const stored = storedEvent(event, exchange, path, status);
+    if (keepsAddress && exchange.facts.clientIp) stored.address = exchange.facts.clientIp;
     sink.addEvent(stored);
     sink.addPoint("firewall", observation(now, eventLabels(stored)));
   }

@@ -8,6 +8,9 @@ const MIGRATIONS = [
    );`,
 ];
 
+/** Versioned apart, so that a release from before this table can still open the store. */
+const CLIENT_MIGRATIONS = ["CREATE TABLE clients (id INTEGER PRIMARY KEY, summary TEXT NOT NULL);"];
+
 type Value = string | number | ArrayBuffer;
 
 /** A shard's SQLite database, with a meter on what Cloudflare bills. */
@@ -17,6 +20,7 @@ export class Database {
 
   constructor(storage: DurableObjectStorage) {
     migrate(storage, MIGRATIONS);
+    migrate(storage, CLIENT_MIGRATIONS, "clients_version");
     this.#storage = storage;
   }
 

@@ -31,6 +31,33 @@ export function expireEvents(database: Database, before: number): void {
   database.write("DELETE FROM events WHERE newest < ?", before);
 }
 
+/** JSON escapes every quote in a visitor's text, so only the key can match. */
+const HAS_ADDRESS = `instr(data, '"address":')`;
+
+export function withoutOldAddress(event: StoredEvent, before: number): StoredEvent {
+  if (event.time >= before) return event;
+  const { address: _address, ...rest } = event;
+  return rest;
+}
+
+/** True if any are left. */
+export function expireAddresses(database: Database, before: number): boolean {
+  const rows = database.read<{ id: number }>(
+    `SELECT id FROM events WHERE oldest < ? AND ${HAS_ADDRESS}`,
+    before,
+  );
+  for (const { id } of [...rows]) {
+    const kept = eventsInRow(database, id).map((event) => withoutOldAddress(event, before));
+    database.write("UPDATE events SET data = ?1 WHERE id = ?2 AND data != ?1", JSON.stringify(kept), id);
+  }
+  return [...database.read(`SELECT 1 FROM events WHERE ${HAS_ADDRESS} LIMIT 1`)].length > 0;
+}
+
+function eventsInRow(database: Database, id: number): StoredEvent[] {
+  const [row] = database.read<{ data: string }>("SELECT data FROM events WHERE id = ?", id);
+  return JSON.parse(row?.data ?? "[]");
+}
+
 /** The rows that overlap a range and whose JSON holds `text`, latest first. */
 export function* eventRows(database: Database, from: number, to: number, text: string) {
   const rows = database.read<{ id: number; newest: number }>(
@@ -39,8 +66,5 @@ export function* eventRows(database: Database, from: number, to: number, text: s
     to,
     text,
   );
-  for (const { id, newest } of [...rows]) {
-    const [row] = database.read<{ data: string }>("SELECT data FROM events WHERE id = ?", id);
-    yield { newest, events: JSON.parse(row?.data ?? "[]") as StoredEvent[] };
-  }
+  for (const { id, newest } of [...rows]) yield { newest, events: eventsInRow(database, id) };
 }

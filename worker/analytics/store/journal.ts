@@ -16,6 +16,9 @@ export interface Head {
   viewsClosedThrough: number;
   /** As last configured, for the daily alarm. */
   retention: Retention | undefined;
+  tidiedAt?: number;
+  /** Present while the shard may hold an address. `hours` is as last configured, and `journalledAt` is when the journal got its first. */
+  addresses?: { hours: number; journalledAt?: number | undefined } | undefined;
 }
 
 /** Batches that are not in pages yet, as lines of JSON. Rows are packed, since deleting one also counts as a write. */

@@ -1,8 +1,8 @@
-import type { Batch, View } from "../batch.ts";
+import type { Batch, Stream, View } from "../batch.ts";
 import type { Point } from "../points.ts";
 import { HOUR } from "../time.ts";
 import { pointsOfView } from "../views/view-points.ts";
-import type { Dataset, StoredEvent } from "../wire.ts";
+import type { StoredEvent } from "../wire.ts";
 
 const VIEW_OPEN_MS = 6 * HOUR;
 export const MAX_OPEN_VIEWS = 2000;
@@ -28,9 +28,11 @@ export class Pending {
     for (const view of views) this.#addView(view);
   }
 
-  points(dataset: Dataset): Point[] {
+  points(dataset: Stream): Point[] {
+    const recorded = this.#points.flatMap((points) => points[dataset] ?? []);
+    if (dataset === "clients") return recorded;
     const ofViews = [...this.#views.values()].flatMap((view) => pointsOfView(view, dataset));
-    return this.#points.flatMap((points) => points[dataset] ?? []).concat(ofViews);
+    return recorded.concat(ofViews);
   }
 
   /** Takes out the views that may yet report again, and says how recent the others are. */

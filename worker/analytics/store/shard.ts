@@ -1,11 +1,12 @@
 import type { Retention } from "../../config/analytics.ts";
 import type { Batch } from "../batch.ts";
 import { type Budget, dayOf, isSpent, type Ledger, newLedger } from "../budget.ts";
+import { addressesKeptSince, expireClients, saveClients } from "../clients/windows.ts";
 import { DATASETS } from "../datasets.ts";
-import { DAY } from "../time.ts";
+import { DAY, HOUR } from "../time.ts";
 import type { Dataset } from "../wire.ts";
 import { Database } from "./database.ts";
-import { expireEvents, saveEvents } from "./events.ts";
+import { expireAddresses, expireEvents, saveEvents } from "./events.ts";
 import { Journal } from "./journal.ts";
 import { expirePages, rollUp } from "./pages.ts";
 import { Pending } from "./pending.ts";
@@ -24,6 +25,8 @@ export interface Delivery {
   retention: Retention;
   /** Absent where there is no quota. */
   budget: Budget | undefined;
+  /** How long addresses may be kept. With none, the batch has no address, and those from before must go. */
+  addressHours?: number;
 }
 
 /** One shard's data: a journal that takes batches for one row write each, and the pages that it is compacted into. */
@@ -40,13 +43,15 @@ export class Shard {
   }
 
   /** Stores a batch unless it was stored before or the budget is spent, and says what has been spent. */
-  ingest({ id, batch, retention, budget }: Delivery, now: number): Ledger {
+  ingest({ id, batch, retention, budget, addressHours: hours = 0 }: Delivery, now: number): Ledger {
     const { head } = this.#journal;
     const ledger = this.#countRequest(now);
     if (head.batchIds.includes(id) || (budget && isSpent(ledger, budget))) return ledger;
     this.#change(() => {
       head.batchIds = [...head.batchIds.slice(1 - REMEMBERED_BATCHES), id];
       head.retention = retention;
+      if (hours > 0) head.addresses = { hours, journalledAt: head.addresses?.journalledAt ?? now };
+      else if (head.addresses) head.addresses.hours = 0;
       head.unsettledLength += batch.length;
       if (head.unsettledLength >= COMPACT_AT_LENGTH) {
         this.pending().add(JSON.parse(batch));
@@ -66,6 +71,26 @@ export class Shard {
     return ledger;
   }
 
+  /** The longest that may pass between two calls of `upkeep`. */
+  get upkeepEvery(): number {
+    return this.#journal.head.addresses ? HOUR : DAY;
+  }
+
+  /** Deletes old addresses, and tidies if that is due. True if anything is left to expire later. */
+  upkeep(now: number): boolean {
+    const { addresses, tidiedAt = 0 } = this.#journal.head;
+    if (!addresses || now >= tidiedAt + DAY) return this.tidy(now);
+    // A compaction costs many writes, so an address stays in the journal for as long as it may.
+    const { hours, journalledAt = Number.POSITIVE_INFINITY } = addresses;
+    if (journalledAt < addressesKeptSince(hours, now)) return this.tidy(now);
+    this.#countRequest(now);
+    this.#change(() => {
+      this.#expireAddresses(now);
+      this.#journal.append();
+    });
+    return true;
+  }
+
   /** Compacts, and deletes what has outlived its retention. True if anything is left to expire later. */
   tidy(now: number): boolean {
     const { retention } = this.#journal.head;
@@ -74,10 +99,11 @@ export class Shard {
     this.#change(() => {
       for (const dataset of ALL_DATASETS) expirePages(this.database, dataset, retention, now);
       expireEvents(this.database, now - retention.events * DAY);
+      this.#journal.head.tidiedAt = now;
       this.#compact(retention, now);
     });
     const left =
-      "SELECT 1 FROM pages UNION ALL SELECT 1 FROM events UNION ALL SELECT 1 FROM journal WHERE batches != '' LIMIT 1";
+      "SELECT 1 FROM pages UNION ALL SELECT 1 FROM clients UNION ALL SELECT 1 FROM events UNION ALL SELECT 1 FROM journal WHERE batches != '' LIMIT 1";
     return [...this.database.read(left)].length > 0;
   }
 
@@ -93,8 +119,11 @@ export class Shard {
     for (const dataset of ALL_DATASETS)
       rollUp(this.database, dataset, pending.points(dataset), retention, now);
     saveEvents(this.database, pending.events);
+    saveClients(this.database, pending.points("clients"));
 
     this.#journal.clear();
+    if (this.#journal.head.addresses) this.#journal.head.addresses.journalledAt = undefined;
+    this.#expireAddresses(now);
     this.#journal.head.viewsClosedThrough = closedThrough;
     for (let first = 0; first < open.length; first += VIEWS_PER_LINE) {
       const batch: Batch = {
@@ -106,6 +135,14 @@ export class Shard {
       this.#journal.append(JSON.stringify(batch));
     }
     if (open.length === 0) this.#journal.append();
+  }
+
+  #expireAddresses(now: number): void {
+    const { head } = this.#journal;
+    if (!head.addresses) return;
+    const before = addressesKeptSince(head.addresses.hours, now);
+    const left = [expireClients(this.database, before), expireAddresses(this.database, before)];
+    if (!left.includes(true) && head.addresses.journalledAt === undefined) head.addresses = undefined;
   }
 
   #countRequest(now: number): Ledger {
