@@ -12,8 +12,8 @@ export interface Column<Row> {
   show?: (row: Row) => ComponentChildren;
   /** Of `value`, for the CSV file's header. */
   unit?: string | undefined;
-  /** `text` is cut to fit the spare width, and `long` wraps in it; `short` and `number` take what they need. */
-  kind: "text" | "long" | "short" | "number";
+  /** `text` is cut to fit the spare width, and `long` wraps in it; the others take what they need. */
+  kind: "text" | "long" | "short" | "number" | "action";
   /** A `minor` column is left out of a narrow panel until asked for. */
   rank?: "minor" | "export-only" | undefined;
 }
@@ -44,6 +44,10 @@ export function valueColumn<Row>(
 ): Column<Row> {
   const show = (row: Row) => <Value of={dimension} value={value(row)} />;
   return { title: dimensionName(dimension), kind, value, show };
+}
+
+export function actionColumn<Row>(title: string, show: (row: Row) => ComponentChildren): Column<Row> {
+  return { title, kind: "action", show };
 }
 
 export interface Labelled {

@@ -16,6 +16,10 @@ export function Excerpt({ finding: { excerpt, span } }: { finding: ScoreFinding 
       </span>
     );
   }
+  return <Marked excerpt={excerpt} />;
+}
+
+export function Marked({ excerpt }: { excerpt: NonNullable<ScoreFinding["excerpt"]> }) {
   return (
     <code class="excerpt">
       {visible(excerpt.before)}

@@ -44,7 +44,7 @@ export function Table<Row>({ label, columns, rows, keyOf, detail, weight, firstR
             <tr>
               {shown.map((column) => (
                 <th key={column.title} scope="col" class={classOf(column)}>
-                  {column.title}
+                  {column.kind === "action" ? <span class="unseen">{column.title}</span> : column.title}
                 </th>
               ))}
               {detail && (

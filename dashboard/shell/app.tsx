@@ -7,7 +7,7 @@ import { usePlace } from "../state/place.ts";
 import { StatusContext } from "../state/status.ts";
 import { useStore } from "../state/store.ts";
 import { Header } from "./header.tsx";
-import { AnalyticsBanner, ModeBanner } from "./mode.tsx";
+import { AnalyticsBanner, ModeBanner, UnderAttackBanner } from "./mode.tsx";
 import { SignIn } from "./sign-in.tsx";
 import { Toolbar } from "./toolbar.tsx";
 import { viewNamed } from "./views.ts";
@@ -42,6 +42,7 @@ function Dashboard() {
     <StatusContext.Provider value={status}>
       <Header current={view} unreachable={error !== undefined} />
       <ModeBanner />
+      <UnderAttackBanner />
       <AnalyticsBanner />
       <main>
         <Toolbar title={view.title} isLive={isLive} />
@@ -53,10 +54,14 @@ function Dashboard() {
   );
 }
 
+/** A row must not move from under a click on its Ban or Undo. */
+const isInUse = () =>
+  document.hidden || openRows.value > 0 || document.querySelector(".action:hover, .asking") !== null;
+
 function useAutoRefresh(wanted: boolean): void {
   useEffect(() => {
     if (!wanted) return undefined;
-    const timer = setInterval(() => document.hidden || openRows.value > 0 || refresh(), REFRESH_MS);
+    const timer = setInterval(() => isInUse() || refresh(), REFRESH_MS);
     return () => clearInterval(timer);
   }, [wanted]);
 }

@@ -22,7 +22,7 @@ export function Header({ current, unreachable }: { current: View; unreachable: b
         {VIEWS.map(({ name, title }) => (
           <a
             key={name}
-            href={linkTo({ view: name, by: undefined, request_id: undefined })}
+            href={linkTo({ view: name, by: undefined, sort: undefined, request_id: undefined })}
             aria-current={name === current.name && "page"}
           >
             {title}

@@ -1,5 +1,6 @@
 import { Badge } from "../components/badge.tsx";
 import { SwitchOn } from "../components/next-step.tsx";
+import { linkTo } from "../state/place.ts";
 import { useStatus } from "../state/status.ts";
 
 const MODES = {
@@ -33,12 +34,25 @@ export function ModeBanner() {
           The variable <code>MERLON_MODE</code> says so; remove it to go back to the mode in merlon.toml.
         </>
       ) : modeSetBy === "live" ? (
-        "A live change says so, and overrides the mode in merlon.toml."
+        <>
+          A <a href={linkTo({ view: "live" })}>live change</a> says so, and overrides the mode in merlon.toml.
+        </>
       ) : (
         <>
           When the events look right, set <code>mode = "enforce"</code> in merlon.toml.
         </>
       )}
+    </aside>
+  );
+}
+
+export function UnderAttackBanner() {
+  const { live, mode } = useStatus();
+  if (!live.underAttack || mode !== "enforce") return null;
+  return (
+    <aside class="banner warn" aria-label="Under attack">
+      <strong>Under attack: every visitor is challenged.</strong> It ends by itself, or when you{" "}
+      <a href={linkTo({ view: "live" })}>undo it</a>.
     </aside>
   );
 }

@@ -26,8 +26,8 @@ export function SignIn({ refused, failure }: { refused?: boolean | undefined; fa
         {refused && (
           <div role="alert">
             <Notice tone="bad" title="That token was refused.">
-              It must be the value of <code>MERLON_ADMIN_TOKEN</code>, and <code>npm start</code> makes a new
-              one each time.
+              It must be the value of <code>MERLON_ADMIN_TOKEN</code> or <code>MERLON_READ_TOKEN</code>, and{" "}
+              <code>npm start</code> makes a new one each time.
             </Notice>
           </div>
         )}

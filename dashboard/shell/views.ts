@@ -1,6 +1,8 @@
 import type { FunctionComponent } from "preact";
 import { CachePage } from "../views/cache/page.tsx";
+import { ClientsPage } from "../views/clients/page.tsx";
 import { FirewallPage } from "../views/firewall/page.tsx";
+import { LivePage } from "../views/live/page.tsx";
 import { NetworkPage } from "../views/network/page.tsx";
 import { OverviewPage } from "../views/overview/page.tsx";
 import { RulesPage } from "../views/rules/page.tsx";
@@ -17,6 +19,8 @@ export const VIEWS: [View, ...View[]] = [
   { name: "overview", title: "Overview", Page: OverviewPage },
   { name: "cache", title: "Cache", Page: CachePage },
   { name: "firewall", title: "Firewall", Page: FirewallPage },
+  { name: "clients", title: "Clients", Page: ClientsPage },
+  { name: "live", title: "Live", Page: LivePage },
   { name: "vitals", title: "Web Vitals", Page: VitalsPage },
   { name: "network", title: "Network", Page: NetworkPage },
   { name: "rules", title: "Rules", Page: RulesPage },

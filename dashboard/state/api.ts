@@ -22,11 +22,15 @@ export function signOut({ refused = false } = {}): void {
 /** The right token skips the firewall, so an answer from the firewall also means a wrong one. */
 const isRefusal = ({ status, headers }: Response) => status === 401 || headers.has("merlon-request-id");
 
-/** Calls a route under /_merlon/api, by POST if there is a body. What it throws is fit to show. */
-export async function callApi<Answer>(route: string, body?: object): Promise<Answer> {
+/** Calls a route under /_merlon/api, by default with POST if there is a body. What it throws is fit to show. */
+export async function callApi<Answer>(
+  route: string,
+  body?: object,
+  method = body ? "POST" : "GET",
+): Promise<Answer> {
   const sent = token;
   const response = await fetch(`api${route}`, {
-    method: body ? "POST" : "GET",
+    method,
     headers: { authorization: `Bearer ${sent}`, ...(body && { "content-type": "application/json" }) },
     body: body ? JSON.stringify(body) : null,
     redirect: "manual",

@@ -24,6 +24,15 @@ export function refresh(): void {
   refreshes.set(refreshes.value + 1);
 }
 
+/** A live change asks these again. Lists of events and clients stay as they are, so the row that was acted on stays put. */
+const FOLLOWS_CHANGES = ["/status", "/changes", "/bans", "/limited", "/feeds", "/tune"];
+const changesMade = createStore(0);
+
+export function noteChange(): void {
+  underWay.clear();
+  changesMade.set(changesMade.value + 1);
+}
+
 /** Changes at each refresh. */
 export const useRound = (): number => useStore(refreshes);
 
@@ -43,7 +52,8 @@ function urlOf(route: string, params: Params): string {
 /** The answer of a GET route. The last one stays on show until the next arrives. With no route, nothing is asked. */
 export function useApi<T>(route: string | undefined, params: Params = {}): Load<T> {
   const url = route && urlOf(route, params);
-  const round = useRound();
+  const made = useStore(changesMade);
+  const round = useRound() + (FOLLOWS_CHANGES.includes(route ?? "") ? made : 0);
   const [last, setLast] = useState<{ url?: string; data?: T | undefined; error?: string }>({});
   useEffect(() => {
     if (!url) return undefined;

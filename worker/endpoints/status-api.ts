@@ -1,9 +1,11 @@
 import { applyOverrides } from "../config/overrides.ts";
 import type { Config } from "../config/schema.ts";
+import { UNDER_ATTACK_RULE } from "../live/rules.ts";
 import type { Exchange } from "../pipeline/exchange.ts";
 import { runtimeOf } from "../runtime.ts";
 import type { Eventual } from "../util/eventual.ts";
 import { degraded, degradedParts, type Part } from "../util/log.ts";
+import { roleOfCaller } from "./admin.ts";
 import { newRoutes, type Routes } from "./routes.ts";
 import type { ScoreCache, ServerHealth, Status } from "./status-wire.ts";
 
@@ -20,6 +22,8 @@ export function statusRoutes(config: Config, sources: StatusSources): Routes {
     const scoreCache = await unlessBroken("engine", () => sources.scoreCache());
     return c.json({
       ...settingsInForce(config, exchange),
+      role: (await roleOfCaller(exchange)) ?? "reader",
+      address: exchange.facts.clientIp ?? null,
       origins: sources.originHealth(),
       upperTier: upperTier ?? { setting: config.cache.tiered, origins: [] },
       scoreCache,
@@ -39,6 +43,12 @@ function settingsInForce(config: Config, { env, live }: Exchange) {
     runtime: runtimeOf(env).name,
     adminHost: admin.host ?? null,
     analytics: { enabled: analytics.enabled, retentionDays: analytics.retention_days },
+    live: {
+      enabled: config.live.enabled,
+      banning: config.live.enabled || config.bans.auto !== undefined,
+      underAttack: live?.rules?.rules.some(({ id }) => id === UNDER_ATTACK_RULE) ?? false,
+    },
+    clients: { enabled: config.clients.enabled, retentionHours: config.clients.retention_hours },
     waf: { action: waf.action, threshold: waf.threshold },
     beacon: {
       enabled: beacon.enabled,

@@ -13,6 +13,13 @@ export interface Status {
   /** Null when the dashboard shares the site's origin. */
   adminHost: string | null;
   analytics: { enabled: boolean; retentionDays: Retention };
+  /** Whose token made this call. */
+  role: "admin" | "reader";
+  /** The caller's own address, so that it can be warned before it bans itself. */
+  address: string | null;
+  /** `banning` is true if a ban can be in force: with `[live]`, or with `[bans.auto]`. */
+  live: { enabled: boolean; banning: boolean; underAttack: boolean };
+  clients: { enabled: boolean; retentionHours: number };
   waf: { action: "block" | "log" | "off"; threshold: number };
   beacon: { enabled: boolean; inject: boolean | string; sites: string[]; sampleRate: number };
   speedtest: { enabled: boolean; endpoints: { name: string; url: string }[] };

@@ -1,9 +1,11 @@
 import { useState } from "preact/hooks";
+import { ReadOnly } from "../../components/change.tsx";
 import { Message } from "../../components/message.tsx";
 import { Notice } from "../../components/notice.tsx";
 import { Panel } from "../../components/panel.tsx";
 import { Untrusted } from "../../components/text.tsx";
 import { useAction } from "../../state/action.ts";
+import { useStatus } from "../../state/status.ts";
 import { count } from "../../text/format.ts";
 
 const KINDS = {
@@ -33,6 +35,12 @@ export function Purge() {
   const [order, setOrder] = useState<Order>();
   const [{ data, error, busy }, send, forget] = useAction<PurgeAnswer>("/purge");
   const everything = kind === "purge_everything";
+  if (useStatus().role !== "admin")
+    return (
+      <Panel title="Purge">
+        <ReadOnly />
+      </Panel>
+    );
 
   function submit(event: SubmitEvent): void {
     event.preventDefault();

@@ -8,6 +8,7 @@ import { go } from "../../state/place.ts";
 import { useStatus } from "../../state/status.ts";
 import { instant } from "../../text/format.ts";
 import { pickEvent } from "../rules/draft.ts";
+import { EventActions } from "./event-actions.tsx";
 
 export function EventDetail({ event }: { event: StoredEvent }) {
   const { finding, country, network } = event;
@@ -21,6 +22,7 @@ export function EventDetail({ event }: { event: StoredEvent }) {
   return (
     <div class="halves">
       <div class="stack">
+        <EventActions event={event} exception={exception?.live} />
         <Facts
           of={{
             Reason: <Untrusted text={event.reason} />,
@@ -35,6 +37,7 @@ export function EventDetail({ event }: { event: StoredEvent }) {
             ),
             Answer: `${event.status}, on ${instant(event.time)}`,
             Score: event.score,
+            Address: event.address,
             Country: country && <Value of="country" value={country} />,
             Network: network && <Value of="network" value={network} />,
             "User agent": event.userAgent && <Untrusted text={event.userAgent} />,

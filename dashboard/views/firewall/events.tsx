@@ -55,6 +55,7 @@ const COLUMNS: Column<StoredEvent>[] = [
   unshown("Method", ({ method }) => method),
   unshown("Host", ({ host }) => host),
   unshown("Status", ({ status }) => status),
+  unshown("Address", ({ address }) => address),
   unshown("Country", ({ country }) => country),
   unshown("Network", ({ network }) => network),
   unshown("User agent", ({ userAgent }) => userAgent),
@@ -88,7 +89,7 @@ export function Events() {
       hint={
         requestId
           ? "One request, whatever the filters and time range"
-          : newest || expired || "Open one for the narrowest exception"
+          : newest || expired || "Open one to allow it, or to ban its sender"
       }
       controls={<RequestIdSearch current={requestId} />}
       load={load}

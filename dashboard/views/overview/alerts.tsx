@@ -10,6 +10,8 @@ const CONSEQUENCES = new Map([
   ["cache", "Those requests went to the origin."],
   ["upper-tier", "Those requests went on to the fallback or the origin."],
   ["purge-log", "While it cannot be read, every request is a miss."],
+  ["live-log", "The last known live changes stay in force."],
+  ["feeds", "The last good copy of each feed stays in use."],
   ["rate-limits", "Meanwhile each isolate counts alone, so limits are looser."],
   ["challenge-key", "Visitors may be challenged again."],
   ["body-inspection", "Too many uploads were being inspected at once, so those requests got 503."],
