@@ -1,11 +1,12 @@
 import type { Exchange } from "../pipeline/exchange.ts";
 import type { Env } from "../runtime.ts";
 import { degraded } from "../util/log.ts";
+import { isFailedLogin } from "./alerts/trouble.ts";
 import type { View } from "./batch.ts";
 import { sighting } from "./clients/summary.ts";
 import { mirror } from "./recording/analytics-engine.ts";
 import type { RecordingConfig } from "./recording/courier.ts";
-import { clip, countryOf, networkOf } from "./recording/labels.ts";
+import { clip, countryOf, networkOf, storedPath } from "./recording/labels.ts";
 import { Outbox } from "./recording/outbox.ts";
 import { observation, recordTraffic, type Sink } from "./recording/traffic.ts";
 import type { NetworkRecorder } from "./records.ts";
@@ -54,6 +55,10 @@ export function createAnalytics(config: RecordingConfig): Analytics {
     recordRequest: (exchange, response) =>
       record(exchange, (sink) => {
         recordTraffic(sink, exchange, response, keepsAddresses);
+        if (config.alerts && isFailedLogin(config.alerts, exchange, response.status)) {
+          const { now, host, path } = exchange.facts;
+          sink.addPoint("failed_logins", observation(now, [host, storedPath(path)]));
+        }
         // Not through the sink, since Analytics Engine would keep the address for months.
         if (keepsAddresses) outbox.buffer.addPoint("clients", sighting(exchange, response.status));
       }),

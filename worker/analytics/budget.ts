@@ -39,7 +39,7 @@ export const newLedger = (now: number): Ledger => ({ day: dayOf(now), requests: 
 
 export const isSpent = (ledger: Ledger, budget: Budget) => spentShare(ledger, budget) >= 1;
 
-function spentShare({ requests, rowWrites, upkeep }: Ledger, budget: Budget): number {
+export function spentShare({ requests, rowWrites, upkeep }: Ledger, budget: Budget): number {
   const unreserved = SHARDS * rowWrites - Math.min(SHARDS * upkeep, UPKEEP_RESERVE);
   return Math.max(
     (SHARDS * requests) / budget.daily_requests,

@@ -112,6 +112,8 @@ export const DATASETS = {
   },
   /** Parts that failed without failing the request, from every isolate. */
   degradations: { dimensions: ["part", "cause"], sums: [], measures: [] },
+  /** Logins that the origin refused. They are counted only while `[alerts]` is set, which says what a login is. */
+  failed_logins: { dimensions: ["host", "path"], sums: [], measures: [] },
 } as const satisfies Record<string, Shape>;
 
 /** Stands for the values of a dimension that were too rare to keep apart. */

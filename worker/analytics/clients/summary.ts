@@ -2,9 +2,8 @@
 import ipaddr from "ipaddr.js";
 import type { Exchange } from "../../pipeline/exchange.ts";
 import type { Point } from "../points.ts";
-import { clip, networkOf } from "../recording/labels.ts";
+import { clip, networkOf, storedPath } from "../recording/labels.ts";
 import { observation } from "../recording/traffic.ts";
-import { withoutCredential } from "../views/anonymise.ts";
 import { HeavyHitters, type Packed } from "./heavy-hitters.ts";
 import type { Client, ClientGroup, ClientSort, ClientsAnswer } from "./wire.ts";
 
@@ -20,7 +19,7 @@ export function sighting({ facts, report }: Exchange, status: number): Point {
   const isBlocked = report.events?.some(
     ({ action, enforced }) => enforced && (action === "block" || action === "challenge"),
   );
-  const path = clip(withoutCredential(clip(facts.path, 2 * MAX_PATH_LENGTH)), MAX_PATH_LENGTH);
+  const path = clip(storedPath(facts.path), MAX_PATH_LENGTH);
   return observation(facts.now, [
     networkOf(facts),
     facts.clientIp ?? "",

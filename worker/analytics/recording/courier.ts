@@ -1,9 +1,12 @@
+import type { AlertsConfig } from "../../config/alerts.ts";
 import type { AnalyticsConfig } from "../../config/analytics.ts";
 import { addressHoursOf, type ClientsConfig } from "../../config/clients.ts";
 import { type Env, runtimeOf } from "../../runtime.ts";
 import { randomBytes, toHex } from "../../util/bytes.ts";
 import { withDeadline } from "../../util/deadline.ts";
 import { degraded } from "../../util/log.ts";
+import type { WatchSettings } from "../alerts/conditions.ts";
+import { troubleIn } from "../alerts/trouble.ts";
 import type { Batch } from "../batch.ts";
 import { KEEP_ALL, type Ledger } from "../budget.ts";
 import { shardAt } from "../shards.ts";
@@ -19,6 +22,24 @@ const MAX_UNANSWERED = 64;
 export interface RecordingConfig {
   analytics: AnalyticsConfig;
   clients?: ClientsConfig;
+  alerts?: AlertsConfig | undefined;
+}
+
+const budgetOf = ({ daily_requests, daily_row_writes }: AnalyticsConfig, env: Env) =>
+  runtimeOf(env).metered ? { daily_requests, daily_row_writes } : undefined;
+
+export function watchSettings(
+  { alerts, analytics }: RecordingConfig,
+  env: Env,
+  host: string,
+): WatchSettings | undefined {
+  if (!alerts) return undefined;
+  return {
+    alerts,
+    site: alerts.name ?? host,
+    retention: analytics.retention_days,
+    budget: budgetOf(analytics, env),
+  };
 }
 
 export const pause = (ms: number) => new Promise<void>((resolve) => setTimeout(resolve, ms));
@@ -26,14 +47,12 @@ export const pause = (ms: number) => new Promise<void>((resolve) => setTimeout(r
 /** Takes batches to the shards, within the budget. A failure is logged and never thrown. */
 export class Courier {
   readonly ledgers: Ledgers;
-  readonly #config: AnalyticsConfig;
-  readonly #addressHours: number;
+  readonly #config: RecordingConfig;
   readonly #unanswered = new Map<Delivery, number>();
 
-  constructor({ analytics: config, clients }: RecordingConfig) {
+  constructor(config: RecordingConfig) {
     this.#config = config;
-    this.#addressHours = addressHoursOf(clients);
-    this.ledgers = new Ledgers(config);
+    this.ledgers = new Ledgers(config.analytics);
   }
 
   async send(batch: Batch, env: Env, host: string): Promise<void> {
@@ -50,19 +69,23 @@ export class Courier {
   }
 
   async #sendTo(shard: number, part: Batch, env: Env, host: string): Promise<void> {
-    const { daily_requests, daily_row_writes, retention_days: retention } = this.#config;
-    const budget = runtimeOf(env).metered ? { daily_requests, daily_row_writes } : undefined;
+    const budget = budgetOf(this.#config.analytics, env);
     const batch = sample(part, budget ? await this.ledgers.ratesFor(shard, host) : KEEP_ALL);
     if (!batch) return;
     if (this.#unanswered.size >= MAX_UNANSWERED)
       return degraded("analytics", "the store is behind, so a batch was dropped");
 
-    const delivery = {
+    const settings = watchSettings(this.#config, env, host);
+    const delivery: Delivery = {
       id: toHex(randomBytes(6)),
       batch: JSON.stringify(batch),
-      retention,
+      retention: this.#config.analytics.retention_days,
       budget,
-      addressHours: this.#addressHours,
+      addressHours: addressHoursOf(this.#config.clients),
+      watch: settings && {
+        settings,
+        trouble: troubleIn(batch, settings.alerts, budget ? settings.alerts.daily_requests : 0),
+      },
     };
     this.#unanswered.set(delivery, shard);
     const ledger = await this.#deliver(shard, delivery, env);

@@ -1,11 +1,14 @@
 import type { RequestFacts } from "../../pipeline/facts.ts";
+import { withoutCredential } from "../views/anonymise.ts";
 
-export const MAX_PATH_LENGTH = 512;
+const MAX_PATH_LENGTH = 512;
 
 /** Cuts text to a length, and ends it with an ellipsis if that lost anything. */
 export function clip(text: string, maxLength: number): string {
   return text.length <= maxLength ? text : `${text.slice(0, maxLength - 1).toWellFormed()}…`;
 }
+
+export const storedPath = (path: string): string => withoutCredential(clip(path, MAX_PATH_LENGTH));
 
 export const countryOf = ({ cf }: RequestFacts): string => cf?.country ?? "";
 

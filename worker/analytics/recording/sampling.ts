@@ -10,6 +10,7 @@ const RATE_FOR: Partial<Record<string, keyof Rates>> = {
   rejections: "requests",
   probes: "requests",
   firewall: "events",
+  failed_logins: "events",
   degradations: "events",
   speedtests: "views",
 } satisfies Partial<Record<Dataset, keyof Rates>>;

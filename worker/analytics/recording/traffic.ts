@@ -5,10 +5,9 @@ import type { Exchange } from "../../pipeline/exchange.ts";
 import type { FirewallEvent, OriginReport, Report, ScoreFinding } from "../../pipeline/report.ts";
 import type { Point } from "../points.ts";
 import { floorTo, MINUTE } from "../time.ts";
-import { withoutCredential } from "../views/anonymise.ts";
 import type { Dataset, StoredEvent } from "../wire.ts";
 import { eventLabels } from "./event-labels.ts";
-import { clip, countryOf, MAX_PATH_LENGTH, networkOf } from "./labels.ts";
+import { clip, countryOf, networkOf, storedPath } from "./labels.ts";
 
 export interface Sink {
   addPoint(dataset: Dataset, point: Point): void;
@@ -35,7 +34,7 @@ export function recordTraffic(
   const { host, now, score, path: wholePath } = exchange.facts;
   const { cache, origin, events } = exchange.report;
   const { status } = response;
-  const path = withoutCredential(clip(wholePath, MAX_PATH_LENGTH));
+  const path = storedPath(wholePath);
   const labels = [
     host,
     path,

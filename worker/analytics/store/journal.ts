@@ -1,4 +1,5 @@
 import type { Retention } from "../../config/analytics.ts";
+import type { Vigil } from "../alerts/trouble.ts";
 import type { Batch } from "../batch.ts";
 import { type Ledger, newLedger } from "../budget.ts";
 import type { Database } from "./database.ts";
@@ -17,6 +18,7 @@ export interface Head {
   /** As last configured, for the daily alarm. */
   retention: Retention | undefined;
   tidiedAt?: number;
+  vigil?: Vigil;
   /** Present while the shard may hold an address. `hours` is as last configured, and `journalledAt` is when the journal got its first. */
   addresses?: { hours: number; journalledAt?: number | undefined } | undefined;
 }

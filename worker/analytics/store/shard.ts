@@ -1,6 +1,8 @@
 import type { Retention } from "../../config/analytics.ts";
+import type { WatchSettings } from "../alerts/conditions.ts";
+import { newVigil, noteTrouble, type Wake } from "../alerts/trouble.ts";
 import type { Batch } from "../batch.ts";
-import { type Budget, dayOf, isSpent, type Ledger, newLedger } from "../budget.ts";
+import { type Budget, dayOf, isSpent, type Ledger, newLedger, spentShare } from "../budget.ts";
 import { addressesKeptSince, expireClients, saveClients } from "../clients/windows.ts";
 import { DATASETS } from "../datasets.ts";
 import { DAY, HOUR } from "../time.ts";
@@ -27,6 +29,8 @@ export interface Delivery {
   budget: Budget | undefined;
   /** How long addresses may be kept. With none, the batch has no address, and those from before must go. */
   addressHours?: number;
+  /** Present while alerts are on. */
+  watch?: { settings: WatchSettings; trouble: number } | undefined;
 }
 
 /** One shard's data: a journal that takes batches for one row write each, and the pages that it is compacted into. */
@@ -36,6 +40,7 @@ export class Shard {
   /** The journal parsed, once a query has needed it. */
   #pending: Pending | undefined;
   #unsavedReads = 0;
+  #wake: Wake | undefined;
 
   constructor(storage: DurableObjectStorage) {
     this.database = new Database(storage);
@@ -43,7 +48,7 @@ export class Shard {
   }
 
   /** Stores a batch unless it was stored before or the budget is spent, and says what has been spent. */
-  ingest({ id, batch, retention, budget, addressHours: hours = 0 }: Delivery, now: number): Ledger {
+  ingest({ id, batch, retention, budget, watch, addressHours: hours = 0 }: Delivery, now: number): Ledger {
     const { head } = this.#journal;
     const ledger = this.#countRequest(now);
     if (head.batchIds.includes(id) || (budget && isSpent(ledger, budget))) return ledger;
@@ -52,6 +57,10 @@ export class Shard {
       head.retention = retention;
       if (hours > 0) head.addresses = { hours, journalledAt: head.addresses?.journalledAt ?? now };
       else if (head.addresses) head.addresses.hours = 0;
+      if (watch) {
+        head.vigil ??= newVigil();
+        this.#wake = noteTrouble(head.vigil, watch.trouble, budget ? spentShare(ledger, budget) : 0, now);
+      }
       head.unsettledLength += batch.length;
       if (head.unsettledLength >= COMPACT_AT_LENGTH) {
         this.pending().add(JSON.parse(batch));
@@ -62,6 +71,13 @@ export class Shard {
       }
     });
     return ledger;
+  }
+
+  /** Why the last batch calls for the watcher, if it does. */
+  takeWake(): Wake | undefined {
+    const wake = this.#wake;
+    this.#wake = undefined;
+    return wake;
   }
 
   /** Counts a query against the budget. */
