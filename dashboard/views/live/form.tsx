@@ -124,11 +124,7 @@ export function ChangeForm() {
             <select name="seconds">
               {!kind.ends && <option value="">Until undone</option>}
               {Object.entries(DURATIONS).map(([words, seconds]) => (
-                <option
-                  key={words}
-                  value={seconds}
-                  selected={Boolean(kind.ends) && words === "1 hour"}
-                >
+                <option key={words} value={seconds} selected={Boolean(kind.ends) && words === "1 hour"}>
                   {words}
                 </option>
               ))}

@@ -38,6 +38,7 @@ export function pickEvent(event: StoredEvent): void {
     url: `${location.protocol}//${host}${path}${query}`,
     headers,
     body,
+    ip: event.address ?? "",
     country,
     event,
   });

@@ -56,8 +56,7 @@ export function Playground({ rules }: { rules: Load<RulesAnswer> }) {
           </div>
           <RequestForm typed={typed} />
           <p class="muted small">
-            An event keeps no query, cookies, body or address, so only the excerpt that was scored is filled
-            back in.
+            An event keeps no query, cookies or body, so only the excerpt that was scored is filled back in.
           </p>
         </div>
       </Panel>

@@ -79,7 +79,8 @@ function DraftVerdict({ draft }: { draft: NonNullable<TraceAnswer["draft"]> }) {
 }
 
 function whyNotReproduced({ source, finding, path }: StoredEvent): string {
-  if (source === "ban") return "A ban goes by the client's address, which an event does not keep.";
+  if (source === "ban")
+    return "A ban goes by the client's address, which this event may not have kept, and the ban may have ended.";
   if (source === "rate-limit")
     return "A rate limit counts a client's earlier requests, and a trace has only this one.";
   if (finding && !finding.excerpt)
