@@ -17,6 +17,10 @@ export interface Analytics extends NetworkRecorder {
   recordRequest(exchange: Exchange, response: Response): void;
   recordView(exchange: Exchange, view: View): void;
   recordRejection(exchange: Exchange, rejection: string, site: string): void;
+  recordComponent(
+    exchange: Exchange,
+    labels: [component: string, event: string, outcome: string, cause: string],
+  ): void;
   /** Resolves once everything that this isolate has recorded is stored. */
   flush(env: Env): Promise<void>;
 }
@@ -77,6 +81,17 @@ export function createAnalytics(config: RecordingConfig): Analytics {
     recordRejection: (exchange, rejection, site) =>
       record(exchange, (sink) =>
         sink.addPoint("rejections", observation(exchange.facts.now, [rejection, clip(site, 128)])),
+      ),
+
+    recordComponent: (exchange, labels) =>
+      record(exchange, (sink) =>
+        sink.addPoint(
+          "components",
+          observation(
+            exchange.facts.now,
+            labels.map((label) => clip(label, 128)),
+          ),
+        ),
       ),
 
     recordSpeedTest: (exchange, { download, upload, latency, jitter, downloadLatency, uploadLatency }) =>

@@ -114,6 +114,8 @@ export const DATASETS = {
   degradations: { dimensions: ["part", "cause"], sums: [], measures: [] },
   /** Logins that the origin refused. They are counted only while `[alerts]` is set, which says what a login is. */
   failed_logins: { dimensions: ["host", "path"], sums: [], measures: [] },
+  /** One for each event and component. `outcome` is delivered, withheld, denied, failed or rejected, and `cause` says why. */
+  components: { dimensions: ["component", "event", "outcome", "cause"], sums: [], measures: [] },
 } as const satisfies Record<string, Shape>;
 
 /** Stands for the values of a dimension that were too rare to keep apart. */

@@ -9,6 +9,7 @@ const RATE_FOR: Partial<Record<string, keyof Rates>> = {
   requests: "requests",
   rejections: "requests",
   probes: "requests",
+  components: "requests",
   firewall: "events",
   failed_logins: "events",
   degradations: "events",
