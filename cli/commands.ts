@@ -54,6 +54,17 @@ export const COMMANDS = new Map<string, Entry>([
     "purge",
     { summary: "Drop cached copies by URL, tag, prefix or host", load: () => import("./commands/purge.ts") },
   ],
+  [
+    "clients",
+    {
+      summary: "List the busiest addresses, ranges, networks or user agents",
+      load: () => import("./commands/clients.ts"),
+    },
+  ],
+  [
+    "alerts",
+    { summary: "List open incidents, or test the webhook", load: () => import("./commands/alerts.ts") },
+  ],
   ["ban", { summary: "Ban an address or a range, with no deploy", load: () => import("./commands/ban.ts") }],
   ["unban", { summary: "Lift a ban", load: () => import("./commands/unban.ts") }],
   ["bans", { summary: "List the bans in force", load: () => import("./commands/bans.ts") }],

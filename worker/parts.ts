@@ -1,9 +1,11 @@
 // Builds the edge's parts and hands each the little that it needs of the others.
 
+import { alertOnFeeds } from "./analytics/alerts/feeds.ts";
 import { createAnalytics } from "./analytics/analytics.ts";
 import { createCache } from "./cache/cache.ts";
 import type { Config } from "./config/schema.ts";
 import { withTestPages } from "./doctor/test-page.ts";
+import { alertRoutes } from "./endpoints/alerts.ts";
 import { analyticsRoutes } from "./endpoints/analytics.ts";
 import { beaconRoutes } from "./endpoints/beacon.ts";
 import { dashboardRoutes } from "./endpoints/dashboard.ts";
@@ -43,6 +45,7 @@ export function assemble(
     transform: createTransform(config.cache, config.beacon.enabled),
   });
   const live = createLive(policy, { lease: cache.lease });
+  live?.feeds.watchers.push(alertOnFeeds(config));
   const firewall = createFirewall(config.challenge, live?.limits);
   const admit: Endpoints["admit"] = (exchange) => endpoints.admit(exchange);
   const status = statusRoutes(config, {
@@ -64,6 +67,7 @@ export function assemble(
       purgeRoutes(cache),
       doctorRoutes(config, cache, origins),
       analyticsRoutes(config, analytics),
+      alertRoutes(config),
       tuneRoutes(policy, analytics, live),
       ...moreApi,
     ],

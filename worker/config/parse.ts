@@ -1,4 +1,5 @@
 import * as v from "valibot";
+import { alertsWithoutAnalytics } from "./alerts.ts";
 import { unknownTrustedLists } from "./bans.ts";
 import { settleBots } from "./bots.ts";
 import { explainIssues } from "./explain.ts";
@@ -66,6 +67,7 @@ export function parseConfig(input: unknown): Config {
     repeatedIds([...routes, ...rules]),
     unknownOrigins(config),
     unknownTrustedLists(config),
+    alertsWithoutAnalytics(config),
     exposedSecrets(rules),
   );
   if (all.length > 0) throw new ConfigError(all);

@@ -1,10 +1,12 @@
 import * as v from "valibot";
 import { isAddressOrBlock } from "../util/address.ts";
+import { alertsSchema } from "./alerts.ts";
 import { analyticsSchema } from "./analytics.ts";
 import { bansSchema } from "./bans.ts";
 import { beaconSchema } from "./beacon.ts";
 import { type Bot, botsSchema } from "./bots.ts";
 import { cacheSchema } from "./cache.ts";
+import { clientsSchema } from "./clients.ts";
 import { type ConfigLists, listsSchema } from "./lists.ts";
 import { liveSchema } from "./live.ts";
 import { originsSchema } from "./origins.ts";
@@ -104,6 +106,8 @@ export const configSchema = v.strictObject({
   origins: originsSchema,
   beacon: beaconSchema,
   analytics: analyticsSchema,
+  clients: clientsSchema,
+  alerts: alertsSchema,
   speedtest: speedtestSchema,
   routes: v.optional(
     described(listOf(routeSchema, MAX_RULES), "The first route that matches picks the origin."),

@@ -17,14 +17,15 @@ export interface NamedSecret {
 }
 
 /** Every variable that the config needs, with the key that names it. */
-export function secretsOf({ rules }: Config): NamedSecret[] {
-  return rules.flatMap((rule) =>
+export function secretsOf({ rules, alerts }: Config): NamedSecret[] {
+  const ofRules = rules.flatMap((rule) =>
     rule.enabled && rule.action === "rewrite"
       ? Object.entries(rule.action_parameters.headers ?? {}).flatMap(([header, { secret: name }]) =>
           name ? { name, path: [...rule.path, "action_parameters", "headers", header, "secret"] } : [],
         )
       : [],
   );
+  return alerts?.secret ? [...ofRules, { name: alerts.secret, path: ["alerts", "secret"] }] : ofRules;
 }
 
 /** Undefined when it is unset or empty. A secret that was pasted or piped in often ends in a line break. */
