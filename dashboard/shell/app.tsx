@@ -45,7 +45,7 @@ function Dashboard() {
       <UnderAttackBanner />
       <AnalyticsBanner />
       <main>
-        <Toolbar title={view.title} isLive={isLive} />
+        <Toolbar view={view} isLive={isLive} />
         <div class="grid">
           <view.Page />
         </div>

@@ -8,11 +8,12 @@ import { DIMENSIONS, RANGES, useCoveredRange, useFilters, useRange } from "../st
 import { useStore } from "../state/store.ts";
 import { dateAndClock } from "../text/format.ts";
 import { dimensionName, valueName } from "../text/names.ts";
+import type { View } from "./views.ts";
 
 const without = (...names: string[]): Changes => Object.fromEntries(names.map((name) => [name, undefined]));
 
 /** The view's title, its time range and its filters. `isLive` says whether the page refreshes by itself. */
-export function Toolbar({ title, isLive }: { title: string; isLive: boolean }) {
+export function Toolbar({ view: { title, timeless }, isLive }: { view: View; isLive: boolean }) {
   const isPaused = useStore(openRows) > 0 && isLive;
   const range = useRange();
   const { from, to } = useCoveredRange();
@@ -24,17 +25,19 @@ export function Toolbar({ title, isLive }: { title: string; isLive: boolean }) {
       <p class="paused" role="status">
         {isPaused && "Refreshing is paused while a row is open"}
       </p>
-      <Choices
-        label="Time range"
-        name="range"
-        options={RANGES}
-        chosen={zoomed ? undefined : range}
-        clears={["from", "to"]}
-      />
+      {!timeless && (
+        <Choices
+          label="Time range"
+          name="range"
+          options={RANGES}
+          chosen={zoomed ? undefined : range}
+          clears={["from", "to"]}
+        />
+      )}
       <button type="button" onClick={refresh} aria-label="Refresh" title="Refresh">
         <Icon name="refresh" />
       </button>
-      {(zoomed || filters.length > 0) && (
+      {!timeless && (zoomed || filters.length > 0) && (
         <nav class="filters" aria-label="Filters">
           {zoomed && (
             <Chip

@@ -13,6 +13,8 @@ export interface View {
   name: string;
   title: string;
   Page: FunctionComponent;
+  /** True if it shows only the present. */
+  timeless?: boolean;
 }
 
 export const VIEWS: [View, ...View[]] = [
@@ -20,7 +22,7 @@ export const VIEWS: [View, ...View[]] = [
   { name: "cache", title: "Cache", Page: CachePage },
   { name: "firewall", title: "Firewall", Page: FirewallPage },
   { name: "clients", title: "Clients", Page: ClientsPage },
-  { name: "live", title: "Live", Page: LivePage },
+  { name: "live", title: "Live", Page: LivePage, timeless: true },
   { name: "vitals", title: "Web Vitals", Page: VitalsPage },
   { name: "network", title: "Network", Page: NetworkPage },
   { name: "rules", title: "Rules", Page: RulesPage },

@@ -12,34 +12,19 @@ function isSame(change: Change, { body }: LiveException): boolean {
   return made && !change.fault && canonical(made) === canonical(body);
 }
 
-export function EventActions({
-  event,
-  exception,
-}: {
+interface Props {
   event: StoredEvent;
   exception: LiveException | undefined;
-}) {
-  const changes = useChanges().data?.changes ?? [];
-  const allowed = exception && changes.find((change) => isSame(change, exception));
+}
+
+export function EventActions({ event, exception }: Props) {
+  const { data } = useChanges();
+  const changes = data?.changes ?? [];
   return (
     <>
       <WhyNoChanges />
       <div class="row">
-        {allowed ? (
-          <ChangeButton label="Undo" state="Allowed" call={undoing(allowed)} />
-        ) : (
-          exception && (
-            <ChangeButton
-              label="Allow this"
-              caution={exception.caution}
-              call={[
-                "POST",
-                exception.route,
-                { ...exception.body, reason: `False alarm ${event.requestId}` },
-              ]}
-            />
-          )
-        )}
+        {data && <Allow {...{ event, exception, changes }} />}
         {event.address && (
           <>
             <BanButton
@@ -53,5 +38,18 @@ export function EventActions({
         )}
       </div>
     </>
+  );
+}
+
+function Allow({ event, exception, changes }: Props & { changes: Change[] }) {
+  if (!exception) return null;
+  // Live rules run oldest first, so a new one could not skip it.
+  const rule = changes.find((change) => change.kind === "rule" && change.rule.id === event.rule);
+  if (rule) return <ChangeButton label="Undo the rule" state="A live rule" call={undoing(rule)} />;
+  const allowed = changes.find((change) => isSame(change, exception));
+  if (allowed) return <ChangeButton label="Undo" state="Allowed" call={undoing(allowed)} />;
+  const body = { ...exception.body, reason: `False alarm ${event.requestId}` };
+  return (
+    <ChangeButton label="Allow this" caution={exception.caution} call={["POST", exception.route, body]} />
   );
 }

@@ -20,9 +20,10 @@ const HINT =
 const COLUMNS: Column<LiveRule>[] = [
   {
     ...valueColumn("rule", ({ id }: LiveRule) => id),
-    show: ({ id, enabled, description, expression }) => (
+    show: ({ id, enabled, live, description, expression }) => (
       <>
         <Value of="rule" value={id} /> {!enabled && <Badge tone="plain">disabled</Badge>}
+        {live && <Badge tone="warn">not in the file</Badge>}
         <span class="second">{description ?? expression}</span>
       </>
     ),

@@ -7,6 +7,7 @@ import { Message } from "../../components/message.tsx";
 import { Notice } from "../../components/notice.tsx";
 import { Untrusted } from "../../components/text.tsx";
 import { useStatus } from "../../state/status.ts";
+import { describe } from "../live/describe.ts";
 
 type Verdict = [name: string, tone: Tone];
 
@@ -113,6 +114,10 @@ function factsOf(
       </>
     ),
     Reason: text(reason),
+    "Live changes": text(trace.live?.map((change) => describe(change).join(": ")).join("; ")),
+    Settings:
+      trace.settings &&
+      `Mode ${trace.settings.mode}; the score: ${trace.settings.waf.action} at ${trace.settings.waf.threshold} and under`,
     "Rules see": text(url),
     "Client address": text(ip),
     "Leads to": text(location),
