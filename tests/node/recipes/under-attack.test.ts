@@ -76,6 +76,15 @@ test("a scanner", async () => {
   expect(await shell("merlon clients --sort blocked --limit 1")).toContain("203.0.113.5");
 });
 
+test("a fake Googlebot", async () => {
+  // This list stands in for Google's, so nothing is fetched.
+  const { from } = await siteFor("A fake Googlebot", '[lists]\n"bots.googlebot" = ["192.0.2.0/24"]');
+  const as = (address, name) =>
+    from(address, "/", { headers: { "user-agent": `Mozilla/5.0 (compatible; ${name}/2.1)` } });
+  expect([await as("192.0.2.1", "Googlebot"), await as("203.0.113.1", "Googlebot")]).toEqual([200, 403]);
+  expect([await as("203.0.113.1", "GPTBot"), await as("203.0.113.1", "Firefox")]).toEqual([403, 200]);
+});
+
 test("a false alarm", async () => {
   const { from, step } = await siteFor("A false alarm");
   const headers = { "content-type": "application/x-www-form-urlencoded" };
