@@ -93,7 +93,7 @@ export function ChangeButton({ label, call, caution, state, always }: Props) {
           Cancel
         </button>
       )}
-      <div role="status" class={asking ? "asking" : undefined}>
+      <div aria-live="polite" class={asking ? "asking" : undefined}>
         {asking ? <Notice tone="warn">{caution}</Notice> : <Problems outcome={outcome} />}
       </div>
     </div>

@@ -17,7 +17,7 @@ import {
 } from "../../components/columns.tsx";
 import { Facts } from "../../components/facts.tsx";
 import { NoTraffic, SwitchOn } from "../../components/next-step.tsx";
-import { Panel } from "../../components/panel.tsx";
+import { Empty, Panel } from "../../components/panel.tsx";
 import { TablePanel } from "../../components/table-panel.tsx";
 import { Untrusted } from "../../components/text.tsx";
 import { useChanges } from "../../state/live.ts";
@@ -44,12 +44,10 @@ export function ClientsPage() {
   if (clients.enabled && analytics.enabled) return <Clients />;
   return (
     <Panel title={TITLE}>
-      <div class="state muted">
-        <p>
-          <SwitchOn feature="record of clients" section={clients.enabled ? "analytics" : "clients"} /> Merlon
-          then keeps addresses for {counted(clients.retentionHours, "hour")}.
-        </p>
-      </div>
+      <Empty>
+        <SwitchOn feature="record of clients" section="clients" /> Merlon then keeps addresses for{" "}
+        {counted(clients.retentionHours, "hour")}.
+      </Empty>
     </Panel>
   );
 }

@@ -28,6 +28,8 @@ beforeAll(async () => {
   const config = {
     origin: origin.url,
     beacon: { enabled: true },
+    clients: { enabled: true },
+    live: { enabled: true },
     rules: [
       {
         id: payload("rule"),
@@ -81,6 +83,12 @@ beforeAll(async () => {
     ],
   });
   await reportView(server, {}, { origin: payload("site") });
+  const exception = {
+    fields: ["form.x"],
+    expression: `http.host eq r#"${payload("live")}"#`,
+    reason: payload("why"),
+  };
+  await server.api("/exceptions", { method: "POST", body: JSON.stringify(exception) });
 });
 afterAll(() => Promise.all([browser?.close(), server?.stop(), origin.close()]));
 
@@ -88,6 +96,7 @@ const PLACES = [
   ...VIEWS.map((view) => ({ view })),
   ...VIEW_FIELDS.map((by) => ({ view: "vitals", by })),
   ...["path", "field"].map((by) => ({ view: "firewall", by })),
+  { view: "clients", by: "user_agent" },
   { view: "firewall", request_id: payload("search") },
   { view: "network", network: payload("network"), endpoint: SCRIPT },
 ];
@@ -134,6 +143,8 @@ test.each([true, false])(
       "network",
       "type",
       "site",
+      "live",
+      "why",
     ];
     for (const name of names) expect(shown).toContain(payload(name));
     for (const trace of [

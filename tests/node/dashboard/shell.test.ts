@@ -200,7 +200,7 @@ describe("other states", () => {
     expect(await ui.text(panel("Requests over time"))).toContain("[analytics]");
     expect(await ui.text(panel("Requests"))).toBe("Requests–Not recorded");
     expect(await ui.text(panel("Status"))).toContain("Nothing is recorded");
-    for (const view of VIEWS.filter((name) => name !== "rules")) {
+    for (const view of VIEWS.filter((name) => name !== "rules" && name !== "live")) {
       await ui.go({ view });
       const texts = await ui.page.$$eval(".empty", (all) => all.map(({ textContent }) => textContent));
       expect([...new Set(texts)]).toEqual([expect.stringContaining("[analytics]")]);
