@@ -51,6 +51,7 @@ describe("shell examples", () => {
     server = await serve({
       origin: "none",
       live: { enabled: true },
+      clients: { enabled: true },
       lists: { blocked: [] },
       speedtest: { enabled: true, megabytes_per_minute: 1_000_000 },
     });
