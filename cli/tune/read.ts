@@ -1,7 +1,6 @@
 // Gathers alarms from files: Merlon's own log lines as they are, and any other request by running the config over it.
 import * as v from "valibot";
-import { MAX_PATH_LENGTH } from "../../worker/analytics/recording/labels.ts";
-import { withoutCredential } from "../../worker/analytics/views/anonymise.ts";
+import { storedPath } from "../../worker/analytics/recording/labels.ts";
 import { ATTACKS } from "../../worker/engine/attacks.ts";
 import { readRequestId } from "../../worker/firewall/request-id.ts";
 import { normalisePath, parseAuthority } from "../../worker/http/url.ts";
@@ -22,6 +21,8 @@ const MAX_ALARMS = 100_000;
 const MAX_CLIENTS = 500_000;
 const MAX_FIELDS_PER_REQUEST = 16;
 const MIN_ORDINARY_REQUESTS = 5;
+/** A log line cuts a path here, and does not mark it. */
+const MAX_LOGGED_PATH = 512;
 
 const MERLONS_OWN: Unreadable = { cause: "it is one of Merlon's log lines", notAVisit: true };
 const BAD_EVENT: Unreadable = { cause: "it is a firewall line that Merlon could not have written" };
@@ -40,7 +41,7 @@ const eventLine = v.object({
   ),
   path: v.pipe(
     v.string(),
-    v.check((path) => path.length >= MAX_PATH_LENGTH || normalisePath(path, false) === path),
+    v.check((path) => path.length >= MAX_LOGGED_PATH || normalisePath(path, false) === path),
     v.regex(/^\/[^\s"\\{}]*$/),
   ),
   ip: v.optional(v.string()),
@@ -48,10 +49,6 @@ const eventLine = v.object({
   field: v.optional(v.pipe(v.string(), v.regex(/^[a-z]+(?:\.[\w.[\]:@$%…-]{1,190})?$/))),
   span: v.optional(v.tuple([v.number(), v.number()])),
 });
-
-/** As the store keeps it. */
-const keptPath = (path: string) =>
-  withoutCredential(path.length >= MAX_PATH_LENGTH ? `${path.slice(0, MAX_PATH_LENGTH)}…` : path);
 
 export async function readAlarms(parts: TraceParts, options: ReplayOptions, hasSite: boolean) {
   const coverage = createCoverage(parts.policy);
@@ -79,7 +76,8 @@ export async function readAlarms(parts: TraceParts, options: ReplayOptions, hasS
     });
     if (!objection) return MERLONS_OWN;
     const [time, client] = [readRequestId(request)?.time, clientNetwork(ip)];
-    const alarm = { ...objection, time, method, host, path: keptPath(line.path), request, client };
+    const path = storedPath(line.path.length >= MAX_LOGGED_PATH ? `${line.path}…` : line.path);
+    const alarm = { ...objection, time, method, host, path, request, client };
     add(alarm, coverage.ofEvent(alarm));
     return MERLONS_OWN;
   }
@@ -120,7 +118,7 @@ export async function readAlarms(parts: TraceParts, options: ReplayOptions, hasS
     const host = hasSite || records.includes("host") ? facts.host : "";
     const recorded = records.includes("body") && !records.includes("address");
     for (const objection of objections) {
-      const alarm = { ...objection, time, method: facts.method, host, path: keptPath(facts.path), status };
+      const alarm = { ...objection, time, method: facts.method, host, path: storedPath(facts.path), status };
       add({ ...alarm, request, client, recorded }, coverage.ofRequest(objection, facts));
     }
   }
