@@ -13,6 +13,7 @@ export const FILE_RULES = [
   "managed-env-file",
   "managed-version-control",
   "managed-credential-file",
+  "managed-config-file",
   "managed-source-backup",
   "managed-database-dump",
 ];
