@@ -309,7 +309,7 @@ class Fill {
 
   async #storeLarge(head: EntryHead, body: Bytes): Promise<StoredBody | undefined> {
     const { storage, clock } = this.#shared;
-    const stored = await storage.keep(this.#lookup, head, body, clock());
+    const stored = await storage.keep(this.#lookup, head, body, clock(), this.#ending === "diverted");
     if (!stored) return undefined;
     const entry = this.#entryOf(head, stored);
     this.#copy.resolve(entry);

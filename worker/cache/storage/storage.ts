@@ -44,6 +44,7 @@ export class Storage {
   #storeKeeps = true;
   #checkStoreAt = 0;
   #refusesLargeUntil = 0;
+  #lostLastLarge = false;
 
   constructor(options: StorageOptions) {
     this.#options = options;
@@ -119,8 +120,17 @@ export class Storage {
     return this.#storeKeeps || this.#options.memoryBytes > 0 ? MAX_RESIDENT_BYTES : -1;
   }
 
-  /** Bytes that fit are in memory on return. It resolves to the body in the store, or undefined if that did not take it. */
-  async keep(lookup: Lookup, head: EntryHead, body: Bytes, now: number): Promise<StoredBody | undefined> {
+  /**
+   * Bytes that fit are in memory on return. It resolves to the body in the store, or undefined if that did not take it.
+   * `isArriving` says that the body still comes from the origin.
+   */
+  async keep(
+    lookup: Lookup,
+    head: EntryHead,
+    body: Bytes,
+    now: number,
+    isArriving = false,
+  ): Promise<StoredBody | undefined> {
     const selector = this.selector(lookup, head.vary);
     const newer = this.inMemory(lookup, now);
     if (newer && newer.selector === selector && newer.head.requestTime > head.requestTime)
@@ -136,9 +146,18 @@ export class Storage {
     try {
       const stored = await this.#layout.write(placeOf(lookup), head, selector, body, now);
       await this.#checkStore(lookup, now);
-      if (isSmall || (await stored.isKept())) return stored;
-      this.#refusesLargeUntil = now + REFUSAL_MS;
-      degraded("cache", "the Cache API did not keep a large body");
+      if (isSmall) return stored;
+      // The Cache API is as silent about a body that broke off as about one that it refused, so once proves nothing.
+      const mayBeCut = isArriving && !this.#lostLastLarge;
+      this.#lostLastLarge = !(await stored.isKept());
+      if (!this.#lostLastLarge) return stored;
+      if (!mayBeCut) this.#refusesLargeUntil = now + REFUSAL_MS;
+      degraded(
+        "cache",
+        isArriving
+          ? "gave up storing a body, since the origin cut it short or the Cache API refused it"
+          : "the Cache API did not keep a large body",
+      );
     } catch (error) {
       discard(body);
       degraded("cache", error);
