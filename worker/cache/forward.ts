@@ -4,6 +4,7 @@ import type { CacheConfig } from "../config/cache.ts";
 import { acceptedBy, codingOf, isCoding } from "../http/codings.ts";
 import { contentRangeOf, sameEntity } from "../http/conditionals.ts";
 import { declaredLength } from "../http/length.ts";
+import { addVary } from "../http/representation.ts";
 import type { Exchange } from "../pipeline/exchange.ts";
 import { newReport } from "../pipeline/report.ts";
 import { runtimeOf } from "../runtime.ts";
@@ -23,13 +24,16 @@ import {
 } from "./entry.ts";
 import { FillBuffer } from "./fill/buffer.ts";
 import { Filler } from "./fill/fill.ts";
+import { discardBodyOf, type Fetched, fillDecision, isInconclusive, type Job, passing } from "./job.ts";
 import { hasSiteCookies, type Lookup, withEdits } from "./key.ts";
+import { isAnotherFile, isSameFile } from "./likeness.ts";
 import { staleness } from "./policy/freshness.ts";
 import { hasNoBody, SERVER_ERRORS } from "./policy/statuses.ts";
 import { needsAnonymousFetch, storability, type Terms } from "./policy/storability.ts";
 import { type Pass, Predictor } from "./predictor.ts";
 import type { CacheReason, Incomplete, Unstorable } from "./reasons.ts";
-import type { Answer, Decision, Forward, Resolution } from "./resolution.ts";
+import { Recent } from "./recent.ts";
+import type { Answer, Decision, Resolution } from "./resolution.ts";
 import { StoredBody } from "./storage/layout.ts";
 import type { Copy, Storage } from "./storage/storage.ts";
 import type { Upstream } from "./upstream.ts";
@@ -45,34 +49,13 @@ export interface TierParts {
   clock(): number;
 }
 
-/** A fetch that a request needs, and why. */
-export interface Job {
-  forward: Forward;
-  reason: CacheReason;
-  /** A copy to revalidate, or to fall back on. */
-  stale?: Copy | undefined;
-  /** Ask for the whole response, whatever the client asked for. */
-  whole?: boolean;
-  /** Whether other requests could use the result. */
-  shared?: boolean;
-  pass?: Pass;
-  /** The headers that a visitor with cookies was given. The answer is stored only if it is the same file. */
-  like?: Headers;
-}
-
-export interface Fetched {
-  resolution: Resolution;
-  /** The entry while its body is still arriving, for others to stream from. */
-  partial?: Entry | undefined;
-  /** The copy that it leaves for others, once they could find it. Never rejects. */
-  copy?: Promise<Entry | undefined>;
-}
-
 const pathOf = ({ exchange: { facts } }: Lookup) => facts.authority + facts.path;
 
 export class Forwarder {
   readonly #parts: TierParts;
   readonly #predictor = new Predictor();
+  /** When each key was last seen to give strangers another file than it gave a visitor with cookies. */
+  readonly #differedAt = new Recent<number>();
   readonly #filler: Filler;
   readonly #maxBytes: number;
 
@@ -91,6 +74,7 @@ export class Forwarder {
     const settled = stale && (await this.#fallBackOn(stale, lookup, job, answer));
     if (settled) return settled;
     closeBody(stale?.entry);
+    this.#compareWithStranger(lookup, job, answer);
     const terms = this.#admit(lookup, job, answer);
     if (typeof terms !== "string") return this.#store(lookup, job, answer, terms);
 
@@ -141,6 +125,8 @@ export class Forwarder {
       !answer.upper &&
       this.passFor(lookup)?.reason !== "cookie" &&
       !varyOf(headers)?.includes("cookie") &&
+      // The next visitor's cookies may sign no one in, and would then show no difference.
+      !this.#differs(lookup) &&
       needsAnonymousFetch(
         { ...answer, status, headers },
         exchange.facts.path,
@@ -168,6 +154,25 @@ export class Forwarder {
       });
     exchange.ctx.waitUntil(copy);
     return copy;
+  }
+
+  /** Adds the Vary that the origin left out, so that a stranger's copy does not go to those who are signed in. */
+  #compareWithStranger(
+    lookup: Lookup,
+    { like }: Job,
+    { response: { status, headers }, upper }: Answer,
+  ): void {
+    if (status !== 200) return;
+    // The upper tier makes the comparison itself, but a stranger's request may not pass through it.
+    const differsAbove = upper?.reason === "cookie" && varyOf(headers)?.includes("cookie");
+    if (differsAbove || (like && isAnotherFile(like, headers)))
+      this.#differedAt.set(lookup.key, this.#parts.clock());
+    if (this.#differs(lookup)) addVary(headers, "Cookie");
+  }
+
+  #differs({ key }: Lookup): boolean {
+    const at = this.#differedAt.get(key);
+    return at !== undefined && this.#parts.clock() - at < this.#parts.config.default_ttl * 1000;
   }
 
   passFor(lookup: Lookup): Pass | undefined {
@@ -376,6 +381,10 @@ export class Forwarder {
     if (!asking.exchange.route.retry) return undefined;
     const lookup = { ...asking, exchange: { ...asking.exchange, report: newReport() } };
     const original = await upstream.fetch(lookup, true, undefined);
+    // The client has been sent headers that invite sharing, so they must not end up over a personal body.
+    const terms = this.#termsOf(lookup, original.response.status, original.response.headers, original);
+    if (terms === "private" || terms === "no-store" || terms === "set-cookie")
+      return void discard(original.response.body);
     const { status, headers, body } = ((await transform?.forAll(lookup, original)) ?? original).response;
     const ours = new Headers(head.headers);
     if (length !== undefined) ours.set("content-length", String(length));
@@ -399,48 +408,6 @@ async function compressedCopy(
     : undefined;
 }
 
-function fillDecision(
-  { forward, stale, reason }: Job,
-  { upper, response }: Answer,
-  isSure: boolean,
-): Decision {
-  const forwarded = { forward, forwardStatus: response.status, stored: isSure || undefined, upper };
-  if (!upper || upper.tier === "origin")
-    return { ...forwarded, outcome: stale ? "expired" : "miss", reason, tier: "origin" };
-  return { ...forwarded, outcome: upper.outcome, reason: upper.reason, tier: "upper" };
-}
-
-function passing(job: Job, answer: Answer, reason: CacheReason): Resolution {
-  const isMiss = isInconclusive(reason) || reason === "cold" || reason === "busy" || answer.failed;
-  const outcome = reason === "authorization" ? "bypass" : isMiss ? "miss" : "dynamic";
-  const { forward } = job;
-  const decision: Decision = {
-    outcome,
-    reason,
-    tier: "origin",
-    forward,
-    forwardStatus: answer.response.status,
-  };
-  return { decision, answer, whole: job.whole === true };
-}
-
-/** These say nothing of whether the whole response could be stored. */
-const isInconclusive = (reason: CacheReason) =>
-  reason === "range" || reason === "conditional" || reason === "head";
-
 /** Whether the upper tier answered from a copy that it gives to everyone. */
 const isSharedAbove = (upper: Decision | undefined) =>
   upper !== undefined && upper.tier !== "origin" && upper.stored !== false;
-
-/** An origin may give strangers a placeholder, which must not then stand in for the real file. */
-function isSameFile(first: Headers, second: Headers): boolean {
-  const agree = (name: string) =>
-    !first.has(name) || !second.has(name) || first.get(name) === second.get(name);
-  return ["content-type", "content-length", "etag", "last-modified"].every(agree);
-}
-
-/** For a fetch that no client is waiting for. */
-export function discardBodyOf(resolution: Resolution): void {
-  if ("answer" in resolution) discard(resolution.answer.response.body);
-  else closeBody(resolution.entry);
-}

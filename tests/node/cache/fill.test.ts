@@ -85,6 +85,34 @@ test("large files from a quick origin are stored one after another, through the 
   }
 });
 
+test("a body that breaks off on its way straight to the store keeps no other out of it", async () => {
+  const body = BYTES.subarray(0, 2 * MB);
+  for (let files = 0; files < 2; files++)
+    await site.page({ headers: FRESH, body }, { folder: "breaks" }).get();
+  const broken = heldFile(site, body, MB, { folder: "breaks", later: () => ({ status: 500 }) });
+  const client = await open(broken.url);
+  broken.release("cut");
+  await expect(client.read()).rejects.toThrow();
+  const next = site.page({ headers: FRESH, body }, { folder: "another" });
+  expect([(await next.get()).detail, (await next.get()).body.equals(body)]).toEqual(["cold", true]);
+  expect(next.requests.length).toBe(1);
+});
+
+test.each([
+  { "cache-control": "private" },
+  { "cache-control": "no-store" },
+  { ...FRESH, "set-cookie": "a=1" },
+])("a shared answer that breaks off is not finished from a personal one (%o)", async (headers) => {
+  const later = () => ({ headers, body: "Hello, Alice" });
+  const file = heldFile(site, Buffer.from("Hello, guest"), 7, { later });
+  const first = await open(file.url);
+  const waiter = await open(file.url, { cookie: "session=alice" });
+  await waiter.read(7);
+  file.release("cut");
+  await Promise.all([first, waiter].map((client) => expect(client.read()).rejects.toThrow()));
+  expect(file.requests.length).toBe(2);
+});
+
 test("a first client that resets before the origin answers costs the others nothing", async () => {
   const answer = gate();
   const page = site.page(() => answer.opened.then(() => ({ headers: FRESH })));

@@ -92,6 +92,25 @@ describe.each([
     expect(cookiesSent(card)).toEqual([ALICE.cookie, undefined, BOB.cookie, ALICE.cookie, undefined]);
   });
 
+  test.each([
+    ["length", { body: "blank" }],
+    ["type", { headers: { "content-type": "image/gif" }, body: "GIF89a......." }],
+  ])(
+    "is not replaced by a placeholder of another %s, though strangers get that as a hit",
+    async (_, blank) => {
+      const card = asset(blank);
+      expect(await card.bodies(ALICE, ALICE, {}, ALICE, BOB)).toEqual([
+        ALICE.cookie,
+        ALICE.cookie,
+        blank.body,
+        ALICE.cookie,
+        BOB.cookie,
+      ]);
+      const asked = card.requests.length;
+      expect([(await card.get()).text, card.requests.length]).toEqual([blank.body, asked]);
+    },
+  );
+
   test("is fetched once more without cookies, and is then a hit for a crowd with cookies", async () => {
     const logo = page(() => sleep(100).then(() => ({ headers, body: "logo" })), { name: "/logo.png" });
     const crowd = await Promise.all(Array.from({ length: 10 }, () => logo.get(ALICE)));
