@@ -128,10 +128,9 @@ test.each([
     response.destroy();
   });
   const response = await open(page.url);
-  const waiter = page.get();
   cut.open();
   await expect(response.toArray()).rejects.toThrow();
-  expect((await waiter).text).toBe("whole");
+  expect((await page.get()).text).toBe("whole");
 });
 
 test.each([
