@@ -8,6 +8,7 @@ import { withTestPages } from "./doctor/test-page.ts";
 import { alertRoutes } from "./endpoints/alerts.ts";
 import { analyticsRoutes } from "./endpoints/analytics.ts";
 import { beaconRoutes } from "./endpoints/beacon.ts";
+import { componentRoutes } from "./endpoints/components.ts";
 import { dashboardRoutes } from "./endpoints/dashboard.ts";
 import { doctorRoutes } from "./endpoints/doctor.ts";
 import { createEndpoints, type Endpoints } from "./endpoints/endpoints.ts";
@@ -42,7 +43,7 @@ export function assemble(
     plansInUse: () => policy.cachePlans.inUse(),
     origin: withTestPages(origins),
     pools: config.origins,
-    transform: createTransform(config.cache, config.beacon.enabled),
+    transform: createTransform(config.cache, config.beacon.enabled, hooks?.components?.script),
   });
   const live = createLive(policy, { lease: cache.lease });
   live?.feeds.watchers.push(alertOnFeeds(config));
@@ -58,6 +59,7 @@ export function assemble(
     filtered: [
       beaconRoutes(config, analytics),
       speedRoutes({ config, records: analytics, limiter: createLimiter() }),
+      ...(hooks?.components ? [componentRoutes(config, hooks.components, analytics.recordComponent)] : []),
     ],
     shell: [dashboardRoutes()],
     api: [

@@ -1,7 +1,8 @@
 // The module that a config's `hooks` names: bundled for `merlon serve`, pointed at for wrangler, and loaded for a trace.
-import { builtinModules } from "node:module";
+import { builtinModules, isBuiltin } from "node:module";
 import { dirname, relative, resolve } from "node:path";
-import type { BuildFailure } from "esbuild";
+import { fileURLToPath } from "node:url";
+import type { BuildFailure, Plugin } from "esbuild";
 import { ConfigError } from "../../worker/config/problems.ts";
 import { compileHooks, HOOK_NAMES, type HookSteps, type Hooks } from "../../worker/pipeline/hooks.ts";
 import { messageOf } from "../../worker/util/log.ts";
@@ -35,8 +36,22 @@ export async function bundleHooks(
   // A module that only a Worker can load is checked when the Worker starts.
   const [loading] = await Promise.allSettled([evaluate(code)]);
   if (loading.status === "fulfilled") stepsOf(loading.value, path);
+  else if (loading.reason?.name === "ComponentsError") throw faultIn(path, messageOf(loading.reason));
   return code;
 }
+
+/** An ES module has no `require`, so a CommonJS package's call for one of Node's modules becomes an import. */
+const requiredBuiltins: Plugin = {
+  name: "required-builtins",
+  setup({ onResolve, onLoad }) {
+    onResolve({ filter: /^[\w:/]+$/ }, ({ kind, path }) =>
+      kind === "require-call" && isBuiltin(path) ? { path, namespace: "builtin" } : undefined,
+    );
+    onLoad({ filter: /./, namespace: "builtin" }, ({ path }) => ({
+      contents: `import builtin from "node:${path.replace("node:", "")}"; module.exports = builtin;`,
+    }));
+  },
+};
 
 async function bundle(
   path: string,
@@ -54,8 +69,11 @@ async function bundle(
       target: "es2024",
       conditions: ["workerd", "worker", "browser"],
       external: ["cloudflare:*", "node:*", ...builtinModules, ...external],
+      // The copy that belongs to the running Merlon, which need not be installed beside the config.
+      alias: { "merlon/components": fileURLToPath(import.meta.resolve("merlon/components")) },
       loader: { ".html": "text", ".sql": "text" },
       plugins: [
+        requiredBuiltins,
         { name: "note", setup: ({ onLoad }) => onLoad({ filter: /./ }, (file) => void note?.(file.path)) },
       ],
       logLevel: "silent",

@@ -5,7 +5,7 @@ import { ROOT } from "../toolchain/shell.mjs";
 import { buildWasm, isWasmFresh } from "./wasm.ts";
 
 const INPUTS = [
-  "{worker,cli,beacon,challenge,speedtest,dashboard,examples/shop,scripts/build,wasm/pkg}/**",
+  "{worker,cli,beacon,challenge,components,speedtest,dashboard,examples/shop,scripts/build,wasm/pkg}/**",
   "package-lock.json",
 ];
 const STAMPS = ["dist", "generated"].map((folder) => join(ROOT, folder, ".inputs"));
@@ -22,6 +22,11 @@ export async function buildAll(): Promise<void> {
     entryPoints: ["worker/self-hosted.ts", "worker/self-hosted/objects.ts"],
     external: ["cloudflare:*", "merlon-hooks"],
     plugins: [wasmAt("./engine.wasm")],
+  });
+  // Hooks import this under `merlon serve`, so a checkout needs it as much as the package does.
+  await bundleInto(join(ROOT, "dist"), {
+    entryPoints: ["worker/exports/components.ts"],
+    external: ["node:*"],
   });
   for (const stamp of STAMPS) writeAtomically(stamp, inputs);
 }

@@ -4,6 +4,7 @@ import type { BeaconConfig } from "../config/beacon.ts";
 import type { Exchange } from "../pipeline/exchange.ts";
 import type { RequestFacts } from "../pipeline/facts.ts";
 import { clientNetwork } from "../util/address.ts";
+import { concatenate } from "../util/bytes.ts";
 
 const MAX_COUNTED_CLIENTS = 10_000;
 const MAX_USER_AGENT_LENGTH = 512;
@@ -22,10 +23,7 @@ export function createReportGate(
   const isOverRate = countByMinute(config.reports_per_minute);
 
   return async ({ facts, body }, maxBytes) => {
-    const site = siteOf(facts);
-    // The scheme is left out, since a proxy in front may have ended TLS.
-    const isOwnSite = site.replace(/^https?:\/\//, "") === facts.authority;
-    if (!isOwnSite && !sites.has(site)) return { rejection: "site" };
+    if (!isOwnSite(facts) && !sites.has(siteOf(facts))) return { rejection: "site" };
     const userAgent = userAgentOf(facts);
     if (userAgent === "" || isbot(userAgent)) return { rejection: "bot" };
     if (isOverRate(facts)) return { rejection: "rate" };
@@ -47,11 +45,15 @@ export function siteOf({ headers, scheme, authority }: RequestFacts): string {
   return isHidden && headers.get("sec-fetch-site") === "same-origin" ? `${scheme}://${authority}` : origin;
 }
 
+/** The scheme is left out, since a proxy in front may have ended TLS. */
+export const isOwnSite = (facts: RequestFacts) =>
+  siteOf(facts).replace(/^https?:\/\//, "") === facts.authority;
+
 export const userAgentOf = ({ headers }: RequestFacts) =>
   headers.get("user-agent")?.slice(0, MAX_USER_AGENT_LENGTH) ?? "";
 
 /** Counts in this isolate alone: asking a Durable Object would cost more than the report does. */
-function countByMinute(limit: number): (facts: RequestFacts) => boolean {
+export function countByMinute(limit: number): (facts: RequestFacts) => boolean {
   const counts = new Map<string, number>();
   let minute = 0;
   return ({ clientIp, now }) => {
@@ -69,13 +71,18 @@ function countByMinute(limit: number): (facts: RequestFacts) => boolean {
 }
 
 export async function readAtMost(body: Exchange["body"], maxBytes: number): Promise<string | undefined> {
-  const decoder = new TextDecoder();
-  let text = "";
+  const bytes = await bytesUpTo(body, maxBytes);
+  return bytes && new TextDecoder().decode(bytes);
+}
+
+/** Undefined if there are more. */
+export async function bytesUpTo(body: Exchange["body"], maxBytes: number): Promise<Uint8Array | undefined> {
+  const chunks: Uint8Array[] = [];
   let size = 0;
   for await (const chunk of body instanceof Uint8Array ? [body] : (body ?? [])) {
     size += chunk.length;
     if (size > maxBytes) return undefined;
-    text += decoder.decode(chunk, { stream: true });
+    chunks.push(chunk);
   }
-  return text + decoder.decode();
+  return concatenate(chunks);
 }

@@ -42,10 +42,27 @@ export interface Hooks<Bindings = Env> {
   onOriginRequest?(request: Request, context: HookContext<Bindings>): Returns<Request>;
   /** On the site's responses, hits too. It runs after the cache, so what it returns is never stored. */
   onResponse?(response: Response, context: HookContext<Bindings>): Returns<Response>;
+  /** What `hostComponents`, from `merlon/components`, returns. */
+  components?: ComponentHost;
 }
 
-type HookName = keyof Hooks;
+/** Adds one to the dashboard's count of what became of components' events. */
+export type CountEvent = (
+  exchange: Exchange,
+  labels: [component: string, event: string, outcome: string, cause: string],
+) => void;
+
+/** All that the edge knows of `merlon/components`, whose code arrives with the owner's. */
+export interface ComponentHost {
+  /** The path of a script to add to each page before it is stored. */
+  readonly script: string | undefined;
+  /** Answers under `/_merlon/components`. Undefined is a 404. */
+  fetch(exchange: Exchange, count: CountEvent): Promise<Response | undefined>;
+}
+
+type HookName = Exclude<keyof Hooks, "components">;
 export const HOOK_NAMES: HookName[] = ["onRequest", "onOriginRequest", "onResponse"];
+const KEYS: (keyof Hooks)[] = [...HOOK_NAMES, "components"];
 const MAX_LOGGED_LENGTH = 512;
 
 /** Each throws a HookError, and nothing else. */
@@ -53,6 +70,7 @@ export interface HookSteps {
   onRequest(exchange: Exchange): Promise<Response | undefined> | undefined;
   onOriginRequest: ((exchange: Exchange, request: Request) => Promise<Request>) | undefined;
   onResponse: ((exchange: Exchange, response: Response) => Promise<Response>) | undefined;
+  components: ComponentHost | undefined;
 }
 
 export class HookError extends Error {
@@ -81,7 +99,7 @@ function logFailure({ host, path }: Exchange["facts"], hook: string, cause: stri
 export function compileHooks(hooks: Hooks | undefined, file: string | undefined): HookSteps | undefined {
   const fault = hooksFault(hooks, file);
   if (fault) throw new ConfigError([{ path: ["hooks"], ...fault }]);
-  if (!hooks || HOOK_NAMES.every((name) => !hooks[name])) return undefined;
+  if (!hooks || KEYS.every((key) => !hooks[key])) return undefined;
 
   const onRequest = (exchange: Exchange) =>
     guarded("onRequest", async () => {
@@ -116,6 +134,7 @@ export function compileHooks(hooks: Hooks | undefined, file: string | undefined)
     },
     onOriginRequest: hooks.onOriginRequest && onOriginRequest,
     onResponse: hooks.onResponse && onResponse,
+    components: hooks.components,
   };
 }
 
@@ -129,9 +148,11 @@ function hooksFault(hooks: unknown, file: string | undefined) {
   }
   if (typeof hooks !== "object" || hooks === null)
     return { message: `hooks must be an object with any of ${HOOK_NAMES.join(", ")}` };
-  const stray = Object.keys(hooks).find((key) => !HOOK_NAMES.includes(key as HookName));
-  if (stray !== undefined)
-    return { message: `there is no hook "${stray}"`, hint: suggest(stray, HOOK_NAMES) };
+  const { components } = hooks as Hooks;
+  if (components === undefined ? "script" in hooks : typeof components?.fetch !== "function")
+    return { message: "list components as: export default { components: hostComponents({ ... }) }" };
+  const stray = Object.keys(hooks).find((key) => !KEYS.includes(key as keyof Hooks));
+  if (stray !== undefined) return { message: `there is no hook "${stray}"`, hint: suggest(stray, KEYS) };
   const broken = HOOK_NAMES.find(
     (name) => !["function", "undefined"].includes(typeof (hooks as Hooks)[name]),
   );

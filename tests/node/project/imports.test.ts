@@ -18,7 +18,7 @@ const LAYERS = [
   ["trace", "doctor"],
   ["tune"],
   ["endpoints"],
-  ["speedtest"],
+  ["speedtest", "components"],
   ["parts.ts", "objects.ts"],
   ["edge.ts"],
   ["exports", "self-hosted"],
@@ -56,8 +56,8 @@ test("the Worker imports nothing of the command, the scripts or the tests", () =
 });
 
 test("browser code takes from the Worker only files that import nothing themselves", () => {
-  const taken = importsIn("{beacon,challenge,speedtest,dashboard}/**/*.{ts,tsx}").filter(({ to }) =>
-    to.startsWith("worker/"),
+  const taken = importsIn("{beacon,challenge,components,speedtest,dashboard}/**/*.{ts,tsx}").filter(
+    ({ to }) => to.startsWith("worker/"),
   );
   expect(taken.filter(({ to }) => importsIn(to).length > 0)).toEqual([]);
 });
