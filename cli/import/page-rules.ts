@@ -1,6 +1,8 @@
 // A Page Rule becomes a redirect, or a rule for each phase that its settings belong to.
+
 import { PHASES } from "../../worker/config/rules.ts";
 import { asArray, asNumber, asObject, asText, type JsonObject } from "../loose-json.ts";
+import { escapeRegExp } from "../regexp.ts";
 import type { Drafted } from "./imported.ts";
 import { allOf, literal, noneOf, type UrlPattern, urlPattern } from "./url-patterns.ts";
 
@@ -115,8 +117,7 @@ function draftsOf({ record, pattern, settings: all, enabled }: PageRule, express
   }
   const cookies = asText(take("bypass_cache_on_cookie"));
   if (cookies) {
-    const escaped = (text: string) =>
-      text.replace(/[^\w-]/g, (mark) => (mark < "\x80" ? RegExp.escape(mark) : mark));
+    const escaped = (text: string) => text.replace(/[^\w-]/g, escapeRegExp);
     const names = cookies.split("|").map((name) => name.trim().split(/\.?\*/).map(escaped).join("[^=;]*"));
     add("set_cache_settings", { cache: false }, `http.cookie matches r#"(?:^|;) *(?:${names.join("|")})="#`);
   }

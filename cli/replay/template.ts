@@ -1,5 +1,7 @@
 // Reads lines by an nginx `log_format` or an Apache `LogFormat`.
+
 import { UserError } from "../command.ts";
+import { escapeRegExp } from "../regexp.ts";
 import { unescaped } from "./entry.ts";
 import { headerVariable, type Variables } from "./variables.ts";
 
@@ -118,7 +120,7 @@ function apacheParts([, argument, letter = ""]: RegExpExecArray): Part[] {
   return [{ name: isWhole ? "time_iso8601" : "", pattern, dateOrder }];
 }
 
-const literal = (text: string) => RegExp.escape(text).replace(/(?:\\x20)+/g, " +");
+const literal = (text: string) => escapeRegExp(text).replace(/(?:\\x20)+/g, " +");
 
 function patternOf({ name, pattern }: Slot, next: Part | undefined): string {
   if (pattern) return pattern;
@@ -130,5 +132,5 @@ function patternOf({ name, pattern }: Slot, next: Part | undefined): string {
   if (typeof next === "object") return /uri$/.test(name) ? String.raw`[^\s"?]*` : String.raw`[^\s"/?]*`;
   if (end === undefined || end === " ") return String.raw`\S*`;
   // An IPv6 address has colons of its own.
-  return end === ":" && name.endsWith("addr") ? String.raw`\S*` : `[^${RegExp.escape(end)}]*`;
+  return end === ":" && name.endsWith("addr") ? String.raw`\S*` : `[^${escapeRegExp(end)}]*`;
 }
