@@ -5,6 +5,8 @@ import { checkShape } from "../../worker/config/parse.ts";
 import { ConfigError, type ConfigProblem } from "../../worker/config/problems.ts";
 import type { Config, MerlonConfig } from "../../worker/config/schema.ts";
 import { withExpression } from "../../worker/engine/rules-check.ts";
+import { hashOfEntry, TOO_SHORT } from "../../worker/engine/similar.ts";
+import { quote } from "../../worker/lists/items.ts";
 import { listsIn } from "../../worker/lists/kinds.ts";
 import { type List, ListError, type ListOptions, readList } from "../../worker/lists/read.ts";
 import type { Policy } from "../../worker/policy/snapshot.ts";
@@ -39,7 +41,11 @@ export function readListFiles(
     const read = listIn(file, text, name, { ...list, use: uses.get(name) });
     // The kind of a list that nothing pins down is found again from its items.
     const kind = list.kind ?? (uses.has(name) || read.kind !== "hostname" ? read.kind : undefined);
-    (input.lists as Record<string, unknown>)[name] = { kind, items: read.items };
+    (input.lists as Record<string, unknown>)[name] = {
+      kind,
+      items: read.items,
+      ...(list.distance !== undefined && { distance: list.distance }),
+    };
     files.set(name, read);
   }
   return input as MerlonConfig;
@@ -93,6 +99,17 @@ export function emptyListWarnings(
       return { path, message: `${cause} ${effectOf(outcome, verb || "match")}` };
     });
   });
+}
+
+/** The engine passes such entries over. */
+export function shortEntryWarnings({ config, engine }: Policy): ConfigProblem[] {
+  return Object.entries(config.lists.values).flatMap(([name, { kind, items }]) =>
+    (kind === "similar" ? items.map(String) : []).flatMap((item, index) =>
+      engine.run(({ wasm }) => hashOfEntry(wasm, item))
+        ? []
+        : { path: ["lists", name, index], message: `${quote(item)} matches nothing: it ${TOO_SHORT}` },
+    ),
+  );
 }
 
 function effectOf(outcome: string, verb: string): string {

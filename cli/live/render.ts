@@ -4,13 +4,16 @@ import { counted, printable, printJson, printLines, shortened, someOf } from "..
 
 export const timeOf = (ms: number) => `${new Date(ms).toISOString().slice(0, 19)}Z`;
 
+/** A hash would fill four lines. `--json` and `merlon pull` give it whole. */
+const withoutHashTail = (item: string) => item.replace(/^([\da-f]{16})[\da-f]{272}$/, "$1...");
+
 function subjectOf(change: Change): string {
   switch (change.kind) {
     case "ban":
       return `${change.offence ? `automatic ban ${change.offence} on` : "ban on"} ${change.address}`;
     case "list": {
       const parts = (["add", "remove"] as const).filter((way) => change[way].length > 0);
-      return `list ${change.list}: ${parts.map((way) => `${way} ${someOf(change[way])}`).join("; ")}`;
+      return `list ${change.list}: ${parts.map((way) => `${way} ${someOf(change[way].map(withoutHashTail))}`).join("; ")}`;
     }
     case "rule":
       return `rule ${change.rule.id}: ${change.rule.ratelimit ? "limit" : change.rule.action} ${shortened(change.rule.expression, 100)}`;

@@ -1,10 +1,11 @@
 import { PHASES } from "../../worker/config/rules.ts";
 import { ATTACKS } from "../../worker/engine/attacks.ts";
+import type { Nearness } from "../../worker/engine/similar.ts";
 import type { HeaderEdit } from "../../worker/http/header-edits.ts";
 import type { ScoreFinding } from "../../worker/pipeline/report.ts";
 import type { Decision, Trace, TracedPhase, TracedRoute } from "../../worker/trace/wire.ts";
 import { describeChange } from "../live/render.ts";
-import { printable } from "../printable.ts";
+import { counted, printable } from "../printable.ts";
 
 const LABEL_WIDTH = 18;
 const WITHOUT_MATCHES = { ran: "no match", skipped: "skipped", "not-reached": "not reached" };
@@ -24,6 +25,7 @@ export function renderTrace(trace: Trace): string[] {
       // The score is worked out here, and acted on after the managed rules.
       ...(phase.phase === PHASES.rewriteUrl ? labelled("Attack score", scoreLines(trace)) : []),
     ]),
+    ...(trace.similar ? labelled("Similar lists", trace.similar.flatMap(nearnessLines)) : []),
     ...(trace.live ? labelled("Live changes", liveLines(trace.live)) : []),
     ...(trace.hooks ? labelled("Hooks", [describeHooks(trace.hooks)]) : []),
     "",
@@ -99,6 +101,19 @@ function scoreLines({ score, events }: Trace): string[] {
   return [
     `${score.score}, ${score.class}${suspected.length > 0 ? ` (${suspected.join(", ")})` : ""}`,
     ...events.flatMap(({ finding, action }) => (finding ? findingLines(finding, action === "log") : [])),
+  ];
+}
+
+function nearnessLines({ list, within, nearest, unsearched }: Nearness): string[] {
+  const verdict = nearest
+    ? `distance ${nearest.distance}, ${nearest.distance <= within ? "within" : "beyond"} the list's ${within}`
+    : "nothing to compare: the list is empty, or no value is long enough";
+  return [
+    `$${list}: ${verdict}`,
+    ...(nearest ? [`  ${printable(nearest.value)}`] : []),
+    ...(unsearched > 0
+      ? [`  ${counted(unsearched, "value")} not searched: the request's budget was spent`]
+      : []),
   ];
 }
 

@@ -38,13 +38,47 @@ declare namespace wasm_bindgen {
         takeFinding(log_only: boolean): string[];
     }
 
+    export class HashIndex {
+        free(): void;
+        [Symbol.dispose](): void;
+        /**
+         * Whole hashes, end to end.
+         */
+        add(hashes: Uint8Array): void;
+        /**
+         * The position and the squared distance of the nearest hash whose squared distance is at most `limit`.
+         */
+        nearest(hash: Uint8Array, limit?: number | null): Uint32Array | undefined;
+        constructor();
+        reserve(more: number): void;
+        size(): number;
+    }
+
+    /**
+     * How near a request came to one list.
+     */
+    export class ListNearness {
+        private constructor();
+        free(): void;
+        [Symbol.dispose](): void;
+        /**
+         * Without it, the value and the entry are empty.
+         */
+        readonly distance: number | undefined;
+        readonly entry: Uint8Array;
+        readonly list: string;
+        readonly unsearched: number;
+        readonly value: Uint8Array;
+        readonly within: number;
+    }
+
     export class RuleBuilder {
         free(): void;
         [Symbol.dispose](): void;
         /**
          * Each item ends with a NUL.
          */
-        addList(name: string, kind: string, items: string): RuleProblem[];
+        addList(name: string, kind: string, items: string, distance?: number | null): RuleProblem[];
         addLiveList(name: string, list: RuleList, size: number): RuleProblem | undefined;
         /**
          * Adds a filter to `group`, or a value expression if there is none.
@@ -88,6 +122,7 @@ declare namespace wasm_bindgen {
          * Reads the request from the buffer. False if it has the wrong number of lines.
          */
         load(text_length: number, body_length: number): boolean;
+        nearness(): ListNearness[];
         /**
          * False if the text is not an address.
          */
@@ -132,7 +167,7 @@ declare namespace wasm_bindgen {
         /**
          * `None` for a kind of list that cannot change.
          */
-        static ofKind(kind: string): RuleList | undefined;
+        static ofKind(kind: string, distance?: number | null): RuleList | undefined;
         overrule(item: string, listed?: boolean | null): void;
         swap(other: RuleList): void;
     }
@@ -170,6 +205,13 @@ declare namespace wasm_bindgen {
     export function ruleFunctions(): string[];
 
     export function seedSearch(seed: number): void;
+
+    /**
+     * What an entry of a list stands for: a hash in hex as it is, and a text as its hash.
+     */
+    export function similarEntry(entry: string): Uint8Array | undefined;
+
+    export function similarHash(text: string): Uint8Array | undefined;
 
     /**
      * Whether this module was built with SIMD128.

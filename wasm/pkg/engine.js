@@ -113,6 +113,145 @@ let wasm_bindgen = (function(exports) {
     if (Symbol.dispose) AttackScorer.prototype[Symbol.dispose] = AttackScorer.prototype.free;
     exports.AttackScorer = AttackScorer;
 
+    class HashIndex {
+        __destroy_into_raw() {
+            const ptr = this.__wbg_ptr;
+            this.__wbg_ptr = 0;
+            HashIndexFinalization.unregister(this);
+            return ptr;
+        }
+        free() {
+            const ptr = this.__destroy_into_raw();
+            wasm.__wbg_hashindex_free(ptr, 0);
+        }
+        /**
+         * Whole hashes, end to end.
+         * @param {Uint8Array} hashes
+         */
+        add(hashes) {
+            const ptr0 = passArray8ToWasm0(hashes, wasm.__wbindgen_malloc);
+            const len0 = WASM_VECTOR_LEN;
+            wasm.hashindex_add(this.__wbg_ptr, ptr0, len0);
+        }
+        /**
+         * The position and the squared distance of the nearest hash whose squared distance is at most `limit`.
+         * @param {Uint8Array} hash
+         * @param {number | null} [limit]
+         * @returns {Uint32Array | undefined}
+         */
+        nearest(hash, limit) {
+            const ptr0 = passArray8ToWasm0(hash, wasm.__wbindgen_malloc);
+            const len0 = WASM_VECTOR_LEN;
+            const ret = wasm.hashindex_nearest(this.__wbg_ptr, ptr0, len0, isLikeNone(limit) ? Number.MAX_SAFE_INTEGER : (limit) >>> 0);
+            let v2;
+            if (ret[0] !== 0) {
+                v2 = getArrayU32FromWasm0(ret[0], ret[1]).slice();
+                wasm.__wbindgen_free(ret[0], ret[1] * 4, 4);
+            }
+            return v2;
+        }
+        constructor() {
+            const ret = wasm.hashindex_new();
+            this.__wbg_ptr = ret;
+            HashIndexFinalization.register(this, this.__wbg_ptr, this);
+            return this;
+        }
+        /**
+         * @param {number} more
+         */
+        reserve(more) {
+            wasm.hashindex_reserve(this.__wbg_ptr, more);
+        }
+        /**
+         * @returns {number}
+         */
+        size() {
+            const ret = wasm.hashindex_size(this.__wbg_ptr);
+            return ret >>> 0;
+        }
+    }
+    if (Symbol.dispose) HashIndex.prototype[Symbol.dispose] = HashIndex.prototype.free;
+    exports.HashIndex = HashIndex;
+
+    /**
+     * How near a request came to one list.
+     */
+    class ListNearness {
+        static __wrap(ptr) {
+            const obj = Object.create(ListNearness.prototype);
+            obj.__wbg_ptr = ptr;
+            ListNearnessFinalization.register(obj, obj.__wbg_ptr, obj);
+            return obj;
+        }
+        __destroy_into_raw() {
+            const ptr = this.__wbg_ptr;
+            this.__wbg_ptr = 0;
+            ListNearnessFinalization.unregister(this);
+            return ptr;
+        }
+        free() {
+            const ptr = this.__destroy_into_raw();
+            wasm.__wbg_listnearness_free(ptr, 0);
+        }
+        /**
+         * Without it, the value and the entry are empty.
+         * @returns {number | undefined}
+         */
+        get distance() {
+            const ret = wasm.__wbg_get_listnearness_distance(this.__wbg_ptr);
+            return ret[0] === 0 ? undefined : ret[1];
+        }
+        /**
+         * @returns {Uint8Array}
+         */
+        get entry() {
+            const ret = wasm.__wbg_get_listnearness_entry(this.__wbg_ptr);
+            var v1 = getArrayU8FromWasm0(ret[0], ret[1]).slice();
+            wasm.__wbindgen_free(ret[0], ret[1] * 1, 1);
+            return v1;
+        }
+        /**
+         * @returns {string}
+         */
+        get list() {
+            let deferred1_0;
+            let deferred1_1;
+            try {
+                const ret = wasm.__wbg_get_listnearness_list(this.__wbg_ptr);
+                deferred1_0 = ret[0];
+                deferred1_1 = ret[1];
+                return getStringFromWasm0(ret[0], ret[1]);
+            } finally {
+                wasm.__wbindgen_free(deferred1_0, deferred1_1, 1);
+            }
+        }
+        /**
+         * @returns {number}
+         */
+        get unsearched() {
+            const ret = wasm.__wbg_get_listnearness_unsearched(this.__wbg_ptr);
+            return ret >>> 0;
+        }
+        /**
+         * @returns {Uint8Array}
+         */
+        get value() {
+            const ret = wasm.__wbg_get_listnearness_value(this.__wbg_ptr);
+            var v1 = getArrayU8FromWasm0(ret[0], ret[1]).slice();
+            wasm.__wbindgen_free(ret[0], ret[1] * 1, 1);
+            return v1;
+        }
+        /**
+         * @returns {number}
+         */
+        get within() {
+            const ret = wasm.__wbg_get_listnearness_within(this.__wbg_ptr);
+            return ret >>> 0;
+        }
+    }
+    if (Symbol.dispose) ListNearness.prototype[Symbol.dispose] = ListNearness.prototype.free;
+    exports.ListNearness = ListNearness;
+
     class RuleBuilder {
         __destroy_into_raw() {
             const ptr = this.__wbg_ptr;
@@ -129,16 +268,17 @@ let wasm_bindgen = (function(exports) {
          * @param {string} name
          * @param {string} kind
          * @param {string} items
+         * @param {number | null} [distance]
          * @returns {RuleProblem[]}
          */
-        addList(name, kind, items) {
+        addList(name, kind, items, distance) {
             const ptr0 = passStringToWasm0(name, wasm.__wbindgen_malloc, wasm.__wbindgen_realloc);
             const len0 = WASM_VECTOR_LEN;
             const ptr1 = passStringToWasm0(kind, wasm.__wbindgen_malloc, wasm.__wbindgen_realloc);
             const len1 = WASM_VECTOR_LEN;
             const ptr2 = passStringToWasm0(items, wasm.__wbindgen_malloc, wasm.__wbindgen_realloc);
             const len2 = WASM_VECTOR_LEN;
-            const ret = wasm.rulebuilder_addList(this.__wbg_ptr, ptr0, len0, ptr1, len1, ptr2, len2);
+            const ret = wasm.rulebuilder_addList(this.__wbg_ptr, ptr0, len0, ptr1, len1, ptr2, len2, isLikeNone(distance) ? Number.MAX_SAFE_INTEGER : (distance) >>> 0);
             var v4 = getArrayJsValueFromWasm0(ret[0], ret[1]);
             wasm.__wbindgen_free(ret[0], ret[1] * 4, 4);
             return v4;
@@ -318,6 +458,15 @@ let wasm_bindgen = (function(exports) {
             return ret !== 0;
         }
         /**
+         * @returns {ListNearness[]}
+         */
+        nearness() {
+            const ret = wasm.ruleengine_nearness(this.__wbg_ptr);
+            var v1 = getArrayJsValueFromWasm0(ret[0], ret[1]);
+            wasm.__wbindgen_free(ret[0], ret[1] * 4, 4);
+            return v1;
+        }
+        /**
          * False if the text is not an address.
          * @param {string} text
          * @returns {boolean}
@@ -472,12 +621,13 @@ let wasm_bindgen = (function(exports) {
         /**
          * `None` for a kind of list that cannot change.
          * @param {string} kind
+         * @param {number | null} [distance]
          * @returns {RuleList | undefined}
          */
-        static ofKind(kind) {
+        static ofKind(kind, distance) {
             const ptr0 = passStringToWasm0(kind, wasm.__wbindgen_malloc, wasm.__wbindgen_realloc);
             const len0 = WASM_VECTOR_LEN;
-            const ret = wasm.rulelist_ofKind(ptr0, len0);
+            const ret = wasm.rulelist_ofKind(ptr0, len0, isLikeNone(distance) ? Number.MAX_SAFE_INTEGER : (distance) >>> 0);
             return ret === 0 ? undefined : RuleList.__wrap(ret);
         }
         /**
@@ -619,6 +769,41 @@ let wasm_bindgen = (function(exports) {
     exports.seedSearch = seedSearch;
 
     /**
+     * What an entry of a list stands for: a hash in hex as it is, and a text as its hash.
+     * @param {string} entry
+     * @returns {Uint8Array | undefined}
+     */
+    function similarEntry(entry) {
+        const ptr0 = passStringToWasm0(entry, wasm.__wbindgen_malloc, wasm.__wbindgen_realloc);
+        const len0 = WASM_VECTOR_LEN;
+        const ret = wasm.similarEntry(ptr0, len0);
+        let v2;
+        if (ret[0] !== 0) {
+            v2 = getArrayU8FromWasm0(ret[0], ret[1]).slice();
+            wasm.__wbindgen_free(ret[0], ret[1] * 1, 1);
+        }
+        return v2;
+    }
+    exports.similarEntry = similarEntry;
+
+    /**
+     * @param {string} text
+     * @returns {Uint8Array | undefined}
+     */
+    function similarHash(text) {
+        const ptr0 = passStringToWasm0(text, wasm.__wbindgen_malloc, wasm.__wbindgen_realloc);
+        const len0 = WASM_VECTOR_LEN;
+        const ret = wasm.similarHash(ptr0, len0);
+        let v2;
+        if (ret[0] !== 0) {
+            v2 = getArrayU8FromWasm0(ret[0], ret[1]).slice();
+            wasm.__wbindgen_free(ret[0], ret[1] * 1, 1);
+        }
+        return v2;
+    }
+    exports.similarHash = similarHash;
+
+    /**
      * Whether this module was built with SIMD128.
      * @returns {boolean}
      */
@@ -644,6 +829,10 @@ let wasm_bindgen = (function(exports) {
             },
             __wbg___wbindgen_throw_41e9ee4f547fc59a: function(arg0, arg1) {
                 throw new Error(getStringFromWasm0(arg0, arg1));
+            },
+            __wbg_listnearness_new: function(arg0) {
+                const ret = ListNearness.__wrap(arg0);
+                return ret;
             },
             __wbg_ruleproblem_new: function(arg0) {
                 const ret = RuleProblem.__wrap(arg0);
@@ -673,6 +862,12 @@ let wasm_bindgen = (function(exports) {
     const AttackScorerFinalization = (typeof FinalizationRegistry === 'undefined')
         ? { register: () => {}, unregister: () => {} }
         : new FinalizationRegistry(ptr => wasm.__wbg_attackscorer_free(ptr, 1));
+    const HashIndexFinalization = (typeof FinalizationRegistry === 'undefined')
+        ? { register: () => {}, unregister: () => {} }
+        : new FinalizationRegistry(ptr => wasm.__wbg_hashindex_free(ptr, 1));
+    const ListNearnessFinalization = (typeof FinalizationRegistry === 'undefined')
+        ? { register: () => {}, unregister: () => {} }
+        : new FinalizationRegistry(ptr => wasm.__wbg_listnearness_free(ptr, 1));
     const RuleBuilderFinalization = (typeof FinalizationRegistry === 'undefined')
         ? { register: () => {}, unregister: () => {} }
         : new FinalizationRegistry(ptr => wasm.__wbg_rulebuilder_free(ptr, 1));
@@ -714,6 +909,16 @@ let wasm_bindgen = (function(exports) {
         return result;
     }
 
+    function getArrayU32FromWasm0(ptr, len) {
+        ptr = ptr >>> 0;
+        return getUint32ArrayMemory0().subarray(ptr / 4, ptr / 4 + len);
+    }
+
+    function getArrayU8FromWasm0(ptr, len) {
+        ptr = ptr >>> 0;
+        return getUint8ArrayMemory0().subarray(ptr / 1, ptr / 1 + len);
+    }
+
     let cachedDataViewMemory0 = null;
     function getDataViewMemory0() {
         if (cachedDataViewMemory0 === null || cachedDataViewMemory0.buffer.detached === true || (cachedDataViewMemory0.buffer.detached === undefined && cachedDataViewMemory0.buffer !== wasm.memory.buffer)) {
@@ -732,6 +937,14 @@ let wasm_bindgen = (function(exports) {
 
     function getStringFromWasm0(ptr, len) {
         return decodeText(ptr >>> 0, len);
+    }
+
+    let cachedUint32ArrayMemory0 = null;
+    function getUint32ArrayMemory0() {
+        if (cachedUint32ArrayMemory0 === null || cachedUint32ArrayMemory0.byteLength === 0) {
+            cachedUint32ArrayMemory0 = new Uint32Array(wasm.memory.buffer);
+        }
+        return cachedUint32ArrayMemory0;
     }
 
     let cachedUint8ArrayMemory0 = null;
@@ -834,6 +1047,7 @@ let wasm_bindgen = (function(exports) {
         wasmModule = module;
         cachedDataViewMemory0 = null;
         cachedFloat64ArrayMemory0 = null;
+        cachedUint32ArrayMemory0 = null;
         cachedUint8ArrayMemory0 = null;
         wasm.__wbindgen_start();
         return wasm;

@@ -1,6 +1,14 @@
 import * as v from "valibot";
 import type { Lists } from "../engine/rules.ts";
-import { type Item, MAX_ITEM_LENGTH, MAX_LIST_ITEMS, readItem, type ValueKind } from "../lists/items.ts";
+import { MAX_DISTANCE } from "../engine/similar.ts";
+import {
+  type Item,
+  MAX_ITEM_LENGTH,
+  MAX_LIST_ITEMS,
+  MAX_MESSAGE_LENGTH,
+  readItem,
+  type ValueKind,
+} from "../lists/items.ts";
 import { isLoose, kindOfItems, type ListHints, listsIn, requiredKind, type Use } from "../lists/kinds.ts";
 import { redirectStatus } from "./actions.ts";
 import type { ConfigProblem } from "./problems.ts";
@@ -27,7 +35,7 @@ const bulkRedirectSchema = v.strictObject({
 });
 export type BulkRedirect = v.InferOutput<typeof bulkRedirectSchema>;
 
-const items = listOf(v.union([text(MAX_ITEM_LENGTH), v.number(), bulkRedirectSchema]), MAX_LIST_ITEMS);
+const items = listOf(v.union([text(MAX_MESSAGE_LENGTH), v.number(), bulkRedirectSchema]), MAX_LIST_ITEMS);
 
 const feedUrl = v.pipe(
   text(2048),
@@ -42,7 +50,7 @@ const listTable = v.pipe(
   v.strictObject({
     kind: v.optional(
       described(
-        v.picklist(["ip", "asn", "hostname", "string", "redirect"]),
+        v.picklist(["ip", "asn", "hostname", "string", "similar", "redirect"]),
         "Default: what the rules compare it with, or else what the items are.",
       ),
     ),
@@ -62,6 +70,12 @@ const listTable = v.pipe(
     steady: v.optional(
       described(v.boolean(), "False for a feed that may change wholly between two fetches. Default: true."),
     ),
+    distance: v.optional(
+      described(
+        wholeNumber(0, MAX_DISTANCE),
+        "How far from an entry of a `similar` list a value may be. Default: 440.",
+      ),
+    ),
     column: v.optional(
       described(v.string(), "Which column of a table to read, by its heading, or which key of JSON."),
     ),
@@ -73,6 +87,10 @@ const listTable = v.pipe(
   v.check(
     ({ url, refresh, steady }) => url !== undefined || (refresh ?? steady) === undefined,
     "`refresh` and `steady` are for a list with a `url`",
+  ),
+  v.check(
+    ({ kind, distance }) => kind === "similar" || distance === undefined,
+    '`distance` is for a list with kind = "similar"',
   ),
 );
 
@@ -132,7 +150,8 @@ export function settleLists(written: WrittenConfig, problems: ConfigProblem[]): 
   const lists: ConfigLists = { values: {}, feeds: new Map(), redirects: new Map() };
   const uses = usesOfLists(written);
   for (const [name, list] of Object.entries(written.lists)) {
-    const { items, kind } = Array.isArray(list) ? { items: list, kind: undefined } : list;
+    const { items, kind, distance } = Array.isArray(list) ? { items: list } : list;
+    const within = distance === undefined ? {} : { distance };
     const path = ["lists", name];
     if (!Array.isArray(list) && list.url !== undefined) {
       const { url, column, refresh = 3600, steady = true } = list;
@@ -146,7 +165,7 @@ export function settleLists(written: WrittenConfig, problems: ConfigProblem[]): 
             : lists.feeds.size >= MAX_FEEDS && `there may be ${MAX_FEEDS} feeds at most`;
       if (message) problems.push({ path, message });
       else {
-        lists.values[name] = { kind: settled as ValueKind, items: [] };
+        lists.values[name] = { kind: settled as ValueKind, items: [], ...within };
         lists.feeds.set(name, { url, kind: settled as ValueKind, column, refresh, steady });
       }
       continue;
@@ -165,10 +184,10 @@ export function settleLists(written: WrittenConfig, problems: ConfigProblem[]): 
         "a list holds either redirects, as tables with `source_url` and `target_url`, or plain values";
       problems.push({ path, message });
     } else if (ofRedirects) lists.redirects.set(name, redirects);
-    else
-      lists.values[name] = settleValues(values, hints, (at, message) =>
-        problems.push({ path: [...path, at], message }),
-      );
+    else {
+      const report = (at: number, message: string) => problems.push({ path: [...path, at], message });
+      lists.values[name] = { ...settleValues(values, hints, report), ...within };
+    }
   }
   return lists;
 }
@@ -182,12 +201,14 @@ function settleValues(
 ): Lists[string] {
   const required = requiredKind(hints);
   const kind = required && required !== "redirect" ? required : kindOfItems(values, hints);
-  if (kind === "string" || (kind === "hostname" && !required)) return { kind, items: values };
+  const isText = kind === "string" || (kind === "hostname" && !required);
+  if (isText && values.every((value) => String(value).length <= MAX_ITEM_LENGTH))
+    return { kind, items: values };
   let faults = 0;
   const items = values.flatMap((value, index) => {
     // The engine checks addresses as it loads them, and a Worker has only a second to start in.
     if (kind === "ip" && !/[-–]|\/255\.|^::ffff:/i.test(String(value))) return value;
-    const reading = readItem(kind, value);
+    const reading = readItem(isText ? "string" : kind, value);
     if ("items" in reading) return reading.items;
     if (faults++ < MAX_FAULTS) report(index, reading.fault);
     return [];

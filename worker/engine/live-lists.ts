@@ -24,6 +24,7 @@ export interface ListsVersion {
 
 interface List {
   kind: string;
+  distance: number | undefined;
   filling: Filling | undefined;
   overruled: Map<string, boolean>;
 }
@@ -47,9 +48,9 @@ export class LiveLists {
   constructor(engine: Engine, lists: Lists, feeds: readonly string[] = []) {
     this.feeds = feeds;
     this.#engine = engine;
-    for (const [name, { kind, items }] of Object.entries(lists)) {
+    for (const [name, { kind, items, distance }] of Object.entries(lists)) {
       const filling = feeds.includes(name) ? undefined : { items };
-      this.#lists.set(name, { kind, filling, overruled: new Map() });
+      this.#lists.set(name, { kind, distance, filling, overruled: new Map() });
     }
   }
 
@@ -171,10 +172,10 @@ export class LiveLists {
 
 function build(
   wasm: Bindings,
-  { kind, filling, overruled }: List,
+  { kind, distance, filling, overruled }: List,
   problems?: Wasm.RuleProblem[],
 ): Wasm.RuleList {
-  const held = wasm.RuleList.ofKind(kind) as Wasm.RuleList;
+  const held = wasm.RuleList.ofKind(kind, distance) as Wasm.RuleList;
   const items = filling?.items ?? "";
   for (const problem of held.fill(typeof items === "string" ? items : joinItems(items))) {
     if (problems) problems.push(problem);

@@ -1,7 +1,7 @@
 // Checking expressions, and showing what is wrong with them.
 import type { Bindings, Wasm } from "../../wasm/pkg/engine.js";
 
-export type ListKind = "ip" | "asn" | "hostname" | "string";
+export type ListKind = "ip" | "asn" | "hostname" | "string" | "similar";
 
 export interface Problem {
   message: string;
@@ -19,7 +19,13 @@ export interface CheckOptions {
   empty?: readonly string[];
 }
 
-const SAMPLE_ITEMS = { ip: "::\0", asn: "0\0", hostname: "a\0", string: "a\0" };
+const SAMPLE_ITEMS = {
+  ip: "::\0",
+  asn: "0\0",
+  hostname: "a\0",
+  string: "a\0",
+  similar: `${"0".repeat(288)}\0`,
+};
 
 /** Copies a problem out of Wasm and frees it there. */
 export function takeProblem(held: Wasm.RuleProblem): Problem {

@@ -2,8 +2,13 @@
 import type { Bindings, Wasm } from "../../wasm/pkg/engine.js";
 import type { LiveLists } from "./live-lists.ts";
 import { type ListKind, type Problem, takeProblem } from "./rules-check.ts";
+import { MAX_DISTANCE } from "./similar.ts";
 
-export type Lists = Record<string, { kind: ListKind; items: readonly (string | number)[] }>;
+/** Only a `similar` list has a `distance`. */
+export type Lists = Record<
+  string,
+  { kind: ListKind; items: readonly (string | number)[]; distance?: number }
+>;
 
 export interface RuleProgram {
   lists: Lists;
@@ -58,7 +63,7 @@ function addList(
   list: Lists[string],
   live?: LiveLists,
 ) {
-  if (!live?.has(name)) return builder.addList(name, list.kind, joinItems(list.items));
+  if (!live?.has(name)) return builder.addList(name, list.kind, joinItems(list.items), list.distance);
   const problems: Wasm.RuleProblem[] = [];
   const oversized = builder.addLiveList(name, live.inWasm(wasm, name, problems), list.items.length);
   return oversized ? [oversized, ...problems] : problems;
@@ -70,6 +75,11 @@ function* addParts(
   { lists, live, groups, values }: RuleProgram,
 ): Generator<PlacedProblem> {
   for (const [list, contents] of Object.entries(lists)) {
+    const { distance = 0 } = contents;
+    if (!Number.isInteger(distance) || distance < 0 || distance > MAX_DISTANCE) {
+      const message = `a list's distance is a whole number from 0 to ${MAX_DISTANCE}`;
+      yield { where: { list }, problem: { message, start: 0, end: 0 } };
+    }
     yield* addList(wasm, builder, list, contents, live).map((held) => {
       const { item } = held;
       return { where: item === undefined ? { list } : { list, item }, problem: takeProblem(held) };

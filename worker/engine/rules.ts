@@ -2,6 +2,7 @@ import type { Bindings, Wasm } from "../../wasm/pkg/engine.js";
 import type { RequestFacts } from "../pipeline/facts.ts";
 import { RequestLoader } from "./rules-loader.ts";
 import { compileProgram, NO_MATCHES, RuleMemoryError, type RuleProgram, runGroup } from "./rules-program.ts";
+import { type Nearness, takeNearness } from "./similar.ts";
 
 export {
   checkExpression,
@@ -75,6 +76,12 @@ export class Rules {
     const type = this.#valueTypes[index];
     if (type === "Int") return Number(text);
     return type === "Bool" ? text === "true" : text;
+  }
+
+  /** How near the request is to each `similar` list that the program reads. */
+  nearness(facts: RequestFacts): Nearness[] {
+    this.#load(facts);
+    return this.#engine.nearness().map(takeNearness);
   }
 
   /** The size of its compiled regexes. */

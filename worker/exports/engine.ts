@@ -1,14 +1,15 @@
-// The rule engine and the attack scorer alone, for Node and browsers.
+// The rule engine, the attack scorer and the search for near-duplicates alone, for Node and browsers.
 import { instantiate } from "../../wasm/pkg/engine.js";
 import { type CheckOptions, checkExpression, type Problem } from "../engine/rules-check.ts";
 import type { Lists } from "../engine/rules-program.ts";
 import { Ruleset } from "../engine/ruleset.ts";
 import { Scorer } from "../engine/scorer.ts";
+import { HashIndex, type Neighbour } from "../engine/similar.ts";
 
 export { underline } from "../engine/rules-check.ts";
 export { ProgramError } from "../engine/rules-program.ts";
 export type { FieldValues } from "../engine/ruleset.ts";
-export type { Lists, Problem, Ruleset };
+export type { HashIndex, Lists, Neighbour, Problem, Ruleset };
 
 const CACHE_BYTES = 4 * 2 ** 20;
 
@@ -19,6 +20,10 @@ export interface Engine {
   check(expression: string, lists?: CheckOptions["lists"]): Problem | undefined;
   /** Scores one decoded value, from 1 (an attack) to 99 (clean). */
   score(text: string): ReturnType<Scorer["scoreText"]>;
+  /** A text's 144-byte hash, as a `similar` list makes it. Undefined for a text that is too short. */
+  hash(text: string): Uint8Array | undefined;
+  /** An empty index, for an exact search among such hashes, or 144-byte hashes of your own. */
+  hashIndex(): HashIndex;
 }
 
 /**
@@ -36,6 +41,11 @@ export async function loadEngine(module?: WebAssembly.Module): Promise<Engine> {
     compile: (expressions, lists) => new Ruleset(wasm, expressions, lists),
     check: (expression, lists = {}) => checkExpression(wasm, expression, { kind: "filter", lists }).problem,
     score: (text) => scorer.scoreText(text),
+    hash(text) {
+      if (typeof text !== "string") throw new TypeError("only a string can be hashed");
+      return wasm.similarHash(text);
+    },
+    hashIndex: () => new HashIndex(wasm),
   };
 }
 

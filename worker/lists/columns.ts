@@ -4,6 +4,9 @@ import { isPlainly, isUrl, parseAddress, prefixLength, quote, type ValueKind } f
 import type { Subject } from "./kinds.ts";
 import { ListError, type Remark, type Row, type Table } from "./rows.ts";
 
+/** The kinds whose entries can be told by their look. */
+export type CellKind = Exclude<ValueKind, "similar">;
+
 export interface Entry {
   text: string;
   line: number;
@@ -12,7 +15,7 @@ export interface Entry {
 /** Titles and headings are looked for this far down. */
 export const HEAD_ROWS = 30;
 
-const NOUNS: Record<ValueKind, RegExp> = {
+const NOUNS: Record<CellKind, RegExp> = {
   ip: /^(?:ip|ipv?[46]|ipaddr|ipaddress|addr|address|cidr|range|net|netblock|network|subnet|prefix)(?:e?s)?$/,
   asn: /^(?:as|asns?|asnum|autonomous)$/,
   hostname: /^(?:host|hostname|domain|fqdn|site|website)s?$/,
@@ -33,14 +36,14 @@ export const wordsOf = (heading = "") =>
     .filter(Boolean);
 
 /** 3 for `IP address`, 2 for `client_ip`, 1 for `value`, and 0 for a heading that says nothing of this kind. */
-export function rank(kind: ValueKind, heading = ""): number {
+export function rank(kind: CellKind, heading = ""): number {
   if (heading.length > 40 || /\w[.:]\w|^\//.test(heading)) return 0;
   const words = wordsOf(heading);
   const isPlain = words.length > 0 && words.every((word) => NOUNS[kind].test(word) || FILLER.test(word));
   return (words.some((word) => NOUNS[kind].test(word)) ? 2 : 0) + Number(isPlain);
 }
 
-const holds = (kind: ValueKind, cell = "") => isPlainly(kind, cell) || (kind === "hostname" && isUrl(cell));
+const holds = (kind: CellKind, cell = "") => isPlainly(kind, cell) || (kind === "hostname" && isUrl(cell));
 const isNetmask = (cell = "") => cell.includes(".") && prefixLength(cell) !== undefined;
 const columnsOf = (cells: string[]) => [...cells.keys()];
 const hasWord = (heading: string | undefined, word: RegExp) => wordsOf(heading).some((w) => word.test(w));
@@ -100,7 +103,7 @@ const isAnyHeading = (cell: string) =>
   (["ip", "asn", "hostname"] as const).some((kind) => rank(kind, cell) % 2 === 1) ||
   START.test(cell.toLowerCase());
 
-function isTitle({ cells }: Row, index: number, kind: ValueKind): boolean {
+function isTitle({ cells }: Row, index: number, kind: CellKind): boolean {
   const cell = cells[index] ?? "";
   if (/^\d{1,4}([./-])\d{1,2}\1\d{2,4}$/.test(cell) && /\d{4}/.test(cell)) return true;
   if (isPlainly(kind, cell.split(/\s/)[0])) return false;
@@ -126,7 +129,7 @@ function stringHeadingRow(head: Row[]): number {
 }
 
 export interface Sought {
-  kind: ValueKind;
+  kind: CellKind;
   column: string | undefined;
   subject: Subject | undefined;
 }
@@ -200,7 +203,7 @@ const strayEntry = (line: number, cell: string) =>
     `${quote(cell)} is not where the other entries are. Move it, or name the list's \`column\``,
   );
 
-function chooseColumns({ headings, rows, isJson }: Table, kind: ValueKind): number[] {
+function chooseColumns({ headings, rows, isJson }: Table, kind: CellKind): number[] {
   const filled = columnsOf(headings).filter((index) => rows.some(({ cells }) => holds(kind, cells[index])));
   const best = Math.max(0, ...filled.map((index) => rank(kind, headings[index])));
   const first = rows.find(({ cells }) => cells.some((cell) => holds(kind, cell))) ?? (rows[0] as Row);
@@ -259,7 +262,7 @@ function stringColumn(
 }
 
 /** Where no cell holds an entry: the column whose first cell will be reported. */
-function unmatchedColumn({ headings, isJson }: Table, first: Row, kind: ValueKind, headed: number): number {
+function unmatchedColumn({ headings, isJson }: Table, first: Row, kind: CellKind, headed: number): number {
   if (headed >= 0 || (headings.length < 2 && !(isJson && headings[0]))) return Math.max(headed, 0);
   const names = headings.slice(0, 12).map(quote).join(", ");
   throw new ListError(

@@ -1,7 +1,7 @@
 // What one item of a list may be, for each kind, and how the engine wants it spelt.
 import ipaddr from "ipaddr.js";
 
-export type ValueKind = "ip" | "asn" | "hostname" | "string";
+export type ValueKind = "ip" | "asn" | "hostname" | "string" | "similar";
 export type Item = string | number;
 
 /** One written item may stand for two: `||a.example^` is the name and its subdomains. */
@@ -9,6 +9,9 @@ export type Reading = { items: Item[]; caveat?: string } | { fault: string };
 
 export const MAX_LIST_ITEMS = 500_000;
 export const MAX_ITEM_LENGTH = 2048;
+/** Of an entry of a `similar` list, which is a whole message. */
+export const MAX_MESSAGE_LENGTH = 16_384;
+const HASH_DIGITS = 288;
 
 const IPV4 = /^(0|[1-9]\d{0,2})\.(0|[1-9]\d{0,2})\.(0|[1-9]\d{0,2})\.(0|[1-9]\d{0,2})$/;
 /** DShield and others pad every part to three digits. A lone leading zero might mean octal, and is refused. */
@@ -26,14 +29,22 @@ export const quote = (text: string) => JSON.stringify(text.length > 80 ? `${text
 /** Checks one item. A fault is a sentence that quotes it. */
 export function readItem(kind: ValueKind, written: Item): Reading {
   const text = String(written);
-  if (text.length > MAX_ITEM_LENGTH)
-    return { fault: `${quote(text)} is longer than ${MAX_ITEM_LENGTH} characters` };
+  const most = kind === "similar" ? MAX_MESSAGE_LENGTH : MAX_ITEM_LENGTH;
+  if (text.length > most) return { fault: `${quote(text)} is longer than ${most} characters` };
+  if (kind === "similar") return readMessage(text.trim());
   if (kind === "string") return { items: [text] };
   if (kind === "ip") return readAddresses(text);
   if (kind === "hostname") return readHostname(text);
   const number = Number(AS_NUMBER.exec(text)?.[1]);
   if (number < 2 ** 32) return { items: [number] };
   return { fault: `${quote(text)} is not an AS number, such as 64496 or AS64496` };
+}
+
+/** A hash that has lost some digits must not pass for a text. */
+function readMessage(text: string): Reading {
+  return /^[\da-f]{128,}$/i.test(text) && text.length !== HASH_DIGITS
+    ? { fault: `${quote(text)} has ${text.length} hex digits, and a hash has ${HASH_DIGITS}` }
+    : { items: [text] };
 }
 
 /** Whether a cell can be nothing but an item of this kind. A bare word is a valid host name, but proves nothing. */

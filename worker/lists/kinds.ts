@@ -3,7 +3,7 @@ import { type Item, isPlainly, type ValueKind } from "./items.ts";
 
 export type Kind = ValueKind | "redirect";
 /** What rules look up in a list. `other` is any value that has no name here, such as a header or a port. */
-export type Use = Exclude<Kind, "string"> | keyof typeof SUBJECTS | "other";
+export type Use = Exclude<Kind, "string" | "similar"> | keyof typeof SUBJECTS | "other";
 
 export interface Subject {
   heading: RegExp;

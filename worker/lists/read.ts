@@ -1,5 +1,5 @@
 // Reads a list as people publish it; docs/formats.md has the formats. It runs in Node and in the Worker alike.
-import { type Entry, entriesOf, HEAD_ROWS, rank, withHeadings } from "./columns.ts";
+import { type CellKind, type Entry, entriesOf, HEAD_ROWS, rank, withHeadings } from "./columns.ts";
 import {
   type Item,
   isPlainly,
@@ -19,6 +19,7 @@ import {
   type Subject,
   subjectOf,
 } from "./kinds.ts";
+import { messagesIn } from "./messages.ts";
 import { holdsRedirects, redirectsIn, type WrittenRedirect } from "./redirects.ts";
 import { ListError, linesOf, type Remark, rowsOf, type Table, tidy } from "./rows.ts";
 
@@ -57,6 +58,8 @@ export function readList(written: string, options: ListOptions): List {
     );
   const warnings: Remark[] = [];
   const required = requiredKind(options);
+  if (required === "similar")
+    return checked(messagesIn(text, options.column, warnings), required, options, warnings);
   const uncommented = linesOf(text);
   const code = uncommented.join("\n");
   const json = isJson(code) ? jsonTable(code, warnings) : undefined;
@@ -146,7 +149,7 @@ function hostFilters(filters: Entry[], warnings: Remark[]): Entry[] {
 }
 
 /** What to look for in a table when neither `kind` nor a rule says. */
-function kindToSeek({ headings, rows }: Table, { use, column }: ListOptions): ValueKind {
+function kindToSeek({ headings, rows }: Table, { use, column }: ListOptions): CellKind {
   const head = rows.slice(0, HEAD_ROWS);
   const cells = [...headings, ...head.flatMap((row) => row.cells)];
   const isNumbers =

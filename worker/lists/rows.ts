@@ -82,7 +82,7 @@ function withoutProse(line: string): string {
 }
 
 /** RFC 4180, except that a stray quote is text. The CSV libraries need Node's Buffer, which a Worker may lack. */
-function separated(text: string, separator: string): Row[] {
+export function separated(text: string, separator: string): Row[] {
   const plain = `[^${separator}\\n]*`;
   const cell = new RegExp(`(?: *"([^"]*(?:""[^"]*)*)"(?: +#.*| *)|(${plain}))([${separator}\\n]|$)`, "y");
   const rows: Row[] = [];

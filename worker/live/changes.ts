@@ -1,6 +1,8 @@
 // Checks what the owner asks for, and turns it into records. Nothing is stored unless all of it is good.
 import { ConfigError } from "../config/problems.ts";
 import { suggest } from "../config/suggest.ts";
+import type { Engine } from "../engine/engine.ts";
+import { hashOfEntry, TOO_SHORT } from "../engine/similar.ts";
 import { type Item, quote, readItem, type ValueKind } from "../lists/items.ts";
 import type { Policy } from "../policy/snapshot.ts";
 import { sha256, toHex } from "../util/bytes.ts";
@@ -42,7 +44,7 @@ export function bannable(written: string): string {
 }
 
 export function proposeEntries(
-  { config, lists }: Policy,
+  { config, lists, engine }: Policy,
   state: LiveState,
   list: string,
   asked: { add: Item[]; remove: Item[] },
@@ -57,7 +59,10 @@ export function proposeEntries(
     );
   if (!kind || !lists?.has(list))
     throw new Refusal(`A list of the kind that "${list}" is can change only in the file.`);
-  const [add, remove] = [itemsOf(kind, asked.add, "add"), itemsOf(kind, asked.remove, "remove")];
+  const [add, remove] = [
+    itemsOf(engine, kind, asked.add, "add"),
+    itemsOf(engine, kind, asked.remove, "remove"),
+  ];
   if (add.size + remove.size === 0) throw new Refusal("Give at least one item, in `add` or `remove`.");
   const both = [...add].find((item) => remove.has(item));
   if (both !== undefined) throw new Refusal(`${quote(both)} is in both \`add\` and \`remove\`.`);
@@ -71,7 +76,9 @@ export function proposeEntries(
     const isListed = lists.lists(list, item);
     if (!listed && !isListed && lists.covers(list, item))
       throw new Refusal(
-        `${quote(item)} is no entry of "${list}", but a wider entry covers it. Remove that one, or add a \`skip\` rule.`,
+        kind === "similar"
+          ? `That is no entry of "${list}", but it is near one. Remove that one, whose hash \`merlon trace --json\` gives, or add a \`skip\` rule.`
+          : `${quote(item)} is no entry of "${list}", but a wider entry covers it. Remove that one, or add a \`skip\` rule.`,
       );
     const earlier = state.records.get(keyOf(draft));
     const lastsLonger =
@@ -85,7 +92,7 @@ export function proposeEntries(
   return proposal;
 }
 
-function itemsOf(kind: ValueKind, written: Item[], key: string): Set<string> {
+function itemsOf(engine: Engine, kind: ValueKind, written: Item[], key: string): Set<string> {
   const items = written.flatMap((each, index) => {
     const refuse = (fault: string) => new Refusal(`${key}[${index}]: ${fault}.`);
     if (String(each).includes("\0") || !String(each).isWellFormed()) throw refuse("this is not text");
@@ -94,6 +101,12 @@ function itemsOf(kind: ValueKind, written: Item[], key: string): Set<string> {
         ? canonicalRange(String(each))
         : readItem(kind, kind === "string" ? each : String(each).trim());
     if ("fault" in reading) throw refuse(reading.fault);
+    if (kind === "similar") {
+      // A message may name people, so only its hash is kept.
+      const hash = engine.run(({ wasm }) => hashOfEntry(wasm, String(each)));
+      if (!hash) throw refuse(`${quote(String(each))} ${TOO_SHORT}`);
+      return hash;
+    }
     return "range" in reading ? reading.range : reading.items.map(String);
   });
   return new Set(items);

@@ -15,6 +15,8 @@ const SCHEMA = [
 
 const MAX_FEED_BYTES = 8 * 2 ** 20;
 const MAX_FEED_ITEMS = 200_000;
+/** Each isolate hashes a `similar` feed within one request's time. */
+const MAX_SIMILAR_CHARACTERS = 250_000;
 export const FORGET_AFTER_MS = 30 * 86_400_000;
 const FETCH_DEADLINE_MS = 20_000;
 const FIRST_RETRY_MS = 15_000;
@@ -176,6 +178,8 @@ function itemsIn(text: string, { kind, column }: Feed): string[] {
   if ([...items].some((item) => item.includes("\ufffd"))) throw new Error("an entry is not UTF-8 text");
   if (items.size === 0) throw new Error("the answer holds no entries");
   if (items.size > MAX_FEED_ITEMS) throw new Error(`the answer holds more than ${MAX_FEED_ITEMS} entries`);
+  if (kind === "similar" && [...items].join("").length > MAX_SIMILAR_CHARACTERS)
+    throw new Error(`the entries of a similar feed may have ${MAX_SIMILAR_CHARACTERS} characters in all`);
   return [...items];
 }
 

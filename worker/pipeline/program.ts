@@ -5,6 +5,7 @@ import type { Engine, LoadedRules } from "../engine/engine.ts";
 import type { LiveLists } from "../engine/live-lists.ts";
 import { type Lists, ProgramError, type Rules, underline } from "../engine/rules.ts";
 import { withExpression } from "../engine/rules-check.ts";
+import type { Nearness } from "../engine/similar.ts";
 import { listsIn } from "../lists/kinds.ts";
 import { NONE } from "./exchange.ts";
 import type { RequestFacts } from "./facts.ts";
@@ -123,6 +124,12 @@ export class Program {
     if (problems.length > 0) throw new ConfigError(problems);
     if (live?.feeds.length || verifiesBots)
       for (const group of this.groups) noteNeeds(group, engine, lists, live?.feeds ?? []);
+  }
+
+  /** For a trace: how near the request is to each `similar` list that any expression reads. */
+  nearness(facts: RequestFacts): Nearness[] {
+    this.#live?.show(facts.lists);
+    return this.#loaded((rules) => rules.nearness(facts));
   }
 
   /** The size of its compiled regexes. */

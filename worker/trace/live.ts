@@ -1,12 +1,17 @@
 // Which live changes bore on a traced request.
+import type { Nearness } from "../engine/similar.ts";
 import type { Live } from "../live/live.ts";
-import { changesOf, keyOf, type LiveRecord } from "../live/records.ts";
+import { changesOf, keyOf, type ListEntry, type LiveRecord } from "../live/records.ts";
 import type { Change } from "../live/wire.ts";
 import type { Exchange } from "../pipeline/exchange.ts";
 import type { RequestFacts } from "../pipeline/facts.ts";
 import { addressSet } from "../util/address.ts";
 
-export function changesBearingOn({ facts, report, live: snapshot }: Exchange, { state }: Live): Change[] {
+export function changesBearingOn(
+  { facts, report, live: snapshot }: Exchange,
+  { state }: Live,
+  similar: Nearness[] = [],
+): Change[] {
   const { rules } = snapshot ?? {};
   const matched = new Set(report.matched?.map(({ id }) => id));
   const keys = new Set([
@@ -15,8 +20,13 @@ export function changesBearingOn({ facts, report, live: snapshot }: Exchange, { 
     ...(rules?.rules ?? []).flatMap(({ id, path }) => (matched.has(id) ? path : [])),
     ...(rules?.exceptions?.matching(facts).map(rules.exceptions.keyAt) ?? []),
   ]);
+  const isNear = ({ list, item }: ListEntry) =>
+    similar.some(
+      ({ nearest, within, ...each }) =>
+        each.list === list && nearest?.entry === item && nearest.distance <= within,
+    );
   const bears = (record: LiveRecord) =>
-    record.kind === "entry" ? describes(record.item, facts) : keys.has(keyOf(record));
+    record.kind === "entry" ? describes(record.item, facts) || isNear(record) : keys.has(keyOf(record));
   return changesOf(state.current(facts.now).filter((record) => !record.fault && bears(record)));
 }
 

@@ -2,6 +2,7 @@
 import type { Cache } from "../cache/cache.ts";
 import { PHASES, rulesOf } from "../config/rules.ts";
 import { scoreClass } from "../engine/scorer.ts";
+import type { Nearness } from "../engine/similar.ts";
 import { guardOf } from "../firewall/check.ts";
 import { normalisePath, normaliseQuery } from "../http/url.ts";
 import type { Exchange } from "../pipeline/exchange.ts";
@@ -32,6 +33,7 @@ export function traceOf(parts: TraceParts, request: OfflineRequest, run: Run): T
   const { decision, exchange, route } = run;
   const facts = exchange?.facts;
   const score = facts?.score;
+  const similar = exchange && nearnessOf(parts, exchange);
   return {
     ...decision,
     method: request.method,
@@ -43,11 +45,12 @@ export function traceOf(parts: TraceParts, request: OfflineRequest, run: Run): T
     phases: phasesOf(parts, run),
     events: exchange?.report.events ?? [],
     score: score && { ...score, class: scoreClass(score.score) },
+    similar,
     route,
     cache: exchange && route && route.origin !== "none" ? cacheOf(parts, exchange) : undefined,
     requestHeaders: [...(exchange?.requestHeaderEdits ?? [])],
     responseHeaders: [...run.responseHeaderEdits],
-    live: exchange && parts.live && changesBearingOn(exchange, parts.live),
+    live: exchange && parts.live && changesBearingOn(exchange, parts.live, similar),
     hooks: parts.hasHooks ? { file: parts.config.hooks, ran: exchange?.hookState !== undefined } : undefined,
   };
 }
@@ -56,6 +59,16 @@ export function traceOf(parts: TraceParts, request: OfflineRequest, run: Run): T
 function arrivedUrl({ config }: TraceParts, { facts }: Exchange): string {
   const path = normalisePath(facts.rawPath, config.merge_slashes);
   return `${facts.scheme}://${facts.authority}${withQuery(path, normaliseQuery(facts.rawQuery))}`;
+}
+
+/** The file's rules and the live ones may read the same list, and then the nearer value is shown. */
+function nearnessOf({ config, policy }: TraceParts, { facts, live }: Exchange): Nearness[] | undefined {
+  if (!Object.values(config.lists.values).some(({ kind }) => kind === "similar")) return undefined;
+  const distanceOf = ({ nearest }: Nearness) => nearest?.distance ?? Number.MAX_VALUE;
+  const all = [...policy.nearness(facts), ...(live?.rules?.program.nearness(facts) ?? [])]
+    .sort((a, b) => distanceOf(a) - distanceOf(b))
+    .filter(({ list }, at, sorted) => sorted.findIndex((each) => each.list === list) === at);
+  return all.length > 0 ? all : undefined;
 }
 
 function cacheOf({ cache }: TraceParts, exchange: Exchange): TracedCache | undefined {

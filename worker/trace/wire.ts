@@ -2,6 +2,7 @@
 // A request that the API cannot take gets 400 or 413 with `{ error }`.
 
 import type { Attack } from "../engine/attacks.ts";
+import type { Nearness } from "../engine/similar.ts";
 
 import type { HeaderEdit } from "../http/header-edits.ts";
 import type { Change } from "../live/wire.ts";
@@ -88,6 +89,8 @@ export interface Trace extends Decision {
   events: FirewallEvent[];
   /** Absent when the request was not scored. */
   score?: TracedScore;
+  /** How near the request is to each `similar` list that a rule reads. Absent if there is none. */
+  similar?: Nearness[];
   /** Present when the request is allowed. */
   route?: TracedRoute;
   /** Present when the request goes on to the cache. */
@@ -121,7 +124,11 @@ export interface RulesAnswer {
   rules: ListedRule[];
   phases: Pick<TracedPhase, "phase" | "title">[];
   /** Expressions can name all but the lists of redirects, as `$name`. */
-  lists: { name: string; kind: "ip" | "asn" | "hostname" | "string" | "redirect"; size: number }[];
+  lists: {
+    name: string;
+    kind: "ip" | "asn" | "hostname" | "string" | "similar" | "redirect";
+    size: number;
+  }[];
   fields: { name: string; type: string }[];
   /** `usage` shows a call, with its arguments. */
   functions: { name: string; usage: string }[];

@@ -2,6 +2,7 @@
 
 mod rules;
 mod score;
+mod similar;
 
 use wasm_bindgen::prelude::wasm_bindgen;
 

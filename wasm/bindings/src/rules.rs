@@ -5,6 +5,8 @@ use merlon_rules::{
 };
 use wasm_bindgen::prelude::wasm_bindgen;
 
+use crate::similar::ListNearness;
+
 fn names(fields: FieldSet) -> Vec<String> {
     fields.iter().map(|field| field.name().to_owned()).collect()
 }
@@ -69,8 +71,8 @@ pub struct RuleList(LiveList);
 impl RuleList {
     /// `None` for a kind of list that cannot change.
     #[wasm_bindgen(js_name = ofKind)]
-    pub fn of_kind(kind: &str) -> Option<Self> {
-        ListKind::named(kind).map(LiveList::new).map(Self)
+    pub fn of_kind(kind: &str, distance: Option<u32>) -> Option<Self> {
+        ListKind::named(kind).map(|kind| Self(LiveList::within(kind, distance)))
     }
 
     /// Each item ends with a NUL.
@@ -121,12 +123,24 @@ impl RuleBuilder {
 
     /// Each item ends with a NUL.
     #[wasm_bindgen(js_name = addList)]
-    pub fn add_list(&mut self, name: &str, kind: &str, items: &str) -> Vec<RuleProblem> {
+    pub fn add_list(
+        &mut self,
+        name: &str,
+        kind: &str,
+        items: &str,
+        distance: Option<u32>,
+    ) -> Vec<RuleProblem> {
         let problems = match ListKind::named(kind) {
-            Some(kind) => {
-                self.builder.add_list(name, kind, &items.split_terminator('\0').collect::<Vec<_>>())
-            }
-            None => vec![(None, "a list's kind is \"ip\", \"asn\", \"hostname\" or \"string\"".to_owned())],
+            Some(kind) => self.builder.add_list_within(
+                name,
+                kind,
+                distance,
+                &items.split_terminator('\0').collect::<Vec<_>>(),
+            ),
+            None => vec![(
+                None,
+                "a list's kind is \"ip\", \"asn\", \"hostname\", \"string\" or \"similar\"".to_owned(),
+            )],
         };
         problems.into_iter().map(RuleProblem::of_list).collect()
     }
@@ -245,6 +259,10 @@ impl RuleEngine {
     /// `None` if the value is missing, or if memory ran out: [`Self::exhausted`] tells which.
     pub fn value(&mut self, index: usize) -> Option<String> {
         self.program.value(index, &mut self.request).ok().flatten()
+    }
+
+    pub fn nearness(&mut self) -> Vec<ListNearness> {
+        self.program.nearness(&mut self.request).into_iter().map(ListNearness::from).collect()
     }
 
     pub fn exhausted(&self) -> bool {

@@ -7,6 +7,7 @@ use std::rc::Rc;
 
 use crate::address::{self, Number};
 use crate::sets::{ListKind, Set, suffixes};
+use crate::similar::Hashes;
 use crate::syntax::{Bytes, Distinct, Table};
 
 struct Entry<Bound> {
@@ -120,13 +121,14 @@ impl Names {
     }
 }
 
-/// The same four parts as a [`Set`].
+/// The same parts as a [`Set`].
 #[derive(Default)]
 struct Contents {
     narrow: Ranges<i64>,
     wide: Ranges<u128>,
     strings: Names,
     domains: Names,
+    hashes: Option<Box<Hashes>>,
 }
 
 /// A clone is the same list.
@@ -139,7 +141,14 @@ pub struct LiveList {
 impl LiveList {
     #[must_use]
     pub fn new(kind: ListKind) -> Self {
-        Self { kind, contents: Rc::default() }
+        Self::within(kind, None)
+    }
+
+    /// The distance is that of a `similar` list.
+    #[must_use]
+    pub fn within(kind: ListKind, distance: Option<u32>) -> Self {
+        let contents = Contents { hashes: Set::for_list(kind, distance).hashes, ..Contents::default() };
+        Self { kind, contents: Rc::new(contents.into()) }
     }
 
     #[must_use]
@@ -149,13 +158,14 @@ impl LiveList {
 
     /// Starts again from these items. Returns the positions of those that are faulty, and why.
     pub fn fill<'a>(&self, items: impl Iterator<Item = &'a str>) -> Vec<(Option<usize>, String)> {
-        let mut set = Set::default();
+        let mut set = Set::for_list(self.kind, self.with_hashes(|hashes| hashes.distance));
         let faults = set.add_list_items(self.kind, items);
         *self.contents.borrow_mut() = Contents {
             narrow: Ranges::of(set.narrow),
             wide: Ranges::of(set.wide),
             strings: Names { original: set.strings, overruled: Table::default() },
             domains: Names { original: set.domains, overruled: Table::default() },
+            hashes: set.hashes,
         };
         faults
     }
@@ -169,6 +179,9 @@ impl LiveList {
 
     /// Puts an entry in or takes it out. `None` leaves it as the list was filled.
     pub fn overrule(&self, item: &str, listed: Option<bool>) {
+        if let Some(hashes) = &mut self.contents.borrow_mut().hashes {
+            return hashes.overrule(item, listed);
+        }
         let (item, mut contents) = (self.read(item), self.contents.borrow_mut());
         item.narrow.into_iter().for_each(|range| contents.narrow.overrule(range, listed));
         item.wide.into_iter().for_each(|range| contents.wide.overrule(range, listed));
@@ -179,6 +192,9 @@ impl LiveList {
     /// Whether this very entry is listed.
     #[must_use]
     pub fn lists(&self, item: &str) -> bool {
+        if let Some(listed) = self.with_hashes(|hashes| hashes.has_entry(item, 0)) {
+            return listed;
+        }
         let (item, contents) = (self.read(item), self.contents.borrow());
         item.narrow.iter().any(|&range| contents.narrow.lists(range))
             || item.wide.iter().any(|&range| contents.wide.lists(range))
@@ -189,6 +205,9 @@ impl LiveList {
     /// Whether `in` would be true of this item, or of both ends of this range.
     #[must_use]
     pub fn covers(&self, item: &str) -> bool {
+        if let Some(covered) = self.with_hashes(|hashes| hashes.has_entry(item, hashes.distance)) {
+            return covered;
+        }
         let (item, contents) = (self.read(item), self.contents.borrow());
         item.narrow.iter().any(|&(low, high)| contents.narrow.covers(low) && contents.narrow.covers(high))
             || item.wide.iter().any(|&(low, high)| contents.wide.covers(low) && contents.wide.covers(high))
@@ -199,6 +218,10 @@ impl LiveList {
     /// Trades contents with another list, for every program that reads either.
     pub fn swap(&self, other: &Self) {
         self.contents.swap(&other.contents);
+    }
+
+    pub(crate) fn with_hashes<T>(&self, read: impl FnOnce(&Hashes) -> T) -> Option<T> {
+        self.contents.borrow().hashes.as_deref().map(read)
     }
 
     pub(crate) fn has_int(&self, number: i64) -> bool {

@@ -11,7 +11,8 @@ use crate::parse::{Expression, Kind, parse};
 use crate::problem::{Parsed, Problem, excerpt};
 use crate::request::{Inputs, Request};
 use crate::sets::{ListKind, Set};
-use crate::syntax::Syntax;
+use crate::similar::{Budget, Nearness};
+use crate::syntax::{Node, Syntax, Table, Test};
 use crate::walk::{Memo, Scratch, Walker};
 use crate::{address, limits};
 
@@ -38,8 +39,19 @@ fn is_list_name(name: &str) -> bool {
 impl Builder {
     /// The list is defined even if it has problems, so that rules which name it draw no further ones.
     pub fn add_list(&mut self, name: &str, kind: ListKind, items: &[impl AsRef<str>]) -> Vec<ListProblem> {
-        let mut set = Set::default();
-        let problems = match self.list_fault(name, items.len()) {
+        self.add_list_within(name, kind, None, items)
+    }
+
+    /// The distance is that of a `similar` list.
+    pub fn add_list_within(
+        &mut self,
+        name: &str,
+        kind: ListKind,
+        distance: Option<u32>,
+        items: &[impl AsRef<str>],
+    ) -> Vec<ListProblem> {
+        let mut set = Set::for_list(kind, distance);
+        let problems = match self.list_fault(name, kind, items.len()) {
             Some(fault) => vec![(None, fault)],
             None => set.add_list_items(kind, items.iter().map(AsRef::as_ref)),
         };
@@ -51,17 +63,24 @@ impl Builder {
     pub fn add_live_list(&mut self, name: &str, list: &LiveList, size: usize) -> Option<ListProblem> {
         let set = Set { live: Some(list.clone()), ..Set::default() };
         self.syntax.add_set(list.kind(), &format!("${name}"), set);
-        self.list_fault(name, size).map(|fault| (None, fault))
+        self.list_fault(name, list.kind(), size).map(|fault| (None, fault))
     }
 
-    fn list_fault(&mut self, name: &str, size: usize) -> Option<String> {
-        self.list_items += size;
+    fn list_fault(&mut self, name: &str, kind: ListKind, size: usize) -> Option<String> {
+        let weight = if kind == ListKind::Similar { limits::SIMILAR_WEIGHT } else { 1 };
+        let most = limits::LIST_ITEMS / weight;
+        self.list_items += size * weight;
         if !is_list_name(name) {
             Some(format!("`{}` cannot name a list; use a-z, 0-9 and _", excerpt(name)))
-        } else if size > limits::LIST_ITEMS {
-            Some(format!("a list may hold {} items at most, and this has {size}", limits::LIST_ITEMS))
+        } else if size > most {
+            Some(format!("a list may hold {most} items at most, and this has {size}"))
         } else if self.list_items > limits::ITEMS_IN_ALL_LISTS {
-            Some(format!("the lists together may hold {} items at most", limits::ITEMS_IN_ALL_LISTS))
+            let each = if weight > 1 {
+                format!(", and each of this list's counts as {weight}")
+            } else {
+                String::new()
+            };
+            Some(format!("the lists together may hold {} items at most{each}", limits::ITEMS_IN_ALL_LISTS))
         } else {
             None
         }
@@ -181,6 +200,32 @@ impl Program {
     pub fn begin(&mut self, request: &mut Request) {
         request.forget_results();
         self.scratch.memo.forget();
+        self.scratch.budget = Budget::default();
+    }
+
+    /// For a trace: how near the request is to each `similar` list, over all that any expression looks up in it.
+    pub fn nearness(&mut self, request: &mut Request) -> Vec<Nearness> {
+        let syntax = &self.syntax;
+        let mut walker = Walker::<true> { syntax, request, scratch: &mut self.scratch };
+        let (mut reports, mut budget) = (Table::<_, Nearness>::default(), Budget::default());
+        for node in syntax.nodes() {
+            let (Node::Test(subject, Test::In(set)) | Node::TestEach(subject, Test::In(set))) = node else {
+                continue;
+            };
+            syntax.set(*set).with_hashes(|hashes| {
+                let list = syntax.set_text(*set)[1..].to_owned();
+                let blank = Nearness { list, within: hashes.distance, nearest: None, unsearched: 0 };
+                let report = reports.entry(*set).or_insert(blank);
+                walker.make_room();
+                let (subject, heap) = (walker.value(*subject), &walker.request.heap);
+                for value in subject.elements().map(|at| heap.element(at)).chain([subject]) {
+                    if let Value::String(text) = value {
+                        hashes.measure(heap.text(text), &mut budget, report);
+                    }
+                }
+            });
+        }
+        reports.into_values().collect()
     }
 
     /// The positions of all of a group's filters that match, in order.

@@ -6,6 +6,7 @@ use crate::address::{self, Number};
 use crate::limits;
 use crate::live::LiveList;
 use crate::problem::excerpt;
+use crate::similar::Hashes;
 use crate::syntax::{Bytes, Distinct};
 use crate::types::Type;
 
@@ -16,10 +17,12 @@ pub enum ListKind {
     Hostname,
     /// Exact strings, in which `*` is a star.
     String,
+    /// Texts or their hashes, which stand for their near-duplicates too.
+    Similar,
 }
 
 impl ListKind {
-    pub(crate) const ALL: [Self; 4] = [Self::Ip, Self::Asn, Self::Hostname, Self::String];
+    pub(crate) const ALL: [Self; 5] = [Self::Ip, Self::Asn, Self::Hostname, Self::String, Self::Similar];
 
     #[must_use]
     pub fn named(name: &str) -> Option<Self> {
@@ -30,7 +33,7 @@ impl ListKind {
         match self {
             Self::Ip => Type::IP,
             Self::Asn => Type::INT,
-            Self::Hostname | Self::String => Type::STRING,
+            Self::Hostname | Self::String | Self::Similar => Type::STRING,
         }
     }
 }
@@ -63,6 +66,8 @@ pub struct Set {
     pub strings: Distinct<Bytes>,
     /// From a hostname list's `*.example.com`, as `.example.com`.
     pub domains: Distinct<Bytes>,
+    /// All that a `similar` list has.
+    pub hashes: Option<Box<Hashes>>,
     /// Stands in for all of the above.
     pub live: Option<LiveList>,
 }
@@ -77,6 +82,14 @@ pub fn suffixes(text: &[u8]) -> impl Iterator<Item = &[u8]> {
 }
 
 impl Set {
+    /// Only a `similar` list has a distance.
+    pub fn for_list(kind: ListKind, distance: Option<u32>) -> Self {
+        Self {
+            hashes: (kind == ListKind::Similar).then(|| Box::new(Hashes::within(distance))),
+            ..Self::default()
+        }
+    }
+
     pub fn add_addresses(&mut self, range: (IpAddr, IpAddr)) {
         match range {
             (IpAddr::V4(low), IpAddr::V4(high)) => {
@@ -103,6 +116,9 @@ impl Set {
             }
             ListKind::String => {
                 self.strings.insert(item.as_bytes().into());
+            }
+            ListKind::Similar => {
+                self.hashes.get_or_insert_with(|| Box::new(Hashes::within(None))).add(item)?
             }
         }
         Ok(())
@@ -133,6 +149,16 @@ impl Set {
             && self.wide.is_empty()
             && self.strings.is_empty()
             && self.domains.is_empty()
+            && self.hashes.as_ref().is_none_or(|hashes| hashes.is_empty())
+    }
+
+    /// `None` unless this is a `similar` list.
+    #[inline]
+    pub fn with_hashes<T>(&self, read: impl FnOnce(&Hashes) -> T) -> Option<T> {
+        match &self.live {
+            Some(live) => live.with_hashes(read),
+            None => self.hashes.as_deref().map(read),
+        }
     }
 
     pub fn has_int(&self, number: i64) -> bool {

@@ -172,6 +172,11 @@ impl Syntax {
         &self.sets[id.0 as usize]
     }
 
+    /// `$name` or `{...}`.
+    pub fn set_text(&self, id: SetId) -> &str {
+        &self.sets.get_index(id.0 as usize).expect("an id from this pool").0.1
+    }
+
     pub fn list_names(&self) -> impl Iterator<Item = &str> {
         self.sets.keys().map(|(_, text)| &**text).filter(|text| text.starts_with('$'))
     }

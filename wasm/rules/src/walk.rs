@@ -7,6 +7,7 @@ use merlon_simd as simd;
 use crate::functions::{self, Function, Workspace};
 use crate::heap::Value;
 use crate::request::Request;
+use crate::similar::Budget;
 use crate::syntax::{Index, Literal, Logic, Node, NodeId, Syntax, Test};
 
 /// What nodes have come to for the current request. An entry counts only if it bears the current stamp,
@@ -46,6 +47,7 @@ pub struct Scratch {
     arguments: Vec<Value>,
     /// How many times a function has run, for tests of sharing and laziness.
     pub calls: u64,
+    pub budget: Budget,
 }
 
 /// With `COMPILED`, each node is computed once a request and regexes are screened by their outline.
@@ -242,7 +244,11 @@ impl<const COMPILED: bool> Walker<'_, COMPILED> {
                 (!COMPILED || regexes.outline(*regex).admits(text))
                     && self.scratch.workspace.searchers.is_match(regexes, *regex, text)
             }
-            (Test::In(set), Value::String(text)) => self.syntax.set(*set).has_string(heap.text(text)),
+            (Test::In(set), Value::String(text)) => {
+                let (set, text, budget) = (self.syntax.set(*set), heap.text(text), &mut self.scratch.budget);
+                set.with_hashes(|hashes| hashes.nearest(text, hashes.distance, budget).is_some())
+                    .unwrap_or_else(|| set.has_string(text))
+            }
             (Test::In(set), Value::Int(number)) => self.syntax.set(*set).has_int(number),
             (Test::In(set), Value::Ip(octets)) => self.syntax.set(*set).has_address(heap.text(octets)),
             _ => false,

@@ -54,11 +54,16 @@ impl Plan {
     }
 }
 
-/// Whether computing a node runs a function or a regex.
+/// Whether computing a node runs a function, a regex or a search for near-duplicates.
 pub fn is_costly(syntax: &Syntax, id: NodeId) -> bool {
     match syntax.node(id) {
         Node::Call(function, _) if !function.is_trivial() => true,
         Node::CallEach(..) | Node::Test(_, Test::Matches(_)) | Node::TestEach(_, Test::Matches(_)) => true,
+        Node::Test(_, Test::In(set)) | Node::TestEach(_, Test::In(set))
+            if syntax.set(*set).with_hashes(|_| ()).is_some() =>
+        {
+            true
+        }
         node => node.children().iter().any(|&child| is_costly(syntax, child)),
     }
 }

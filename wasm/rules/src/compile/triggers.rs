@@ -173,7 +173,7 @@ fn of_regex(outline: &Outline) -> Option<Vec<Key>> {
 
 fn of_set(set: &Set) -> Option<Vec<Key>> {
     let size = set.narrow.len() + set.wide.len() + set.strings.len();
-    if size > MOST_KEYS_FROM_A_SET || !set.domains.is_empty() || set.live.is_some() {
+    if size > MOST_KEYS_FROM_A_SET || !set.domains.is_empty() || set.live.is_some() || set.hashes.is_some() {
         return None;
     }
     let narrow = set.narrow.iter().map(|&(low, high)| Key::Narrow(low, high));

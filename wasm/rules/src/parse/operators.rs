@@ -202,7 +202,7 @@ impl Parser<'_> {
     fn set_item(&mut self, kind: ListKind, set: &mut Set) -> Parsed<()> {
         let start = self.cursor.at;
         match kind {
-            ListKind::Hostname | ListKind::String => {
+            ListKind::Hostname | ListKind::String | ListKind::Similar => {
                 set.strings.insert(self.cursor.string()?);
             }
             ListKind::Ip => {
