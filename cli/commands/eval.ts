@@ -38,7 +38,7 @@ Evaluates rule expressions against field values. Each line in is a JSON object:
 
   expression   a filter in the Rules language
   fields       values by field name; a field that is left out is missing
-  lists        optional: {"name": {"kind": "ip" | "asn" | "hostname", "items": [...]}}
+  lists        optional: {"name": {"kind": "ip" | "asn" | "hostname" | "string" | "similar", "items": [...]}}
 
 Each line out is {"result": true}, {"result": false} or {"error": "..."}. An error in the
 expression also has the span at fault (start, end) and often a hint.

@@ -14,7 +14,7 @@ import { loadEngineModule } from "../package.ts";
 import { readGeoipFiles } from "../serve/geoip.ts";
 import { readTextFile } from "../text.ts";
 import { hooksPath } from "./hooks.ts";
-import { emptyListWarnings, type ListFile, readListFiles } from "./list-file.ts";
+import { emptyListWarnings, type ListFile, readListFiles, shortEntryWarnings } from "./list-file.ts";
 import { lineFinder } from "./locate.ts";
 import { readPageFiles } from "./page-files.ts";
 
@@ -57,7 +57,11 @@ export function loadConfig(path: string, runtime: Runtime, variables?: Env): Loa
     const warnings = [
       ...[...listSources.values()].flatMap((list) => list.warnings),
       ...describe(
-        [...emptyListWarnings(listSources, config, policy), ...reviewDeployment(policy, runtime)],
+        [
+          ...emptyListWarnings(listSources, config, policy),
+          ...shortEntryWarnings(policy),
+          ...reviewDeployment(policy, runtime),
+        ],
         "warning",
       ),
     ];

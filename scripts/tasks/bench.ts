@@ -14,6 +14,7 @@ const BENCHMARKS = [
   "score",
   "live",
   "contains",
+  "similar",
   "scaling",
   "proxy",
   "fill",

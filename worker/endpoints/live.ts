@@ -2,7 +2,7 @@
 import * as v from "valibot";
 import { YEAR_SECONDS } from "../config/bans.ts";
 import { listOf, text, wholeNumber } from "../config/values.ts";
-import { MAX_ITEM_LENGTH, quote } from "../lists/items.ts";
+import { MAX_MESSAGE_LENGTH, quote } from "../lists/items.ts";
 import {
   bannable,
   named,
@@ -29,7 +29,7 @@ const OFF = "Live changes are off. Add `[live]` with `enabled = true` to merlon.
 
 const seconds = wholeNumber(1, YEAR_SECONDS);
 const terms = { seconds: v.optional(seconds), reason: v.optional(text(200)) };
-const items = v.optional(listOf(v.union([text(MAX_ITEM_LENGTH), v.number()]), MAX_ITEMS_A_CALL), []);
+const items = v.optional(listOf(v.union([text(MAX_MESSAGE_LENGTH), v.number()]), MAX_ITEMS_A_CALL), []);
 const SCHEMAS = {
   ban: v.strictObject({ address: text(100), ...terms, seconds }),
   list: v.strictObject({ add: items, remove: items, ...terms }),

@@ -41,6 +41,7 @@ export interface Policy {
   /** Whether anything in the file reads a request's body. */
   readonly inspectsBody: boolean;
   readonly cachePlans: CachePlans;
+  readonly nearness: Program["nearness"];
   /** Whether MERLON_MODE is set, which overrides every other say in the mode. */
   isModeForced(env: Env): boolean;
   /** A request's exchange before any phase has run, or why it cannot be served. */
@@ -101,6 +102,7 @@ export function compilePolicy(config: Config, engine: Engine): Policy {
     values: program.values,
     inspectsBody: scores || program.reads(readsBody),
     cachePlans,
+    nearness: (facts) => program.nearness(facts),
 
     open(request, body, env, ctx) {
       const arrival = arrive(request, env);

@@ -52,7 +52,7 @@ describe("shell examples", () => {
       origin: "none",
       live: { enabled: true },
       clients: { enabled: true },
-      lists: { blocked: [] },
+      lists: { blocked: [], spam: { kind: "similar", items: [] } },
       speedtest: { enabled: true, megabytes_per_minute: 1_000_000 },
     });
   });

@@ -11,6 +11,10 @@ pub const EXPRESSIONS: usize = 50_000;
 pub const PROGRAM_BYTES: usize = 8 * MIB;
 pub const LIST_ITEMS: usize = 500_000;
 pub const ITEMS_IN_ALL_LISTS: usize = 1_000_000;
+/// An entry of a `similar` list counts as this many items, for its memory and the time to hash it.
+pub const SIMILAR_WEIGHT: usize = 10;
+/// What one request may spend on `similar` lists, in entries ruled out. Further values match nothing.
+pub const SIMILAR_WORK: usize = 500_000;
 
 pub const REGEX_TEXT_BYTES: usize = 16 << 10;
 /// One regex, compiled.
