@@ -5,6 +5,7 @@ import { afterEach, beforeEach, expect, test, vi } from "vitest";
 import { TIMINGS, VIEW_DIMENSIONS } from "../../../worker/analytics/datasets.ts";
 import { shardAt } from "../../../worker/analytics/shards.ts";
 import { DAY, floorTo, HOUR, MINUTE } from "../../../worker/analytics/time.ts";
+import { parseConfig } from "../../../worker/config/parse.ts";
 import { degraded } from "../../../worker/util/log.ts";
 import { edgeWith, ORIGIN, reply } from "../../support/edge.ts";
 
@@ -125,6 +126,22 @@ test("a quota that is nearly spent alerts once, and ends at midnight", async () 
   expect(said).toEqual([expect.stringMatching(/^The daily quota of requests is nearly spent\. 16 of 20/)]);
   await pass(60, 60);
   expect(said[1]).toMatch(/^A new day/);
+});
+
+test("a shard that has nearly spent its budget alerts at once, though it woke the watcher within the hour", async () => {
+  const { alerts } = parseConfig({ alerts: { url: WEBHOOK } });
+  const budget = { daily_requests: 80, daily_row_writes: 50_000 };
+  const watch = { settings: { alerts, site: "shop", retention: RETENTION, budget }, trouble: 0 };
+  const batch = JSON.stringify({ points: {}, events: [], views: [] });
+  async function flushes(count) {
+    for (let index = 0; index < count; index++)
+      await shardAt(env, 0).ingest({ id: crypto.randomUUID(), batch, retention: RETENTION, budget, watch });
+    await pass(1);
+  }
+  await flushes(15);
+  expect(said).toEqual([]);
+  await flushes(3);
+  expect(said).toEqual([expect.stringMatching(/^The analytics budget is nearly spent/)]);
 });
 
 test("a vital that gets lastingly worse alerts with its release, and ends when it recovers", async () => {
