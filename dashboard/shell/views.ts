@@ -1,6 +1,7 @@
 import type { FunctionComponent } from "preact";
 import { CachePage } from "../views/cache/page.tsx";
 import { ClientsPage } from "../views/clients/page.tsx";
+import { ComponentsPage } from "../views/components/page.tsx";
 import { FirewallPage } from "../views/firewall/page.tsx";
 import { LivePage } from "../views/live/page.tsx";
 import { NetworkPage } from "../views/network/page.tsx";
@@ -25,6 +26,7 @@ export const VIEWS: [View, ...View[]] = [
   { name: "live", title: "Live", Page: LivePage, timeless: true },
   { name: "vitals", title: "Web Vitals", Page: VitalsPage },
   { name: "network", title: "Network", Page: NetworkPage },
+  { name: "components", title: "Components", Page: ComponentsPage },
   { name: "rules", title: "Rules", Page: RulesPage },
 ];
 

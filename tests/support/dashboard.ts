@@ -10,7 +10,17 @@ import { until } from "./wait.ts";
 export const BROWSER_AGENT =
   "Mozilla/5.0 (X11; Linux x86_64) AppleWebKit/537.36 (KHTML, like Gecko) Chrome/156.0.0.0 Safari/537.36";
 
-export const VIEWS = ["overview", "cache", "firewall", "clients", "live", "vitals", "network", "rules"];
+export const VIEWS = [
+  "overview",
+  "cache",
+  "firewall",
+  "clients",
+  "live",
+  "vitals",
+  "network",
+  "components",
+  "rules",
+];
 
 export const panel = (title) => `section[aria-label="${title}"]`;
 
