@@ -4,6 +4,7 @@ import { afterAll, beforeAll, expect, onTestFinished, test } from "vitest";
 import { launchBrowser } from "../../support/browser.ts";
 import { folderWith, merlon } from "../../support/cli.ts";
 import { openDashboard, panel } from "../../support/dashboard.ts";
+import { examplesIn } from "../../support/docs.ts";
 import { startOrigin } from "../../support/origin.ts";
 import { serve } from "../../support/serve.ts";
 import { until } from "../../support/wait.ts";
@@ -186,4 +187,14 @@ test("`merlon check` names a mistake in the list", async () => {
   expect(stderr).toContain(
     'hooks.js: error: hostComponents: tally.permissions.0: there is no permission "client_kv"',
   );
+});
+
+test.each(examplesIn("docs/components.md", "ts"))("the hooks at $where load", async ({ code }) => {
+  const hooks = code.replace(/\.\/[\w-]+\/src\/index\.ts/g, "./broken.cjs");
+  const cwd = folderWith({
+    "merlon.toml": 'origin = "none"\nhooks = "hooks.ts"',
+    "hooks.ts": hooks,
+    "broken.cjs": BROKEN,
+  });
+  expect(await merlon(["check"], { cwd })).toMatchObject({ status: 0 });
 });
