@@ -7,6 +7,12 @@ export const SITE_OPTIONS = { site: { type: "string" }, json: { type: "boolean" 
 export const SITE_HELP = `  --site URL       Where Merlon's API is. Default: MERLON_SITE
   --json           Print the API's answer`;
 
+/** A purge also fails in Cloudflare's shape, whose message names the target at fault. */
+interface Failure {
+  error?: string;
+  errors?: { message: string }[];
+}
+
 /** Long enough for a feed to be fetched. */
 const DEADLINE_MS = 45_000;
 
@@ -36,7 +42,7 @@ export function siteAt(base = process.env.MERLON_SITE?.trim()): Call {
     }).catch((error: Error) => {
       throw new UserError(`cannot reach ${origin}: ${messageOf(error.cause ?? error)}`);
     });
-    const [read] = await Promise.allSettled([response.json() as Promise<{ error?: string } | null>]);
+    const [read] = await Promise.allSettled([response.json() as Promise<Failure | null>]);
     const answer = read.status === "fulfilled" ? read.value : undefined;
     // Every answer of the API has this header, which tells it from a site that answers 200 to anything.
     const isMerlon = response.headers.get("cache-control") === "no-store" && answer && !("status" in answer);
@@ -44,7 +50,8 @@ export function siteAt(base = process.env.MERLON_SITE?.trim()): Call {
     // The firewall sees a call only when its token is wrong.
     if (response.status === 401 || response.headers.has("merlon-request-id"))
       throw new UserError(`${origin} refused the token in ${variable}.`);
-    if (isMerlon && answer.error) throw new UserError(answer.error.split("\n").map(printable).join("\n"));
+    const cause = isMerlon && (answer.errors?.[0]?.message ?? answer.error);
+    if (cause) throw new UserError(cause.split("\n").map(printable).join("\n"));
     const location = response.headers.get("location");
     if (location)
       throw new UserError(`${origin} redirects to ${printable(location)}. Name that site with --site.`);
