@@ -1,9 +1,8 @@
-import { messageOf } from "../../worker/util/log.ts";
 import { defineCommand, UserError } from "../command.ts";
+import { siteAt } from "../live/site.ts";
 import { printable } from "../printable.ts";
 
-/** A purge answers after one lease, which is 25 s at most. */
-const DEADLINE_MS = 60_000;
+type Answer = { success?: boolean; messages?: { message: string }[] };
 
 export const command = defineCommand({
   help: `Usage: merlon purge [URL...] [options]
@@ -39,52 +38,16 @@ Examples:
     }
     const base = site ?? files[0];
     if (base === undefined) throw new UserError("say where Merlon runs, as in --site https://example.com");
-    if (!/^https?:\/\//i.test(base) || !URL.canParse(base)) {
-      throw new UserError(`"${base}" is not a URL such as https://example.com`);
-    }
-    const token = process.env.MERLON_ADMIN_TOKEN?.trim();
-    if (!token) throw new UserError("set MERLON_ADMIN_TOKEN to the site's admin token.");
-    if (!/^[\x20-\x7e]+$/.test(token))
-      throw new UserError("MERLON_ADMIN_TOKEN holds characters that a header cannot.");
+    // A token that only reads would be refused, so it is not tried.
+    if (!process.env.MERLON_ADMIN_TOKEN?.trim())
+      throw new UserError("set MERLON_ADMIN_TOKEN to the site's admin token.");
 
+    const body = { files, tags, prefixes, hosts, purge_everything: everything, soft };
+    const { success, messages = [] } = await siteAt(base)<Answer>("POST", "purge", body);
     const { origin } = new URL(base);
-    const warnings = await send(origin, token, {
-      files,
-      tags,
-      prefixes,
-      hosts,
-      purge_everything: everything,
-      soft,
-    });
+    if (!success) throw new UserError(`${origin} answered, but not as Merlon's API would.`);
     console.log(`${soft ? "Marked stale" : "Purged"} on ${origin}.`);
-    for (const { message } of warnings) console.error(`warning: ${printable(message)}`);
+    for (const { message } of messages) console.error(`warning: ${printable(message)}`);
     return 0;
   },
 });
-
-type Messages = { message: string }[];
-type Answer = { success?: boolean; error?: string; errors?: Messages; messages?: Messages };
-
-/** Resolves to the API's warnings. */
-async function send(origin: string, token: string, body: object): Promise<Messages> {
-  const response = await fetch(`${origin}/_merlon/api/purge`, {
-    method: "POST",
-    headers: { authorization: `Bearer ${token}`, "content-type": "application/json" },
-    body: JSON.stringify(body),
-    redirect: "manual",
-    signal: AbortSignal.timeout(DEADLINE_MS),
-  }).catch((error: Error) => {
-    throw new UserError(`cannot reach ${origin}: ${messageOf(error.cause ?? error)}`);
-  });
-  const [read] = await Promise.allSettled([response.json() as Promise<Answer | null>]);
-  const answer = read.status === "fulfilled" ? read.value : undefined;
-  if (response.ok && answer?.success) return answer.messages ?? [];
-  if (response.status === 401) throw new UserError(`${origin} refused the token in MERLON_ADMIN_TOKEN.`);
-  if (answer?.success === false && answer.error)
-    throw new UserError(printable(answer.errors?.[0]?.message ?? answer.error));
-  const location = response.headers.get("location");
-  if (location) throw new UserError(`${origin} redirects to ${location}. Name that site with --site.`);
-  throw new UserError(
-    `${origin} answered ${response.status}, not as Merlon's API would. Is MERLON_ADMIN_TOKEN set there, and does [admin] host name another host?`,
-  );
-}
