@@ -6,6 +6,22 @@ import { canonicalAddress } from "../util/address.ts";
 const MAX_URL_LENGTH = 16 * 1024;
 const MAX_HEADER_LENGTH = 2048;
 
+/** How the name of a parameter that holds a credential ends. */
+const SECRET_ENDING =
+  "token|secret|pass(?:word|wd|phrase)|signature|credential|authorization|(?:api|access|secret|private)[-_]?key|sess(?:ion)?[-_]?id";
+/** These end ordinary words too, such as "compass", so they count only as whole words. */
+const SECRET_WORD = "pass|pwd|sig|jwt|auth|otp";
+const SECRET_PARAMETER = new RegExp(
+  String.raw`((?:${SECRET_ENDING}|(?<![a-z])(?:${SECRET_WORD}))(?:\d|[-_]confirmation)?(?:\]|%5d)?=)[^&#]+`,
+  "gi",
+);
+
+/** Logs are copied and kept where credentials should not be. */
+function withoutSecrets(url: string): string {
+  const [, path = "", query = ""] = /^([^?#]*)(.*)/s.exec(url) ?? [];
+  return path.replace(/^(https?:\/\/)[^/]*@/i, "$1") + query.replace(SECRET_PARAMETER, "$1REDACTED");
+}
+
 /** A request that was answered before the pipeline has no exchange. */
 export function accessLine(request: Request, response: Response, exchange?: Exchange): string {
   const { facts, report } = exchange ?? {};
@@ -21,9 +37,9 @@ export function accessLine(request: Request, response: Response, exchange?: Exch
     ClientRequestMethod: request.method,
     ClientRequestScheme: facts?.scheme ?? scheme,
     ClientRequestHost: facts?.authority ?? header("host"),
-    ClientRequestURI: target || "/",
+    ClientRequestURI: withoutSecrets(target || "/"),
     ClientRequestUserAgent: header("user-agent"),
-    ClientRequestReferer: header("referer"),
+    ClientRequestReferer: withoutSecrets(header("referer")),
     EdgeResponseStatus: response.status,
     EdgeResponseBodyBytes: response.body ? (declaredLength(response.headers) ?? report?.bytes) : 0,
     EdgeTimeToFirstByteMs: now - (facts?.now ?? now),

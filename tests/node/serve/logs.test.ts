@@ -11,6 +11,7 @@ import {
 } from "node:fs";
 import { join } from "node:path";
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from "vitest";
+import { accessLine } from "../../../worker/self-hosted/access-log.ts";
 import { MAX_SERIES, Metrics } from "../../../worker/self-hosted/metrics.ts";
 import { folderWith, merlon } from "../../support/cli.ts";
 import { startOrigin } from "../../support/origin.ts";
@@ -29,6 +30,23 @@ async function scrape(server) {
     [...text.matchAll(/^(merlon_.*) (\S+)$/gm)].map(([, name, value]) => [name, Number(value)]),
   );
 }
+
+test.each([
+  ["/a?token=x&q=1&Password=a?b;c#d", "/a?token=REDACTED&q=1&Password=REDACTED#d"],
+  [
+    "/?accessToken=x&X-Amz-Signature=x&api_key=x",
+    "/?accessToken=REDACTED&X-Amz-Signature=REDACTED&api_key=REDACTED",
+  ],
+  ["/?user%5Bpassword%5D=x&next=/in?sig=x", "/?user%5Bpassword%5D=REDACTED&next=/in?sig=REDACTED"],
+  ["/token=1/a@b?compass=n&tokens=2&token=&q=token", "/token=1/a@b?compass=n&tokens=2&token=&q=token"],
+])("%s is logged as %s", (sent, logged) => {
+  const headers = { referer: `https://me:word@b.example${sent}` };
+  const request = new Request(`http://a.example${sent}`, { headers });
+  expect(JSON.parse(accessLine(request, new Response()))).toMatchObject({
+    ClientRequestURI: logged,
+    ClientRequestReferer: `https://b.example${logged}`,
+  });
+});
 
 describe("with an access log and metrics", () => {
   let origin;
