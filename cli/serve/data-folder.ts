@@ -1,4 +1,4 @@
-import { mkdirSync } from "node:fs";
+import { existsSync, mkdirSync, readdirSync, statSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { messageOf } from "../../worker/util/log.ts";
 import { UserError } from "../command.ts";
@@ -25,6 +25,9 @@ export function claimDataFolder(path: string): DataFolder {
     resolve(path, "runtime"),
   ];
   try {
+    const foreign = foreignEntry(path);
+    if (foreign)
+      throw new Error(`${foreign} is not Merlon's, and could be deleted. Give --data a folder of its own.`);
     for (const folder of [cache, objects, runtime]) mkdirSync(folder, { recursive: true, mode: 0o700 });
     return { cache, objects, cluster: resolve(path, "cluster"), runtime, release: lock(join(path, "lock")) };
   } catch (error) {
@@ -34,6 +37,20 @@ export function claimDataFolder(path: string): DataFolder {
         : messageOf(error);
     throw new UserError(`cannot keep data in ${path}: ${cause}`);
   }
+}
+
+/** `runtime/` is emptied and `cache/` is trimmed, and many an application has folders of those names. */
+function foreignEntry(path: string): string | undefined {
+  const wasClaimed =
+    statSync(join(path, "lock"), { throwIfNoEntry: false })?.isFile() ||
+    ["runtime/config.capnp", "objects/PurgeLog"].some((name) => existsSync(join(path, name)));
+  if (wasClaimed) return undefined;
+  const inside = (folder: string) =>
+    existsSync(folder) ? readdirSync(folder).map((name) => join(folder, name)) : [];
+  // workerd names a cache by its SHA-256. A volume that is mounted there has a lost+found.
+  return [...inside(join(path, "runtime")), ...inside(join(path, "cache"))].find(
+    (entry) => !/\/cache\/(?:[\da-f]{64}|lost\+found)$/.test(`/${entry}`),
+  );
 }
 
 /** Node has no file locks but SQLite's. The kernel lifts one however its process ends, and containers share them. */

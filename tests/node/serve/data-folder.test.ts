@@ -2,6 +2,7 @@ import { existsSync, mkdirSync, readdirSync, rmSync, utimesSync, writeFileSync }
 import { statfs } from "node:fs/promises";
 import { join } from "node:path";
 import { expect, onTestFinished, test, vi } from "vitest";
+import { claimDataFolder } from "../../../cli/serve/data-folder.ts";
 import { DiskCap } from "../../../cli/serve/disk-cache.ts";
 import { folderWith, merlon } from "../../support/cli.ts";
 import { serve } from "../../support/serve.ts";
@@ -41,6 +42,26 @@ test("on a volume that is nearly full, the cache makes room before anything else
   vi.mocked(statfs).mockImplementation(async () => volume(40, 19 - left().length));
   await cap.start();
   expect(left()).toBe("de");
+});
+
+test.each(["runtime/app.log", "cache/pages"])(
+  "a folder with another program's %s is left as it is",
+  (file) => {
+    const folder = folderWith({ [file]: "theirs" });
+    expect(() => claimDataFolder(folder)).toThrow(`${join(folder, file)} is not Merlon's`);
+    expect(readdirSync(folder)).toEqual([file.split("/")[0]]);
+  },
+);
+
+test.each([
+  [["notes.txt"]],
+  [[`cache/${"0a".repeat(32)}/entry`, "cache/lost+found/file"]],
+  [["runtime/config.capnp", "runtime/worker.js"]],
+  [["lock", "runtime/objects.js"]],
+])("a folder with %j is taken", (files) => {
+  const folder = folderWith(Object.fromEntries(files.map((file) => [file, ""])));
+  claimDataFolder(folder).release();
+  expect(existsSync(join(folder, "objects"))).toBe(true);
 });
 
 test("the lock is in the folder, however long its path and whatever TMPDIR is", async () => {
