@@ -51,6 +51,15 @@ Example:
 
   async run({ config: configPath, host, watch, metrics, ...values }) {
     const { "tls-cert": cert, "tls-key": key, "redirect-port": redirectPort } = values;
+    // As when a script passes a variable that is not set. An empty --data would be the current folder.
+    const [empty] = Object.entries({ host, ...values }).find(([, value]) => value === "") ?? [];
+    if (empty) throw new UserError(`--${empty} is empty. Give it a value, or leave it out.`);
+    if (/^\[|\/|^[^:]*:\d+$/.test(host))
+      throw new UserError(
+        `--host takes an address alone, such as 0.0.0.0 or ::, not "${host}". The port goes in --port.`,
+      );
+    if (redirectPort === values.port && redirectPort !== "0")
+      throw new UserError("--redirect-port must differ from --port, which speaks HTTPS.");
     if ((cert === undefined) !== (key === undefined))
       throw new UserError("--tls-cert and --tls-key go together.");
     if (redirectPort !== undefined && cert === undefined)
@@ -81,6 +90,8 @@ Example:
     });
     const warning = warnOfIgnoredEntry(configPath);
     if (warning) console.error(warning);
+    if (/\bmerlon\b/.test(process.env.npm_lifecycle_script ?? ""))
+      console.error(`merlon: to reload, run \`kill -HUP ${process.pid}\`. npm does not pass that signal on.`);
 
     const server = await starting.catch((error) => {
       if (!stopping.signal.aborted) throw error;

@@ -1,9 +1,10 @@
 // Starts the two kinds of workerd process: an edge, which answers requests, and the keeper of the Durable Objects.
 import { randomUUID } from "node:crypto";
-import { readFileSync } from "node:fs";
+import { existsSync, readFileSync } from "node:fs";
 import { mkdir, mkdtemp, readdir, rm, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import type { ServeSettings } from "../../worker/self-hosted/wire.ts";
+import { UserError } from "../command.ts";
 import { ENGINE_PATH, PACKAGE_ROOT } from "../package.ts";
 import { ownersVariables } from "../variables.ts";
 import { type EdgeSettings, edgeConfig, objectsConfig, quoted } from "./capnp.ts";
@@ -25,15 +26,22 @@ export interface Setting {
   signal: AbortSignal;
 }
 
+function readBuilt(name: string): Buffer {
+  const path = join(PACKAGE_ROOT, name);
+  if (!existsSync(path))
+    throw new UserError(`${path} is missing. In a checkout, run \`npm run build\` first.`);
+  return readFileSync(path);
+}
+
 export class Processes {
   readonly token = randomUUID();
   readonly #setting: Setting;
   /** Read once, so that a reload after an upgrade cannot mix two versions. */
   readonly #code = {
-    "worker.js": readFileSync(join(PACKAGE_ROOT, "dist/self-hosted.js")),
+    "worker.js": readBuilt("dist/self-hosted.js"),
     "engine.wasm": readFileSync(ENGINE_PATH),
   };
-  readonly #objectsCode = readFileSync(join(PACKAGE_ROOT, "dist/self-hosted/objects.js"));
+  readonly #objectsCode = readBuilt("dist/self-hosted/objects.js");
   #isTierFolderTaken = false;
 
   constructor(setting: Setting) {

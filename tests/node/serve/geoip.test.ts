@@ -78,7 +78,7 @@ function check(bytes, expression, target = "serve") {
 test("a check knows which fields the files fill", () => {
   expect(check(COUNTRIES, 'ip.src.continent ne "EU" or not ip.src.is_in_european_union')).toEqual([]);
   expect(check(mmdb({ "2001:db8::/32": network(1) }), "ip.src.asnum ne 1")).toEqual([]);
-  expect(() => check(COUNTRIES, "not ip.src.asnum eq 1")).toThrow(/:5: error: .*ip\.src\.asnum/);
+  expect(() => check(COUNTRIES, "not ip.src.asnum eq 1")).toThrow(/:5: error: .*ip\.src\.asnum.*`\[geoip\]`/);
   expect(check(NETWORKS, 'ip.src.country eq "DE"')).toEqual([expect.stringContaining("never match")]);
   expect(check(undefined, 'ip.src.country eq "DE"', "cloudflare")).toEqual([]);
 });

@@ -7,12 +7,17 @@ import { clusterOf } from "../../../cli/serve/cluster.ts";
 import { openSockets } from "../../../cli/serve/sockets.ts";
 import { runtimeOf } from "../../../worker/runtime.ts";
 import { folderWith, merlon, ROOT } from "../../support/cli.ts";
+import { serve } from "../../support/serve.ts";
 
 afterEach(() => vi.unstubAllEnvs());
 
 test.each([
   ["--tls-cert cert.pem", "--tls-cert and --tls-key go together"],
   ["--redirect-port 0", "--redirect-port needs --tls-cert"],
+  ["--data=", "--data is empty"],
+  ["--host=", "--host is empty"],
+  ["--host 127.0.0.1:8080", "The port goes in --port"],
+  ["--port 8443 --redirect-port 8443", "must differ from --port"],
   ["--metrics", "--metrics needs MERLON_READ_TOKEN"],
   ["--access-log absent/access.log", "cannot write the access log"],
 ])("`merlon serve %s` does not start", async (args, cause) => {
@@ -30,6 +35,12 @@ test.each([
 ])("a cluster at %s on %s is refused", (address, bucket, cause) => {
   vi.stubEnv("WORKERD_CLUSTER_KEY", "too short");
   expect(() => clusterOf(address, bucket)).toThrow(cause);
+});
+
+test("under npm, which dies of SIGHUP, it names the process to signal", async () => {
+  const server = await serve({ origin: "none" }, { env: { npm_lifecycle_script: "merlon" } });
+  await server.stop();
+  expect(server.running.stderr).toContain(`\`kill -HUP ${server.running.child.pid}\``);
 });
 
 test("an instance of a cluster differs from a lone one only in not being alone", () => {
