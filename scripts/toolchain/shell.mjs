@@ -103,6 +103,7 @@ function endWithParent() {
   const watch = setInterval(() => {
     if (process.ppid === parent) return;
     clearInterval(watch);
+    say("stopping, since the process that started this one has ended.");
     process.kill(process.pid, "SIGTERM");
   }, 250).unref();
 }

@@ -60,9 +60,12 @@ const SUBSTITUTES: [RegExp, string][] = [
 function whyAbsent(fields: string[], { runtime, neverSupplied }: Deployment): string {
   const here =
     runtime === "serve" ? "`merlon serve` cannot supply" : "Cloudflare supplies only with Bot Management";
-  const groups = Map.groupBy(fields, (field) =>
-    neverSupplied.includes(field) ? "Cloudflare gives to no Worker" : here,
-  );
+  const groups = Map.groupBy(fields, (field) => {
+    if (neverSupplied.includes(field)) return "Cloudflare gives to no Worker";
+    return runtime === "serve" && field.startsWith("ip.src.")
+      ? `${here} until \`[geoip]\` names an .mmdb file with that data`
+      : here;
+  });
   return [...groups].map(([why, names]) => `${names.join(" and ")}, which ${why}`).join(", and ");
 }
 
