@@ -44,6 +44,10 @@ const SCANNERS =
 const hasHeader = (...names: string[]) =>
   `any(http.request.headers.names[*] in {${names.map((name) => `"${name}"`).join(" ")}})`;
 
+/** The first half spares an ordinary request the grouping of its headers by name. */
+const headerHolds = (name: string, text: string) =>
+  `any(${HEADERS} contains "${text}") and any(http.request.headers["${name}"][*] contains "${text}")`;
+
 export const MANAGED_RULES: readonly ManagedRule[] = [
   {
     id: "managed-env-file",
@@ -140,8 +144,8 @@ export const MANAGED_RULES: readonly ManagedRule[] = [
     description: "A header whose only use from outside is to exploit a framework",
     expression: [
       hasHeader("spring.cloud.function.routing-expression", "user-agentt"),
-      `any(http.request.headers["x-middleware-subrequest"][*] contains "middleware")`,
-      `any(http.request.headers["accept"][*] contains "../")`,
+      headerHolds("x-middleware-subrequest", "middleware"),
+      headerHolds("accept", "../"),
     ].join(" or "),
   },
   {

@@ -32,6 +32,14 @@ pub fn label(attack: Option<Attack>) -> &'static str {
     attack.map_or("benign", Attack::name)
 }
 
+/// The text with each run of letters and digits masked, and each run of one sign as one.
+pub fn shape(text: &str) -> String {
+    let mut shape: Vec<char> =
+        text.chars().map(|letter| if letter.is_ascii_alphanumeric() { 'a' } else { letter }).collect();
+    shape.dedup();
+    String::from_iter(shape)
+}
+
 /// Reads gzipped JSON Lines.
 pub fn read_lines<T>(path: &Path, parse: impl Fn(&Value) -> Result<T, String>) -> Result<Vec<T>, String> {
     let file = File::open(path).map_err(|error| format!("cannot read {}: {error}", path.display()))?;

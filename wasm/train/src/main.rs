@@ -16,6 +16,7 @@ use evaluate::Results;
 use grammar::Grammar;
 use merlon_score::model::{CLASSES, UNIT};
 use merlon_score::{Model, Suspicion};
+use random::Random;
 use requests::{Recorded, read_requests};
 use std::collections::BTreeSet;
 use std::path::Path;
@@ -24,8 +25,7 @@ use std::process::ExitCode;
 const USAGE: &str = "usage: merlon-train DIR (--out FILE | --measure | --leave-out all|SOURCE+SOURCE,SOURCE) [--errors], or DIR --held-out";
 
 /// Sources that neither training nor any tuning may see. Their errors are never listed.
-const HELD_OUT: [&str; 9] = [
-    "tda602",
+const HELD_OUT: [&str; 8] = [
     "Lookyloo/har2tree",
     "sitespeedio/chrome-har",
     "fastly/go-fastly",
@@ -35,6 +35,8 @@ const HELD_OUT: [&str; 9] = [
     "go-playground/webhooks",
     "Adyen/adyen-postman",
 ];
+/// Of this source of values, the rows of half of the shapes are held out.
+const HALF_HELD_OUT: &str = "tda602";
 /// This source is sorted by site, and its last fifth is held out too.
 const PARTLY_HELD_OUT: &str = "openappsec/waf-comparison-project";
 
@@ -92,7 +94,7 @@ impl Data {
     fn read(folder: &Path) -> Result<(Self, Self), String> {
         let is_used = |source: &str| !HELD_OUT.contains(&source);
         let rows = |name| {
-            read_rows(&folder.join(name)).map(|rows| rows.into_iter().partition(|row| is_used(&row.source)))
+            read_rows(&folder.join(name)).map(|rows| rows.into_iter().partition(|row| !is_held_out(row)))
         };
         let (train, dev): ((Vec<_>, _), (Vec<_>, _)) = (rows("train.jsonl.gz")?, rows("dev.jsonl.gz")?);
         let path = folder.join("ordinary-requests.jsonl.gz");
@@ -139,14 +141,13 @@ impl Data {
         let families: BTreeSet<&str> = rows().map(|row| family(&row.source)).collect();
         let groups: Vec<&str> =
             if groups == "all" { families.iter().copied().collect() } else { groups.split(',').collect() };
-        for name in groups.iter().flat_map(|group| group.split('+')).filter(|name| !families.contains(name)) {
-            if !HELD_OUT.contains(&name) {
-                return Err(format!(
-                    "there is no source \"{name}\". Choose from: {}",
-                    Vec::from_iter(families).join(", ")
-                ));
-            }
-            eprintln!("{name} is always left out, and only --held-out judges it");
+        if let Some(unknown) =
+            groups.iter().flat_map(|group| group.split('+')).find(|name| !families.contains(name))
+        {
+            return Err(format!(
+                "there is no source \"{unknown}\". Choose from: {}",
+                Vec::from_iter(families).join(", ")
+            ));
         }
         let (grammar, mut results) = (Grammar::built_in()?, Results::default());
         for (index, group) in groups.iter().enumerate() {
@@ -168,6 +169,10 @@ impl Data {
         results.add_disguised(model, &Vec::from_iter(cases));
         results
     }
+}
+
+fn is_held_out(row: &Row) -> bool {
+    row.source == HALF_HELD_OUT && Random::named(&data::shape(&row.text)).below(2) == 0
 }
 
 /// Sources that share a first word, such as `ada-urls` and `ada-paths`, come from one place.

@@ -1,6 +1,6 @@
 //! Whole ordinary requests: the file they come in, and the values that they give to training.
 
-use crate::data::{Row, read_lines};
+use crate::data::{Row, read_lines, shape};
 use crate::random::Random;
 use base64::Engine;
 use flate2::read::GzDecoder;
@@ -81,10 +81,10 @@ pub fn values<'a>(requests: impl Iterator<Item = &'a Recorded>) -> Vec<Row> {
     for recorded in requests {
         recorded.request().fields(&mut |field| {
             let Ok(text) = str::from_utf8(field.value) else { return };
-            let mut shape: Vec<u8> =
-                text.bytes().map(|byte| if byte.is_ascii_alphanumeric() { b'a' } else { byte }).collect();
-            shape.dedup();
-            if (3..=LONGEST_VALUE).contains(&text.len()) && shapes.insert(shape) && !quotes_an_attack(text) {
+            if (3..=LONGEST_VALUE).contains(&text.len())
+                && shapes.insert(shape(text))
+                && !quotes_an_attack(text)
+            {
                 by_source.entry(&recorded.source).or_default().push(text.into());
             }
         });

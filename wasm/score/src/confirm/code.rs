@@ -110,7 +110,10 @@ fn judge(word: Word, text: &[u8], start: usize, end: usize) -> Option<Evidence> 
         // A method of that name is the program's own, unless it is called on what `require` has just given.
         Word::Handles if before.ends_with(b".") && !ends_with_any(before, &[").", "class."]) => None,
         Word::Handles if takes_code && (is_snippet || text[start..end].contains(&b'_')) => found(
-            is_snippet && (text[start..end].contains(&b'_') || before.ends_with(b").")),
+            is_snippet
+                && (text[start..end].contains(&b'_')
+                    || ends_with_any(before, &[").", ".class."])
+                    || rest.starts_with(b"(fopen(")),
             "calls a function that reads, writes or unpacks code",
         ),
         Word::Prints if is_snippet => {

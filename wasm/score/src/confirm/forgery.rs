@@ -55,7 +55,10 @@ pub fn confirm(text: &[u8]) -> Option<Evidence> {
     }
     let is_jdbc = url.starts_with(b"jdbc:")
         && has_any(url, &["runscript", "autodeserialize=true", "socketfactoryarg", "create alias"]);
-    if is_jdbc || scheme == b"rmi" && !url.starts_with(b"service:jmx") {
+    // A directory's own URL names an entry, as in `dc=example`.
+    let is_class =
+        scheme == b"ldap" && !rest.contains(&b'=') && has(authority, ":") && rest.len() > authority.len() + 3;
+    if is_jdbc || is_class || scheme == b"rmi" && !url.starts_with(b"service:jmx") {
         return sure("is a URL from which Java loads code", span);
     }
     // Parsers disagree on which side of an `@` the host is.

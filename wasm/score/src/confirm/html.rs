@@ -87,8 +87,9 @@ impl Reader {
         let is_first = self.tag.replace(at).is_none();
         let (name, rest) = take(inside, |byte| is_word(byte) || matches!(byte, b':' | b'-'));
         let span = at..at + 1 + usize::from(is_closing) + name.len();
-        let ends_name =
-            rest.first().is_none_or(|&byte| is_space(byte) || matches!(byte, b'/' | b'>' | b'<' | b'\\'));
+        let ends_name = rest
+            .first()
+            .is_none_or(|&byte| is_space(byte) || matches!(byte, b'/' | b'>' | b'<' | b'\\' | b'&'));
         let local_name = take_last(name, |byte| byte != b':').1;
         let before = take_last(behind(text, at, 16), is_space).0;
         let breaks_out = is_first
@@ -128,7 +129,7 @@ impl Reader {
         let named = take_last(behind(text, equals, 48), is_space).0;
         let (before, name) = take_last(named, |byte| byte.is_ascii_lowercase());
         let is_handler = name.starts_with(b"on") && name.len() >= 5;
-        if name == b"style" && self.tag.is_some() && text.len() <= FRAGMENT_BYTES {
+        if name == b"style" && (self.tag.is_some() || text.ends_with(b">")) && text.len() <= FRAGMENT_BYTES {
             let is_odd = has_any(
                 take(&text[equals..], |byte| byte != b'>').0,
                 &["url(", "\\", "{", "}", "[", "/*", "expression"],

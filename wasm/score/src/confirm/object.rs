@@ -22,6 +22,7 @@ const GADGETS: &[&str] = &[
     "xmlapplicationcontext",
     ".invokertransformer",
     ".objectdataprovider",
+    ".shellsession",
 ];
 
 /// Whether bytes that are not text start an object.
@@ -46,7 +47,7 @@ pub fn confirm(text: &[u8]) -> Option<Evidence> {
         return None;
     }
     let (class, rest) = take(text, |byte| is_word(byte) || byte == b'.');
-    if matches!(rest, [] | [b',' | b';', ..]) && ends_with_any(class, GADGETS) {
+    if matches!(rest, [] | [b',' | b';' | b'(', ..]) && ends_with_any(class, GADGETS) {
         return sure("names a class that runs code when it is built", 0..class.len());
     }
     each_of(text, &MARKS).find_map(|at| {
@@ -72,6 +73,9 @@ pub fn confirm(text: &[u8]) -> Option<Evidence> {
                 ) =>
             {
                 sure("is YAML that builds an object", span)
+            }
+            [b'$', b'$', ..] if rest.starts_with(b"$$bcel$$") => {
+                sure("is a Java class spelt as a name", span)
             }
             [b'$', b'$', ..] if rest.starts_with(b"$$nd_func$$") => {
                 sure("is a serialised JavaScript function", span)

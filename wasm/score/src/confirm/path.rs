@@ -160,6 +160,9 @@ fn system_file(word: Word, text: &[u8], start: usize, end: usize) -> Option<bool
         Word::Ini => {
             ends_with_any(before, &["win.", "boot.", "system."]).then(|| !before.ends_with(b"darwin."))
         }
+        Word::Inf if before.ends_with(b"meta-") => {
+            (start <= "/meta-".len() && rest.starts_with(b"/manifest.mf")).then_some(true)
+        }
         Word::Inf => (before.ends_with(b"web-")
             && has_any(ahead(rest, 0, 24), &[".xml", "classes", ".properties"]))
         .then_some(true),
@@ -208,10 +211,9 @@ pub fn confirm(text: &[u8]) -> Option<Evidence> {
     });
     let path = &text[first..path_end];
     let wrapper = starts_with_any(path.strip_prefix(b"/").unwrap_or(path), WRAPPERS);
-    let is_local = path
-        .strip_prefix(b"file:")
-        .and_then(inside)
-        .is_some_and(|file| starts_with_any(file, &["etc/", "proc/", "root/", "dev/", "sys/"]));
+    let is_local = path.strip_prefix(b"file:").and_then(inside).is_some_and(|file| {
+        is_any(file, &["c:/", "c:\\"]) || starts_with_any(file, &["etc/", "proc/", "root/", "dev/", "sys/"])
+    });
     let opened = sure("opens a local file or a stream wrapper by URL", first..path_end)
         .filter(|_| wrapper || is_local);
     strongest([opened, climb(text, is_whole)].into_iter().chain(files))

@@ -82,6 +82,9 @@ fn sink(word: Word, text: &[u8], start: usize, end: usize) -> Option<bool> {
             let is_passed = (word == Word::Dialog || name == b"eval")
                 && (rest.starts_with(b")") && has_any(before, &["].", "`.", "'."]) && before.ends_with(b"(")
                     || ends_with_any(before, &[".apply(", ".call(", "]:"])
+                    || before.ends_with(b",")
+                        && rest.starts_with(b")")
+                        && behind(text, start, 48).contains(&b'/')
                     || before.ends_with(b"${") && name == b"alert"
                     || before.ends_with(b"=")
                         && matches!(rest, [b',' | b';' | b'}', ..])
@@ -121,7 +124,7 @@ fn sink(word: Word, text: &[u8], start: usize, end: usize) -> Option<bool> {
 fn is_argument(text: &[u8], is_spaced: bool) -> bool {
     let (word, rest) = take(text, is_word);
     match (word, rest) {
-        ([], [first, ..]) => *first < 0x80,
+        ([], [first, ..]) => *first < 0xe3,
         ([b'0'..=b'9', ..], [next, ..]) => *next != b' ',
         (_, [b'.' | b'(' | b'[' | b'`', ..]) => !is_spaced || word == b"document",
         (_, [b')' | b',' | b'+', ..]) => !is_spaced && !matches!(word, b"s" | b"ed"),
@@ -155,10 +158,10 @@ pub fn confirm(text: &[u8], in_markup: bool) -> Option<Evidence> {
             return best.0;
         }
     }
-    if in_markup && best.0.is_none() {
+    if (in_markup || text.len() <= LEAD_BYTES) && best.0.is_none() {
         best.offer(
-            first_sink(text, text.len() > LEAD_BYTES)
-                .and_then(|span| likely("calls script from markup", span)),
+            first_sink(text, !in_markup || text.len() > LEAD_BYTES)
+                .and_then(|span| likely("calls script", span)),
         );
     }
     best.0

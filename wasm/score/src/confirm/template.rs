@@ -4,7 +4,8 @@
 //! on constants, which only a probe needs, or reaches for the runtime.
 
 use super::text::{
-    Words, after_spaces, ahead, each_word, has, is_quote, is_word, next_of, skip, starts_with_any, take,
+    Words, after_spaces, ahead, each_word, has, has_any, is_quote, is_word, next_of, skip, starts_with_any,
+    take,
 };
 use super::{Evidence, sure};
 use merlon_simd::ByteClass;
@@ -122,6 +123,17 @@ fn expression(inside: &[u8], adds: bool, has_backticks: bool) -> Option<&'static
     let body = take(inside, |byte| b" ={(+".contains(&byte)).1;
     if is_sum(body, adds) {
         return Some("is a template expression that does a sum, to prove that it ran");
+    }
+    let is_ognl = matches!(body, [b'#', b'a'..=b'z' | b'_', ..])
+        && has(body, "=")
+        && has_any(body, &["=@", "=new ", "=#"]);
+    if is_ognl
+        || starts_with_any(
+            body,
+            &["url:utf", "dns:address", "sys:user.", "sys:java.", "script:javascript:", "date:'j"],
+        )
+    {
+        return Some(REACHES);
     }
     if body.starts_with(b"jndi:") || has(body, "${") && spells_jndi(body) {
         return Some("is a JNDI look-up");

@@ -3,13 +3,15 @@
 
 mod command;
 
-use super::text::{ahead, has, has_any, is_word, next_of};
+use super::text::{ahead, has, has_any, is_any, is_word, next_of, starts_with_any};
 use super::{Evidence, Strongest, likely, sure};
 pub(super) use command::is_recon;
 use command::{Arguments, Command, Program, REACH, read_command};
 use merlon_simd::ByteClass;
 
 const SEPARATORS: ByteClass = ByteClass::of(b";|&\n\r`(");
+
+const PROBES: &[&str] = &["nslookup ", "ping -", "wget ", "cat /", "touch /", "net user"];
 
 /// What came before a command.
 #[derive(Clone, Copy, PartialEq, PartialOrd)]
@@ -136,10 +138,15 @@ fn shell_only_syntax(text: &[u8]) -> Option<Evidence> {
 
 /// The value is itself a command, as a web shell takes it.
 fn judge_first(command: &Command, line: &[u8], goes_on: bool) -> Option<Evidence> {
-    let (end, is_alone) = (line.len(), !goes_on && memchr::memchr_iter(b' ', line).nth(2).is_none());
+    let (end, is_alone) = (line.len(), !goes_on && memchr::memchr_iter(b' ', line).nth(3).is_none());
     let (reason, span) = ("is a command that a shell would run as it stands", 0..end.min(REACH));
     match (command.program?, command.arguments) {
         (Program::Boolean, _) => None,
+        // What a scanner sends to learn whether anything runs.
+        (_, Arguments::Technical) if is_alone && starts_with_any(line, PROBES) => sure(reason, span),
+        (Program::Recon, Arguments::None) if is_any(line, &["ipconfig", "ifconfig", "systeminfo"]) => {
+            sure(reason, span)
+        }
         (_, Arguments::SystemFile) => likely(reason, span),
         (Program::Echo, Arguments::Prose)
             if line.starts_with(b"expr ") && line[5..].iter().all(|byte| !byte.is_ascii_lowercase()) =>

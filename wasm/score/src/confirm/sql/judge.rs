@@ -78,15 +78,15 @@ impl Stretch {
         if self.any(SUBQUERY) && (self.any(FROM | COMPARES) || is_code || joins) {
             return found(breaks_out || is_code && joins, "adds a subquery");
         }
-        if self.any(SELECT) && self.any(CATALOGUE) {
-            return found(origin != Origin::Loose, "reads the database's own catalogue");
+        if self.any(CATALOGUE) && (self.any(SELECT) || self.any(FROM) && is_whole) {
+            return found(origin != Origin::Loose && self.any(SELECT), "reads the database's own catalogue");
         }
         if is_code
             && joins
             && (breaks_out || (is_whole || self.follows_quote || self.any(CATALOGUE)) && self.any(COMPARES))
         {
             return found(
-                breaks_out && self.any(COMPARES | COMMENT),
+                breaks_out && (self.any(COMPARES | COMMENT) || is_whole),
                 "adds a condition that calls SQL's functions",
             );
         }
@@ -109,7 +109,9 @@ impl Stretch {
                         || self.any(COMPARES)
                         || self.any(LITERAL | CONSTANT) && self.start <= 1) =>
             {
-                let is_sure = self.any(COMMENT) || self.any(COMPARES) && self.any(REOPENS);
+                let is_sure = self.any(COMMENT)
+                    || self.any(REOPENS)
+                        && (self.any(COMPARES) || self.start == 0 && self.any(LITERAL) && !self.any(NAMES));
                 found(is_sure, "closes a string and adds a condition or a clause")
             }
             Origin::Quote
@@ -118,7 +120,9 @@ impl Stretch {
                         || self.any(LOGIC_SIGN) && self.any(REOPENS) && text.ends_with(b"'")
                         || self.is_bare_break(text)) =>
             {
-                found(false, "closes a string and changes or cuts off what follows")
+                // Signs alone, as in `'=0#`.
+                let is_sure = self.start == 0 && self.any(COMPARES) && !self.any(NAMES);
+                found(is_sure, "closes a string and changes or cuts off what follows")
             }
             Origin::Number
                 if is_whole && self.any(COMMENT | COMPARES | ESCAPES | CONSTANT) && self.any(LOGIC) =>
@@ -136,7 +140,10 @@ impl Stretch {
             {
                 found(false, "ends a statement after a number")
             }
-            Origin::Start if is_whole && (self.any(SECOND_FUNCTION) || is_code && self.any(COMPARES)) => {
+            Origin::Start
+                if is_whole
+                    && (self.any(SECOND_FUNCTION) || (is_code || self.any(BRANCH)) && self.any(COMPARES)) =>
+            {
                 found(false, "is an expression made of SQL's functions")
             }
             // Error reports and database tools carry longer ones.
@@ -146,7 +153,7 @@ impl Stretch {
                     && (is_code
                         || self.any(FROM) && (self.any(COLUMNS | CLAUSE | COMMENT) || has(text, "/**/"))) =>
             {
-                found(false, "is a whole SELECT statement")
+                found(is_whole && text.starts_with(b"select md5("), "is a whole SELECT statement")
             }
             Origin::Start
                 if self.any(STATEMENT | CATALOGUE) && (is_whole || has(text, " identified by ")) =>

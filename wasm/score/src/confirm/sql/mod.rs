@@ -4,7 +4,7 @@
 mod judge;
 mod tokens;
 
-use super::text::{is_any, is_word};
+use super::text::{is_any, is_word, skip};
 use super::{Evidence, Strongest};
 use tokens::{Kind, Lexer, Mode, Token};
 
@@ -258,6 +258,7 @@ impl Stretch {
                 Constant => CONSTANT,
                 Number | Text => LITERAL,
                 Catalogue => CATALOGUE,
+                Probe if word(token).contains(&b'.') => CATALOGUE,
                 Procedure => COMMAND,
                 _ => NAMES,
             };
@@ -301,7 +302,7 @@ impl Stretch {
             Close => self.close(),
             Union => Some(Expect::Select),
             Order => Some(Expect::By),
-            From if in_statement || self.depth > 0 => self.promise(FROM),
+            From if in_statement || self.depth > 0 || self.origin == Origin::Start => self.promise(FROM),
             Limit => self.promise(CLAUSE),
             Into => Some(Expect::Operand),
             Set if self.has_verb => self.promise(STATEMENT),
@@ -383,7 +384,8 @@ fn origin_of(first: Token, text: &[u8]) -> Origin {
 }
 
 fn after_quote(text: &[u8], quote: usize) -> Option<Evidence> {
-    let mut lexer = Lexer { text, at: quote + 1 };
+    // Whatever escaping doubles a quote, it may be the last of them that closes the string.
+    let mut lexer = Lexer { text, at: skip(text, quote, |byte| byte == text[quote]) };
     let mut stretch = Stretch::new(Origin::Quote, quote);
     loop {
         let token = lexer.next(Mode::Sql);

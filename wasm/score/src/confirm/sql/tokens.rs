@@ -104,7 +104,7 @@ static WORDS: Words<Kind, 1024> = Words::new(&[
          sysservers msysobjects msysaccessobjects sqlite_master sqlite_schema sqlite_temp_master pg_catalog
          pg_user pg_shadow pg_database pg_tables pg_class all_tables all_users all_tab_columns user_tables
          dba_users syscat sql_logins rdb$database rdb$fields v$version v$instance v$database current_user
-         session_user system_user",
+         session_user system_user dual pg_group pg_roles pg_settings all_objects",
     ),
     (
         Kind::Function,
