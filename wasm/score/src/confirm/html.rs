@@ -36,8 +36,7 @@ static TAGS: Words<Tag, 128> = Words::new(&[
     (
         Tag::Page,
         "meta link style form svg math xml xss plaintext xmp noembed noscript keygen marquee set animate use
-         xml-stylesheet stylesheet namespace listener handler body html head title input button textarea select
-         video audio source details dialog",
+         xml-stylesheet stylesheet namespace listener handler body html head",
     ),
 ]);
 
