@@ -1,6 +1,7 @@
 // Every Durable Object class. A Worker that runs Merlon exports them all.
-import { UpperTierObject } from "./cache/upper/tier-object.ts";
-import { TopologyObject } from "./cache/upper/topology-object.ts";
+
+import { TopologyObject } from "./cache/tiers/topology-object.ts";
+import { UpperTierObject } from "./cache/tiers/upper-object.ts";
 import type { OriginsConfig } from "./config/origins.ts";
 import { createOrigins } from "./origin/origins.ts";
 

@@ -2,9 +2,9 @@
 import * as v from "valibot";
 import { createCache } from "../../worker/cache/cache.ts";
 import type { Store } from "../../worker/cache/storage/store.ts";
-import { CENTRES, kilometres, type Point, REGIONS } from "../../worker/cache/upper/regions.ts";
-import { Shield } from "../../worker/cache/upper/shield.ts";
-import { place } from "../../worker/cache/upper/topology.ts";
+import { CENTRES, kilometres, type Point, REGIONS } from "../../worker/cache/tiers/regions.ts";
+import { Shield } from "../../worker/cache/tiers/shield.ts";
+import { place } from "../../worker/cache/tiers/topology.ts";
 import { cacheSchema } from "../../worker/config/cache.ts";
 import { createArrivals } from "../../worker/pipeline/arrival.ts";
 import { newExchange } from "../../worker/pipeline/exchange.ts";

@@ -16,10 +16,10 @@ import type { Decision } from "./resolution.ts";
 import { MEMORY_HIT, presentPassing, presentStored } from "./respond.ts";
 import { Storage } from "./storage/storage.ts";
 import { cacheApiStore, type Store } from "./storage/store.ts";
-import { Tier } from "./tier.ts";
-import { UpperClient } from "./upper/client.ts";
-import type { UpperTierStatus } from "./upper/status.ts";
-import { askOrigin, type Origin, originUpstream } from "./upstream.ts";
+import type { UpperTierStatus } from "./tiers/status.ts";
+import { Tier } from "./tiers/tier.ts";
+import { UpperClient } from "./tiers/upper-client.ts";
+import { askOrigin, type Origin, originUpstream } from "./tiers/upstream.ts";
 
 export interface CacheOptions {
   config: CacheConfig;

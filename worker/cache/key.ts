@@ -11,7 +11,7 @@ import type { RequestFacts } from "../pipeline/facts.ts";
 import { memoised } from "../util/memo.ts";
 import type { PurgeSource } from "./purge/lease.ts";
 import type { BypassReason } from "./reasons.ts";
-import type { Origin } from "./upstream.ts";
+import type { Origin } from "./tiers/upstream.ts";
 
 /** A request that the cache may answer. */
 export interface Lookup {

@@ -1,6 +1,6 @@
 // Pages that exist to be cached and purged. They go through the real cache, with this file as their origin.
 import type { Cache } from "../cache/cache.ts";
-import type { Origin } from "../cache/upstream.ts";
+import type { Origin } from "../cache/tiers/upstream.ts";
 import type { CachePlan, Exchange } from "../pipeline/exchange.ts";
 import { plainExchange } from "./origins.ts";
 import { TEST_TAG, type TestPage } from "./wire.ts";

@@ -1,5 +1,5 @@
 // The answer to GET /_merlon/api/status. Counts are those of the isolate that answered, since it started.
-import type { UpperTierStatus } from "../cache/upper/status.ts";
+import type { UpperTierStatus } from "../cache/tiers/status.ts";
 import type { Retention } from "../config/analytics.ts";
 
 export interface Status {

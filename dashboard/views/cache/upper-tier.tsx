@@ -1,6 +1,6 @@
 import type { Answer } from "../../../worker/analytics/wire.ts";
-import type { Region } from "../../../worker/cache/upper/regions.ts";
-import type { UpperTierStatus } from "../../../worker/cache/upper/status.ts";
+import type { Region } from "../../../worker/cache/tiers/regions.ts";
+import type { UpperTierStatus } from "../../../worker/cache/tiers/status.ts";
 import { Badge } from "../../components/badge.tsx";
 import type { Column } from "../../components/columns.tsx";
 import { CsvButton } from "../../components/csv-button.tsx";

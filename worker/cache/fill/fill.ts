@@ -9,12 +9,12 @@ import { degraded } from "../../util/log.ts";
 import { readerOf } from "../../util/reader.ts";
 import { type Bytes, discard, joined, PIECE_BYTES, streamOf } from "../../util/streams.ts";
 import { type Entry, type EntryHead, MAX_RESIDENT_BYTES } from "../entry.ts";
-import type { TierParts } from "../forward.ts";
 import type { Lookup } from "../key.ts";
 import type { NoRoom } from "../reasons.ts";
 import { Recent } from "../recent.ts";
 import type { Answer } from "../resolution.ts";
 import type { StoredBody } from "../storage/layout.ts";
+import type { TierParts } from "../tiers/forward.ts";
 import { Budget, type Share, UNCOUNTED_BYTES } from "./budget.ts";
 import { type BufferOptions, FillBuffer } from "./buffer.ts";
 

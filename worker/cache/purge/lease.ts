@@ -8,7 +8,7 @@ import { discard } from "../../util/streams.ts";
 import { FORMAT } from "../entry.ts";
 import { CacheLock } from "../lock.ts";
 import type { Store } from "../storage/store.ts";
-import { locate, nearestRegions } from "../upper/regions.ts";
+import { locate, nearestRegions } from "../tiers/regions.ts";
 import {
   LOG_NAMES,
   Log,

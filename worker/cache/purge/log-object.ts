@@ -3,7 +3,7 @@ import { type Env, runtimeOf } from "../../runtime.ts";
 import { migrate } from "../../storage/migrate.ts";
 import { withDeadline } from "../../util/deadline.ts";
 import { degraded } from "../../util/log.ts";
-import type { Region } from "../upper/regions.ts";
+import type { Region } from "../tiers/regions.ts";
 import {
   type Changes,
   LOG_NAMES,

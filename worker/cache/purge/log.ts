@@ -2,7 +2,7 @@
 
 import { type Env, runtimeOf } from "../../runtime.ts";
 import { withDeadline } from "../../util/deadline.ts";
-import type { Region } from "../upper/regions.ts";
+import type { Region } from "../tiers/regions.ts";
 import type { PurgeLog } from "./log-object.ts";
 
 export const LOG_NAMES = ["purges", "live"] as const;

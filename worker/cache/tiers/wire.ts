@@ -9,8 +9,8 @@ import { type Bytes, discard } from "../../util/streams.ts";
 import { asciiJson } from "../entry.ts";
 import { hasNoBody } from "../policy/statuses.ts";
 import type { Answer, Decision } from "../resolution.ts";
-import { PARTIAL_REQUEST } from "../upstream.ts";
 import type { Region } from "./regions.ts";
+import { PARTIAL_REQUEST } from "./upstream.ts";
 
 /** Objects for each origin and region. URLs are spread over them, since one takes about 1,000 requests a second. */
 export const SHARDS = 4;

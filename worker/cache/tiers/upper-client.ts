@@ -6,10 +6,10 @@ import { degraded } from "../../util/log.ts";
 import type { Lookup, Target } from "../key.ts";
 import type { Lease } from "../purge/lease.ts";
 import type { Answer } from "../resolution.ts";
-import type { Origin, Upstream } from "../upstream.ts";
 import { locate, nearestRegions, type Path, type Region } from "./regions.ts";
 import type { UpperTierStatus } from "./status.ts";
 import { measuredPlacements, Placements, pathFor, poolOf } from "./topology.ts";
+import type { Origin, Upstream } from "./upstream.ts";
 import {
   DECLINED,
   type Deployment,

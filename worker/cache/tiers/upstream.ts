@@ -1,12 +1,12 @@
-import { ALL_CODINGS, acceptedBy } from "../http/codings.ts";
-import { hasAssetExtension } from "../http/content-types.ts";
-import type { HeaderEdit } from "../http/header-edits.ts";
-import { isEditable } from "../http/representation.ts";
-import type { CachePlan, Exchange } from "../pipeline/exchange.ts";
-import { type EntryHead, headerOf } from "./entry.ts";
-import { type Lookup, withEdits } from "./key.ts";
-import { meansUnreachable } from "./policy/statuses.ts";
-import type { Answer } from "./resolution.ts";
+import { ALL_CODINGS, acceptedBy } from "../../http/codings.ts";
+import { hasAssetExtension } from "../../http/content-types.ts";
+import type { HeaderEdit } from "../../http/header-edits.ts";
+import { isEditable } from "../../http/representation.ts";
+import type { CachePlan, Exchange } from "../../pipeline/exchange.ts";
+import { type EntryHead, headerOf } from "../entry.ts";
+import { type Lookup, withEdits } from "../key.ts";
+import { meansUnreachable } from "../policy/statuses.ts";
+import type { Answer } from "../resolution.ts";
 
 /** What the cache needs of the proxy behind it. */
 export interface Origin {

@@ -2,8 +2,8 @@ import { DurableObject } from "cloudflare:workers";
 import type { OriginsConfig } from "../../config/origins.ts";
 import type { Env } from "../../runtime.ts";
 import { SqliteStore } from "../storage/sqlite.ts";
-import type { Origin } from "../upstream.ts";
 import { Shield } from "./shield.ts";
+import type { Origin } from "./upstream.ts";
 import { type Deployment, type PackedExchange, type Question, SHARDS, unpackExchange } from "./wire.ts";
 
 /** One shard of one origin's upper tier in one region. */

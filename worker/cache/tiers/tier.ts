@@ -1,18 +1,18 @@
-import { rangeOf } from "../http/conditionals.ts";
-import { errorPage } from "../http/pages.ts";
-import { newReport } from "../pipeline/report.ts";
-import { runtimeOf } from "../runtime.ts";
-import type { Eventual } from "../util/eventual.ts";
-import { bodyLength, closeBody, type Entry, type EntryHead, fetchedAtOf } from "./entry.ts";
-import { FillBuffer } from "./fill/buffer.ts";
+import { rangeOf } from "../../http/conditionals.ts";
+import { errorPage } from "../../http/pages.ts";
+import { newReport } from "../../pipeline/report.ts";
+import { runtimeOf } from "../../runtime.ts";
+import type { Eventual } from "../../util/eventual.ts";
+import { bodyLength, closeBody, type Entry, type EntryHead, fetchedAtOf } from "../entry.ts";
+import { FillBuffer } from "../fill/buffer.ts";
+import type { Lookup } from "../key.ts";
+import { CacheLock, type Permit, TIMED_OUT } from "../lock.ts";
+import { clientRefuses, clientTolerates, staleness } from "../policy/freshness.ts";
+import type { Resolution } from "../resolution.ts";
+import { StoredBody } from "../storage/layout.ts";
+import type { Copy } from "../storage/storage.ts";
 import { Forwarder, type TierParts } from "./forward.ts";
 import { discardBodyOf, type Job } from "./job.ts";
-import type { Lookup } from "./key.ts";
-import { CacheLock, type Permit, TIMED_OUT } from "./lock.ts";
-import { clientRefuses, clientTolerates, staleness } from "./policy/freshness.ts";
-import type { Resolution } from "./resolution.ts";
-import { StoredBody } from "./storage/layout.ts";
-import type { Copy } from "./storage/storage.ts";
 
 /** A request waits for other requests' fetches this many times at most. */
 const MAX_WAITS = 3;

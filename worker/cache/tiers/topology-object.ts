@@ -4,9 +4,9 @@ import type { Env } from "../../runtime.ts";
 import { migrate } from "../../storage/migrate.ts";
 import { withDeadline } from "../../util/deadline.ts";
 import { discard } from "../../util/streams.ts";
-import type { Origin } from "../upstream.ts";
 import { REGIONS, type Region } from "./regions.ts";
 import { type Placement, place } from "./topology.ts";
+import type { Origin } from "./upstream.ts";
 import { type Probe, unpackExchange } from "./wire.ts";
 
 const HOUR_MS = 3600_000;

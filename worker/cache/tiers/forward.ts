@@ -1,16 +1,16 @@
 // A tier's fetch from the next hop, and what becomes of the answer.
 
-import type { CacheConfig } from "../config/cache.ts";
-import { acceptedBy, codingOf, isCoding } from "../http/codings.ts";
-import { contentRangeOf, sameEntity } from "../http/conditionals.ts";
-import { declaredLength } from "../http/length.ts";
-import { addVary } from "../http/representation.ts";
-import type { Exchange } from "../pipeline/exchange.ts";
-import { newReport } from "../pipeline/report.ts";
-import { runtimeOf } from "../runtime.ts";
-import type { Transform } from "../transform/transform.ts";
-import { degraded } from "../util/log.ts";
-import { discard } from "../util/streams.ts";
+import type { CacheConfig } from "../../config/cache.ts";
+import { acceptedBy, codingOf, isCoding } from "../../http/codings.ts";
+import { contentRangeOf, sameEntity } from "../../http/conditionals.ts";
+import { declaredLength } from "../../http/length.ts";
+import { addVary } from "../../http/representation.ts";
+import type { Exchange } from "../../pipeline/exchange.ts";
+import { newReport } from "../../pipeline/report.ts";
+import { runtimeOf } from "../../runtime.ts";
+import type { Transform } from "../../transform/transform.ts";
+import { degraded } from "../../util/log.ts";
+import { discard } from "../../util/streams.ts";
 import {
   bodyIdOf,
   bodyLength,
@@ -21,23 +21,23 @@ import {
   freshenedHeaders,
   headerOf,
   headOf,
-} from "./entry.ts";
-import { FillBuffer } from "./fill/buffer.ts";
-import { Filler } from "./fill/fill.ts";
+} from "../entry.ts";
+import { FillBuffer } from "../fill/buffer.ts";
+import { Filler } from "../fill/fill.ts";
+import { hasSiteCookies, type Lookup, withEdits } from "../key.ts";
+import { isAnotherFile, isSameFile } from "../likeness.ts";
+import { staleness } from "../policy/freshness.ts";
+import { hasNoBody, SERVER_ERRORS } from "../policy/statuses.ts";
+import { needsAnonymousFetch, storability, type Terms } from "../policy/storability.ts";
+import { type Pass, Predictor } from "../predictor.ts";
+import type { CacheReason, Incomplete, Unstorable } from "../reasons.ts";
+import { Recent } from "../recent.ts";
+import type { Answer, Decision, Resolution } from "../resolution.ts";
+import { StoredBody } from "../storage/layout.ts";
+import type { Copy, Storage } from "../storage/storage.ts";
+import { varyOf } from "../variance.ts";
 import { discardBodyOf, type Fetched, fillDecision, isInconclusive, type Job, passing } from "./job.ts";
-import { hasSiteCookies, type Lookup, withEdits } from "./key.ts";
-import { isAnotherFile, isSameFile } from "./likeness.ts";
-import { staleness } from "./policy/freshness.ts";
-import { hasNoBody, SERVER_ERRORS } from "./policy/statuses.ts";
-import { needsAnonymousFetch, storability, type Terms } from "./policy/storability.ts";
-import { type Pass, Predictor } from "./predictor.ts";
-import type { CacheReason, Incomplete, Unstorable } from "./reasons.ts";
-import { Recent } from "./recent.ts";
-import type { Answer, Decision, Resolution } from "./resolution.ts";
-import { StoredBody } from "./storage/layout.ts";
-import type { Copy, Storage } from "./storage/storage.ts";
 import type { Upstream } from "./upstream.ts";
-import { varyOf } from "./variance.ts";
 
 /** What a tier is made of. */
 export interface TierParts {

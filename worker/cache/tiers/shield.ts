@@ -11,9 +11,9 @@ import { Log, readLogs } from "../purge/log.ts";
 import { NO_PURGES, PurgeRecords, snapshotOf } from "../purge/records.ts";
 import { Storage } from "../storage/storage.ts";
 import type { Store } from "../storage/store.ts";
-import { Tier } from "../tier.ts";
-import { type Origin, originUpstream } from "../upstream.ts";
 import type { Region } from "./regions.ts";
+import { Tier } from "./tier.ts";
+import { type Origin, originUpstream } from "./upstream.ts";
 import { type CallersPurges, DECLINED, LOOPED, packReply, type Question, unpackExchange } from "./wire.ts";
 
 /** Several objects can share an isolate with an edge, and its 128 MB. */

@@ -1,11 +1,11 @@
 // A fetch that a tier needs, and how its result is reported.
 
-import { discard } from "../util/streams.ts";
-import { closeBody, type Entry } from "./entry.ts";
-import type { Pass } from "./predictor.ts";
-import type { CacheReason } from "./reasons.ts";
-import type { Answer, Decision, Forward, Resolution } from "./resolution.ts";
-import type { Copy } from "./storage/storage.ts";
+import { discard } from "../../util/streams.ts";
+import { closeBody, type Entry } from "../entry.ts";
+import type { Pass } from "../predictor.ts";
+import type { CacheReason } from "../reasons.ts";
+import type { Answer, Decision, Forward, Resolution } from "../resolution.ts";
+import type { Copy } from "../storage/storage.ts";
 
 /** A fetch that a request needs, and why. */
 export interface Job {
