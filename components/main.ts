@@ -67,22 +67,28 @@ const agreed = () => Object.keys(choices()).filter((purpose) => choices()[purpos
 /** Events go one at a time, so that each carries the cookies of the last. When the page is hidden, all go at once. */
 function send(type: EventReport["type"], name?: string, payload?: Values, granted?: string[]) {
   if (!viewed && type !== "consent") view();
-  const report = JSON.stringify({
-    type,
-    name,
-    payload: payload ?? {},
-    granted,
-    variables: { ...read("localStorage", VARIABLES), ...read("sessionStorage", VARIABLES), ...pageVariables },
-    consent: agreed(),
-    gpc: (navigator as { globalPrivacyControl?: boolean }).globalPrivacyControl,
-    url: location.href,
-    title: document.title,
-    referrer,
-    timezoneOffset: new Date().getTimezoneOffset(),
-    sizes: [screen.width, screen.height, innerWidth, innerHeight],
-  } satisfies Omit<EventReport, "page">);
-  previous = Promise.race([previous, leaving])
-    .then(() => post(JSON.parse(report)))
+  // Taken now, but inside a promise, so that a payload which is not JSON never throws into the page.
+  const report = (async () =>
+    JSON.stringify({
+      type,
+      name,
+      payload: payload ?? {},
+      granted,
+      variables: {
+        ...read("localStorage", VARIABLES),
+        ...read("sessionStorage", VARIABLES),
+        ...pageVariables,
+      },
+      consent: agreed(),
+      gpc: (navigator as { globalPrivacyControl?: boolean }).globalPrivacyControl,
+      url: location.href,
+      title: document.title,
+      referrer,
+      timezoneOffset: new Date().getTimezoneOffset(),
+      sizes: [screen.width, screen.height, innerWidth, innerHeight],
+    } satisfies Omit<EventReport, "page">))();
+  previous = Promise.allSettled([report, Promise.race([previous, leaving])])
+    .then(async () => post(JSON.parse(await report)))
     .catch((error) => console.warn("merlon:", error));
   return previous;
 }

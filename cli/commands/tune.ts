@@ -56,6 +56,9 @@ Examples:
     const fault = filterFault(host, path);
     if (fault) throw new UserError(`--${fault}`);
 
+    const url = files.find((file) => /^https?:\/\//i.test(file));
+    if (url) throw new UserError(`to read a running site's events, write --site ${url}`);
+
     if (files.length === 0) {
       if (!site && !process.env.MERLON_SITE)
         throw new UserError(

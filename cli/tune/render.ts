@@ -48,12 +48,15 @@ function sampleLines({ method, path, reason, excerpt }: Sample): string[] {
   return [`  ${method} ${shortened(path, 100)}: ${reason}`, ...(text ? [`    ${shortened(text, 100)}`] : [])];
 }
 
-function heldLines({ requests, explanation, groups }: HeldBack): string[] {
+function heldLines({ requests, explanation, groups, moreGroups }: HeldBack): string[] {
   return [
     `Held back, ${counted(requests, "request")}. ${explanation}`,
     ...groups.map(
       ({ requests, methods, host, paths, targets }) =>
         `  ${requests} x ${methods} ${shortened(host + paths, 100)}: ${targets.join(", ")}`,
     ),
+    ...(moreGroups > 0
+      ? [`  and ${counted(moreGroups, "smaller group")}. Use --path or --host to see them.`]
+      : []),
   ];
 }

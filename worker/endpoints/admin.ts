@@ -29,7 +29,6 @@ export function isAdminOpen({ admin }: Config, { env, facts }: Exchange): boolea
 /** Returns what a request's token allows. Asking twice about one request counts one guess. */
 export function createGate(): (exchange: Exchange) => Promise<Access> {
   const limiter = createLimiter();
-  const decided = new WeakMap<Exchange, Promise<Access>>();
   const signedIn = new Set<string>();
   const guessed = new Set<string>();
 
@@ -55,11 +54,7 @@ export function createGate(): (exchange: Exchange) => Promise<Access> {
     return { role };
   }
 
-  return (exchange) => {
-    const access = decided.get(exchange) ?? decide(exchange);
-    decided.set(exchange, access);
-    return access;
-  };
+  return (exchange) => (exchange.access ??= decide(exchange));
 }
 
 function remember(recent: Set<string>, attempt: string): void {

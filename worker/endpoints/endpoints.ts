@@ -106,7 +106,7 @@ function refusalOf({ role, waitMs }: Access, { facts }: Exchange): Response | un
     return refuse(429, error, { "retry-after": seconds });
   }
   if (!role)
-    return refuse(401, "Send the admin token as `Authorization: Bearer TOKEN`.", {
+    return refuse(401, "Send the admin token, or the read token, as `Authorization: Bearer TOKEN`.", {
       "www-authenticate": "Bearer",
     });
   const reads = facts.method === "GET" || facts.method === "HEAD" || QUESTIONS.includes(facts.path);

@@ -1,6 +1,7 @@
 import type { CacheSettings } from "../config/cache.ts";
 import type { Mode } from "../config/overrides.ts";
 import type { WafConfig } from "../config/waf.ts";
+import type { Access } from "../endpoints/admin.ts";
 import type { Check } from "../firewall/check.ts";
 import type { HeaderEdit } from "../http/header-edits.ts";
 import type { LiveSnapshot } from "../live/state.ts";
@@ -38,6 +39,8 @@ export interface Exchange {
   own: boolean;
   /** The live changes that it is judged by. Absent where the config has no live layer. */
   live: LiveSnapshot | undefined;
+  /** What its token allows, once that has been asked. */
+  access: Promise<Access> | undefined;
   mode: Mode;
   scoring: Scoring;
   /** Whether the firewall applies: not in bypass mode, not to the owner, and not once the engine has failed open. */
@@ -116,6 +119,7 @@ export function newExchange(
     injectBeacon: false,
     viaTrustedProxy,
     own: false,
+    access: undefined,
     live: undefined,
     mode,
     scoring,

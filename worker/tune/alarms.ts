@@ -99,7 +99,8 @@ export function isBare({ source, path, target, offset = 0, excerpt }: Alarm): bo
 const timeOf = ({ time = 0 }: Alarm) => time;
 
 function scannersAlarms(alarms: readonly Alarm[], trust: boolean): Set<Alarm> {
-  const inOrder = alarms.toSorted((a, b) => timeOf(a) - timeOf(b));
+  // A recording of the owner's own browser may well quote many kinds of code within a minute.
+  const inOrder = alarms.filter(({ recorded }) => !(trust && recorded)).sort((a, b) => timeOf(a) - timeOf(b));
   const found = new Set<Alarm>();
   for (const own of Map.groupBy(inOrder, ({ client }) => client).values()) {
     const hostile = own.filter((alarm) => isHostile(alarm) || (!trust && isProbe(alarm)));

@@ -28,7 +28,7 @@ const MAX_PROPOSALS = 50;
 /** Paths, methods or fields in one proposal. */
 const MAX_MERGED = 16;
 const MAX_SAMPLES = 3;
-const MAX_HELD_GROUPS = 5;
+const MAX_HELD_GROUPS = 20;
 
 const HOLDS: Record<HoldCause, [explanation: string, trustable: boolean]> = {
   scanner: ["They came in a burst, or from a client that probed the site or named itself a scanner.", false],
@@ -58,6 +58,14 @@ export function filterFault(hosts: readonly string[], pathPrefix: string): strin
   return /^(?:\/[^*?]*)?$/.test(pathPrefix)
     ? undefined
     : "path must be the start of a path, such as /admin/.";
+}
+
+function largestGroups(alarms: Alarm[]): Pick<HeldBack, "groups" | "moreGroups"> {
+  const all = largestFirst(grouped(alarms));
+  return {
+    groups: all.slice(0, MAX_HELD_GROUPS).map(scopeOf),
+    moreGroups: Math.max(0, all.length - MAX_HELD_GROUPS),
+  };
 }
 
 export function tune(
@@ -94,7 +102,7 @@ export function tune(
         explanation: HOLDS[cause][0],
         trustable: HOLDS[cause][1],
         requests: requestsIn(alarms),
-        groups: largestFirst(grouped(alarms)).slice(0, MAX_HELD_GROUPS).map(scopeOf),
+        ...largestGroups(alarms),
       }),
     ).sort((a, b) => b.requests - a.requests),
     notes: [

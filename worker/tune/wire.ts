@@ -67,8 +67,10 @@ export interface HeldBack {
   /** Whether `trust` would turn them into proposals. */
   trustable: boolean;
   requests: number;
-  /** The five largest groups. */
+  /** The 20 largest groups. */
   groups: Scope[];
+  /** How many groups are left out. */
+  moreGroups: number;
 }
 
 export interface TuneAnswer {

@@ -111,6 +111,8 @@ test("a page's events reach the collector under one id, and no request leaves th
     zaraz.set("step", 1, { scope: "page" });
     return zaraz.ecommerce("Order Completed", { total: 30 });
   });
+  const circular = 'const payload = {}; payload.self = payload; zaraz.track("loop", payload)';
+  expect(await page.evaluate(circular)).toBeUndefined();
   expect(await page.evaluate(() => zaraz.track("greet"))).toEqual({ tally: 1 });
   expect(await page.title()).toBe("Greeted");
   await until(() => collector.requests.some(({ url }) => url === "/pixel"));

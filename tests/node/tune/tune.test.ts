@@ -115,6 +115,7 @@ test.for([
     "scanner",
     "scanner",
   ],
+  ["a sweep in a recording", alarms(8, (i) => ({ ...sweep(i), recorded: true })), "scanner", "proposed"],
   ["what the origin refused", alarms(5, { status: 500 }), "refused", "refused"],
   ["the internet's stray attacks", alarms(50, bare), "bare", "proposed"],
   ["the same from people who use the site", alarms(3, { ...bare, browsed: true }), "proposed", "proposed"],
@@ -179,4 +180,9 @@ test("proposals are joined only where that opens nothing more, and work as paste
     ["https://other.example/issues/9/comments", "content"],
   ])
     expect(await send(url, field), `${url} ${field}`).toBe("attack-score");
+});
+
+test("groups that are held back and not listed are counted", () => {
+  const [held] = tuned(alarms(23, (i) => ({ target: `form.${"a".repeat(i + 1)}x`, status: 500 }))).heldBack;
+  expect([held.groups.length, held.moreGroups]).toEqual([20, 3]);
 });
