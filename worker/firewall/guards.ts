@@ -33,8 +33,11 @@ interface Skippable {
   keys(): Iterable<string>;
 }
 
+/** The live switch's rule, which runs after the custom rules. The file may skip it whether or not it is on. */
+export const UNDER_ATTACK_RULE = "under-attack";
+
 export const ruleIdsOf = ({ rules }: Config) =>
-  new Set([SCORE_RULE, ...[...rules, ...MANAGED_RULES].map(({ id }) => id)]);
+  new Set([SCORE_RULE, UNDER_ATTACK_RULE, ...[...rules, ...MANAGED_RULES].map(({ id }) => id)]);
 
 export function compileMatchers(
   rules: readonly Rule[],

@@ -8,7 +8,7 @@ import type { Policy } from "../policy/snapshot.ts";
 import { sha256, toHex } from "../util/bytes.ts";
 import { canonicalRange } from "./ban-table.ts";
 import { type Draft, keyOf } from "./records.ts";
-import { type Compilable, compileLiveRules, describeFault } from "./rules.ts";
+import { type Compilable, compileLiveRules, describeFault, idTaken } from "./rules.ts";
 import type { LiveState } from "./state.ts";
 import type { RuleChange, Stamp } from "./wire.ts";
 
@@ -130,6 +130,8 @@ export function proposeCompilable(policy: Policy, state: LiveState, draft: Compi
   const earlier = state.records.get(key);
   if (draft.kind === "rule" && earlier && textOf(earlier) !== textOf(draft))
     throw new Refusal(`id: another live rule has the id ${quote(draft.rule.id)}. Undo that one first.`);
+  if (draft.kind === "rule" && policy.ruleIds.has(draft.rule.id))
+    throw new Refusal(describeFault({ path: [key, "id"], message: idTaken(draft.rule.id) }));
   if (draft.kind === "rule" && draft.rule.enabled === false)
     throw new Refusal("enabled: a live rule that is switched off would do nothing.");
   if (textOf(draft).length > MAX_RULE_TEXT)

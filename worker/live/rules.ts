@@ -5,7 +5,7 @@ import type { Rule } from "../config/rules.ts";
 import type { WafConfig } from "../config/waf.ts";
 import { type AttackScoreStep, createAttackScore } from "../firewall/attack-score.ts";
 import { checkOf, type GuardRule, guardOf } from "../firewall/check.ts";
-import { compileMatchers, type Matchers } from "../firewall/guards.ts";
+import { compileMatchers, type Matchers, UNDER_ATTACK_RULE } from "../firewall/guards.ts";
 import { listsIn } from "../lists/kinds.ts";
 import { type Evaluate, Program, readsBody, readsScore, sourceOf } from "../pipeline/program.ts";
 import { type Runtime, reviewDeployment } from "../policy/review.ts";
@@ -34,7 +34,8 @@ export interface LiveRules {
   readonly warnings: readonly ConfigProblem[];
 }
 
-export const UNDER_ATTACK_RULE = "under-attack";
+export { UNDER_ATTACK_RULE };
+
 const FIREWALL_ACTIONS = ["block", "challenge", "js_challenge", "managed_challenge", "log", "skip"];
 
 const UNDER_ATTACK = {
@@ -77,6 +78,19 @@ function refuseUnlessFirewall({ action, action_parameters: parameters }: Record<
     throw refuse("action_parameters", "a live rule may answer with plain text or JSON only");
 }
 
+export const idTaken = (id: string) => `the file or Merlon itself has a rule with the id "${id}"`;
+
+/** Whether the file has this rule, but so far down that it skips less there, or is itself skipped. */
+function outdoesCopy(rule: Rule, file: readonly Rule[], newer: readonly Rule[]): boolean {
+  const position = file.findIndex(({ id, action }) => id === rule.id && action === rule.action);
+  if (!file[position]?.enabled) return false;
+  const own = guardOf(rule as GuardRule);
+  return [...newer, ...file.slice(0, position)]
+    .filter(({ enabled, phase }) => enabled && phase === rule.phase)
+    .map((earlier) => guardOf(earlier as GuardRule))
+    .some((earlier) => own.skips?.(earlier) || earlier.skips?.(own));
+}
+
 /** Throws a ConfigError, each of whose paths starts with the key of a record. */
 export function compileLiveRules(
   policy: Policy,
@@ -88,20 +102,22 @@ export function compileLiveRules(
   const program = new Program();
   const rules: Rule[] = [];
   const last: GuardRule[] = [];
-  const exceptions = new Map<string, WafConfig["exceptions"][number]>();
+  const excepted: [string, WafConfig["exceptions"][number]][] = [];
   const refuse = (path: string[], message: string) => program.problems.push({ path, message });
 
-  for (const [key, record] of records) {
+  // Newest first, since whether a rule is still needed depends on those that follow it.
+  for (const [key, record] of [...records].reverse()) {
     const part = parsed.get(record) ?? parse(key, record);
     parsed.set(record, part);
-    if ("exception" in part) exceptions.set(key, part.exception);
+    if ("exception" in part) excepted.unshift([key, part.exception]);
     else if (record.kind === "under-attack") last.push(part.rule as GuardRule);
-    else if (policy.ruleIds.has(part.rule.id) || part.rule.id === UNDER_ATTACK_RULE)
-      refuse([key, "id"], `the file or Merlon itself has a rule with the id "${part.rule.id}"`);
-    else rules.push(part.rule);
+    else if (policy.ruleIds.has(part.rule.id) && !outdoesCopy(part.rule, config.rules, rules))
+      refuse([key, "id"], idTaken(part.rule.id));
+    else rules.unshift(part.rule);
   }
+  const exceptions = new Map(excepted);
 
-  const liveIds = new Set([UNDER_ATTACK_RULE, ...otherIds, ...rules.map(({ id }) => id)]);
+  const liveIds = new Set([...otherIds, ...rules.map(({ id }) => id)]);
   const skippable = {
     has: (id: string) => liveIds.has(id) || policy.ruleIds.has(id),
     keys: () => [...liveIds, ...policy.ruleIds],

@@ -8,7 +8,9 @@ import {
   missingInValue,
 } from "../config/missing-fields.ts";
 import { ConfigError, type ConfigProblem, describeProblem } from "../config/problems.ts";
+import { PHASES, type Rule } from "../config/rules.ts";
 import type { Config } from "../config/schema.ts";
+import { UNDER_ATTACK_RULE } from "../firewall/guards.ts";
 import { escapeUnprintable } from "../http/url.ts";
 import type { Source } from "../pipeline/program.ts";
 import { log } from "../util/log.ts";
@@ -37,6 +39,7 @@ export function reviewDeployment(
   const errors: ConfigProblem[] = [];
   const warnings = [
     ...idleSkips(config),
+    ...lateSkips(config),
     ...policy.sources.flatMap(unencodedPath),
     ...headerWarnings([...policy.sources, ...policy.values], runtime),
   ];
@@ -79,6 +82,29 @@ function idleSkips({ rules }: Config): ConfigProblem[] {
       message: "Merlon has none of these older products, so naming them skips nothing",
       hint: 'To skip the managed rules and the attack score, write phases = ["http_request_firewall_managed"].',
     }));
+}
+
+function lateSkips({ rules }: Config): ConfigProblem[] {
+  const phases = Object.values(PHASES);
+  const places = new Map<string, [Rule["phase"], number]>([
+    [UNDER_ATTACK_RULE, [PHASES.custom, rules.length]],
+  ]);
+  for (const [index, { id, phase, enabled }] of rules.entries()) if (enabled) places.set(id, [phase, index]);
+  return rules.flatMap((skip, position) => {
+    if (!skip.enabled || skip.action !== "skip") return [];
+    return Object.entries(skip.action_parameters.rules).flatMap(([ruleset, ids]) =>
+      ids.flatMap((id) => {
+        const [phase, index] = places.get(id) ?? [skip.phase, position];
+        if ((phases.indexOf(phase) - phases.indexOf(skip.phase) || index - position) >= 0) return [];
+        return {
+          path: [...skip.path, "action_parameters", "rules", ruleset],
+          message: `the rule "${id}" runs before this one, so it is not skipped`,
+          hint:
+            phase === skip.phase ? `Move this rule above "${id}".` : `It is in an earlier phase, ${phase}.`,
+        };
+      }),
+    );
+  });
 }
 
 const PATH_AGAINST_UNENCODED =

@@ -1,8 +1,9 @@
 // The commands, against a real `merlon serve`.
 import { join } from "node:path";
 import { stringify } from "smol-toml";
-import { afterAll, beforeAll, expect, test } from "vitest";
+import { afterAll, beforeAll, expect, onTestFinished, test } from "vitest";
 import { loadConfig } from "../../../cli/config/load.ts";
+import { asConfig } from "../../../cli/live/as-config.ts";
 import { offlineRequest } from "../../../worker/trace/request.ts";
 import { createRunner } from "../../../worker/trace/runner.ts";
 import { folderWith, merlon } from "../../support/cli.ts";
@@ -159,4 +160,34 @@ test("a site that answers 200 to anything is not taken for Merlon", async () => 
     status: 1,
     stderr: expect.stringContaining("not as Merlon's API would"),
   });
+});
+
+test("a pull says where a rule must go, loads, and can be appended twice", async () => {
+  const rules = [
+    { id: "open", ...rule("skip", 'http.host eq "open.example"') },
+    { id: "strict", ...rule("block", 'http.host eq "strict.example"') },
+  ];
+  const file = { origin: origin.url, live: { enabled: true }, rules };
+  const site = await serve(file);
+  onTestFinished(() => site.stop());
+  const there = (...args) => run(args, { MERLON_SITE: site.url });
+  await there("live", "rule", "skip", "ssl", "--id", "mend", "--skip", "strict", "--skip", "under-attack");
+  await there("ban", "192.0.2.77");
+  const first = await there("pull");
+  expect(first.stderr).toMatch(/Move "ban-\w+" above "open" before.*Move "mend" above "open".{2,5}"strict"/s);
+  expect(first.stdout).toContain('# Move "mend" above');
+  const saved = (text) => join(folderWith({ "merlon.toml": stringify(file) + text }), "merlon.toml");
+  const second = await there("pull", "--config", saved(first.stdout));
+  const { config, warnings } = loadConfig(saved(first.stdout + second.stdout), "serve");
+  const ban = config.rules[2].id;
+  expect(config.rules.map(({ id }) => id)).toEqual([
+    "open",
+    "strict",
+    expect.stringMatching(/^ban-/),
+    "mend",
+  ]);
+  expect(warnings).toEqual([expect.stringContaining('the rule "strict" runs before this one')]);
+
+  const { changes } = JSON.parse((await there("live", "--json")).stdout);
+  expect(asConfig(changes, [{ id: ban }], []).text).toContain(`# id = "${ban}"`);
 });

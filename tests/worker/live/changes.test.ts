@@ -428,3 +428,37 @@ test("a trace says what set_config rules left in force", async () => {
   expect(await traceOf("/new/.env")).toMatchObject({ outcome: "allow", settings });
   expect(await traceOf("/.env")).not.toHaveProperty("settings");
 });
+
+test("a skip in the file exempts a path from under-attack", async () => {
+  const site = liveSite({ rules: [rule("skip", under("/hook"), { rules: { any: ["under-attack"] } })] });
+  await site.api("PUT under-attack", { seconds: 600 });
+  expect([await site.status("/hook"), await site.status("/")]).toEqual([200, 403]);
+});
+
+describe("a live rule that has been copied to the file", () => {
+  const strict = { id: "strict", ...rule("block", under("/a")) };
+  const mend = { id: "mend", ...rule("skip", under("/a"), { rules: { any: ["strict"] } }) };
+  const open = { id: "open", ...rule("skip", under("/a")) };
+
+  test.for([
+    ["a skip of one rule", strict, mend, 200],
+    ["a skip of all", strict, open, 200],
+    ["a block", open, strict, 403],
+  ])("rests only once the copy does the same: %s", async ([, old, made, status]) => {
+    const site = liveSite({ rules: [old] });
+    await site.api("POST rules", made);
+    const appended = site.deploy({ rules: [old, made] });
+    expect([await appended.status("/a"), (await changes(appended))[0].fault]).toEqual([status, undefined]);
+    expect(await appended.api("POST rules", made)).toMatchObject(refused("has a rule with the id"));
+    const moved = site.deploy({ rules: [made, old] });
+    expect(await moved.status("/a")).toBe(status);
+    expect((await changes(moved))[0].fault).toContain(`the id "${made.id}"`);
+  });
+
+  test("is not overtaken by a newer live skip", async () => {
+    const site = liveSite();
+    await site.api("POST rules", strict);
+    await site.api("POST rules", open);
+    expect(await site.deploy({ rules: [strict] }).status("/a")).toBe(403);
+  });
+});
