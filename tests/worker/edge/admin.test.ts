@@ -3,7 +3,7 @@ import { parseConfig } from "../../../worker/config/parse.ts";
 import { Engine } from "../../../worker/engine/engine.ts";
 import { assemble } from "../../../worker/parts.ts";
 import { compilePolicy } from "../../../worker/policy/snapshot.ts";
-import { edgeWith, engine } from "../../support/edge.ts";
+import { edgeWith, engine, ORIGIN } from "../../support/edge.ts";
 import { captureLogs } from "../../support/logs.ts";
 import { rule } from "../../support/rules.ts";
 
@@ -11,8 +11,9 @@ const TOKEN = "correct-horse-battery-staple";
 const open = { variables: { MERLON_ADMIN_TOKEN: `${TOKEN}\n` } };
 const signedIn = { authorization: `Bearer ${TOKEN}` };
 
-const LIVE = { live: { enabled: true } };
-const config = parseConfig(LIVE);
+const ON = { enabled: true };
+const EVERYTHING_ON = { live: ON, analytics: ON, clients: ON, alerts: { url: ORIGIN } };
+const config = parseConfig(EVERYTHING_ON);
 const { routes } = assemble(compilePolicy(config, new Engine(engine, 0)), engine).endpoints;
 const API = routes
   .filter(({ path }) => path.startsWith("/_merlon/api/") && path !== "/_merlon/api/*")
@@ -44,7 +45,7 @@ describe.each(API)("%s %s", (method, path) => {
   });
 
   test("answers with it, and is never cached", async () => {
-    const response = await edgeWith(LIVE, open).fetch(path, { method, headers: signedIn });
+    const response = await edgeWith(EVERYTHING_ON, open).fetch(path, { method, headers: signedIn });
     // What these name does not exist.
     const isMissing = method === "DELETE" || path.includes("/feeds/");
     expect(isMissing ? [400, 404] : [200, 400]).toContain(response.status);
@@ -113,7 +114,7 @@ describe("the read token", () => {
 
   test.each(API)("%s %s", async (method, path) => {
     const reads = method === "GET" || /\/(trace|rules\/check)$/.test(path);
-    const status = await edgeWith(LIVE, both).status(path, { method, headers });
+    const status = await edgeWith(EVERYTHING_ON, both).status(path, { method, headers });
     expect(reads ? [200, 400] : [403]).toContain(status);
   });
 
