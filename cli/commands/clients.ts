@@ -1,4 +1,4 @@
-import type { Client, ClientsAnswer } from "../../worker/analytics/clients/wire.ts";
+import { type Client, type ClientsAnswer, isWhole } from "../../worker/analytics/clients/wire.ts";
 import { defineCommand, wholeNumber } from "../command.ts";
 import { list, timeOf } from "../live/render.ts";
 import { SITE_HELP, SITE_OPTIONS, secondsOf, siteAt } from "../live/site.ts";
@@ -45,12 +45,16 @@ Example:
 const row = (...cells: (string | number)[]) =>
   cells.map((cell, index) => (index < 3 ? cell.toLocaleString("en-US").padStart(8) : cell)).join("  ");
 
-function linesOf({ client, requests, failed, blocked, paths }: Client): string[] {
+function linesOf(listed: Client): string[] {
+  const { client, requests, failed, blocked, paths } = listed;
+  const bound = isWhole(paths, listed) ? "" : "at least ";
   return [
     row(requests, failed, blocked, client),
     ...paths
       .slice(0, PATHS_SHOWN)
-      .map((each) => row("", "", "", `  ${each.requests} x ${each.method} ${each.path} -> ${each.status}`)),
+      .map((each) =>
+        row("", "", "", `  ${bound}${each.requests} x ${each.method} ${each.path} -> ${each.status}`),
+      ),
   ];
 }
 

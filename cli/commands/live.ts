@@ -156,7 +156,7 @@ Usage: merlon live [ACTION] [options]
 Changes a running site with no deploy. It needs [live], and the token in MERLON_ADMIN_TOKEN.
 With no action it lists the changes in force. For bans, see \`merlon ban --help\`.
 
-  undo ID                   Undo any change
+  undo ID                   Undo any change. A rule's own id will do
   add LIST ITEM...          Add to a list that the file declares
   remove LIST ITEM...       Take entries out of one
   rule ACTION EXPRESSION    Add a block, challenge, log or skip rule

@@ -120,6 +120,17 @@ export function liveRoutes(policy: Policy, live: Live | undefined): Routes {
   const undoKey = (exchange: Exchange, key: string, missing: () => string) =>
     undo(exchange, (record) => keyOf(record) === key, missing);
 
+  /** Only a warning hangs on this, so a log that cannot be read does not stop the ban. */
+  async function aboutEarlier(ban: Draft & Wire.Ban, exchange: Exchange): Promise<string[]> {
+    const records = await current(exchange).catch(() => []);
+    const until = records.find((record) => keyOf(record) === keyOf(ban))?.until;
+    if (!until) return [];
+    const end = `${new Date(until).toISOString().slice(0, 19)}Z`;
+    return [
+      `This replaces ${until > ban.until ? "a longer" : "an earlier"} ban on ${ban.address}, which was to end at ${end}.`,
+    ];
+  }
+
   const widerBans = (address: string) =>
     layer()
       .state.bans.covering(address, Date.now())
@@ -160,9 +171,13 @@ export function liveRoutes(policy: Policy, live: Live | undefined): Routes {
     })
     .delete("/changes/:id", (c) => {
       const id = c.req.param("id");
+      // A rule's own id will do, unless a change has the same one.
+      const isRule = (record: LiveRecord) =>
+        keyOf(record) === keys.rule(id) &&
+        ![...layer().state.records.values()].some((each) => each.id === id);
       return undo(
         c.var.exchange,
-        (record) => record.id === id,
+        (record) => record.id === id || isRule(record),
         () => `No change in force has the id ${quote(id)}.`,
       );
     })
@@ -180,7 +195,8 @@ export function liveRoutes(policy: Policy, live: Live | undefined): Routes {
       enabled();
       const asked = await readJson(c.var.exchange, SCHEMAS.ban);
       const ban = { kind: "ban", address: bannable(asked.address), ...termsOf(asked) } as Draft & Wire.Ban;
-      return make(c.var.exchange, { put: [ban], warnings: aboutBan(ban, c.var.exchange) });
+      const warnings = [...(await aboutEarlier(ban, c.var.exchange)), ...aboutBan(ban, c.var.exchange)];
+      return make(c.var.exchange, { put: [ban], warnings });
     })
     .delete("/bans", (c) => {
       layer();
@@ -266,7 +282,11 @@ export function liveRoutes(policy: Policy, live: Live | undefined): Routes {
         layer().feeds.refresh(name, accept ? "accept" : "now", exchange),
         "The feed was not refreshed",
       );
-      return c.json(status, status?.error ? 502 : 200);
+      if (!status?.error) return c.json(status);
+      const meanwhile = status.items
+        ? "The last good copy stays in use."
+        : "It has never loaded, so it is empty.";
+      return c.json({ ...status, error: `${status.error}. ${meanwhile}` }, 502);
     });
 }
 

@@ -145,7 +145,19 @@ export function proposeCompilable(policy: Policy, state: LiveState, draft: Compi
     throw new Refusal(
       "The regexes of live rules may compile to 128 KB in all. Undo some, or put this one in the file.",
     );
-  return { put: [draft], warnings: warnings.map(describeFault) };
+  return { put: [draft], warnings: [...warnings.map(describeFault), ...aboutReach(draft)] };
+}
+
+function aboutReach(draft: Compilable): string[] {
+  const isAlways = (expression = "true") => /^[\s(]*true[\s)]*$/.test(expression);
+  if (draft.kind === "exception" && isAlways(draft.exception.expression))
+    return [
+      "This keeps the attack score off these fields on every request. Narrow it with an expression (--where).",
+    ];
+  if (draft.kind !== "rule" || draft.rule.ratelimit || draft.rule.action === "log") return [];
+  return isAlways(draft.rule.expression)
+    ? [`This ${draft.rule.action} rule matches every request to the site.`]
+    : [];
 }
 
 function compileAlone(policy: Policy, state: LiveState, key: string, draft: Compilable) {

@@ -103,6 +103,7 @@ export class FeedStore {
       next.failures = (last?.failures ?? 0) + 1;
     }
     next.checkedAt = Math.max(Date.now(), (last?.checkedAt ?? 0) + 1);
+    next.failingSince = next.error ? (last?.failingSince ?? next.checkedAt) : undefined;
     const retryMs = next.error ? FIRST_RETRY_MS * 2 ** (next.failures - 1) : Number.POSITIVE_INFINITY;
     next.dueAt = next.checkedAt + Math.min(retryMs, feed.refresh * 1000);
     this.#save(next, text);
@@ -135,10 +136,11 @@ export class FeedStore {
 export const dueAt = (state: FeedState, feed: Feed) =>
   Math.min(state.dueAt, state.checkedAt + feed.refresh * 1000);
 
-const published = ({ checkedAt, dueAt, error, copy }: FeedState): FeedState => ({
+const published = ({ checkedAt, dueAt, error, failingSince, copy }: FeedState): FeedState => ({
   checkedAt,
   dueAt,
   error,
+  failingSince,
   copy,
 });
 

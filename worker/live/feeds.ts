@@ -107,7 +107,7 @@ export class Feeds {
   }
 
   #statusOf(tended: Tended): FeedStatus {
-    const { checkedAt, error, copy } = this.#stateOf(tended) ?? {};
+    const { checkedAt, error, failingSince, copy } = this.#stateOf(tended) ?? {};
     const { origin, pathname } = new URL(tended.feed.url);
     return {
       list: tended.list,
@@ -116,6 +116,7 @@ export class Feeds {
       changedAt: copy?.changedAt,
       checkedAt,
       error,
+      failingSince,
     };
   }
 

@@ -15,6 +15,7 @@ export interface FeedState {
   checkedAt: number;
   dueAt: number;
   error?: string | undefined;
+  failingSince?: number | undefined;
   copy?: { digest: string; items: number; changedAt: number } | undefined;
 }
 

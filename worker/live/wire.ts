@@ -133,6 +133,8 @@ export interface FeedStatus {
   checkedAt?: number | undefined;
   /** Why the last try was not used. */
   error?: string | undefined;
+  /** The first of the tries that have failed in a row. */
+  failingSince?: number | undefined;
 }
 
 /** GET feeds. `POST feeds/NAME` fetches one now and answers its status; `{ "accept": true }` takes a very different copy. */

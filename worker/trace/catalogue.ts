@@ -1,6 +1,7 @@
 import { PHASES, type Rule } from "../config/rules.ts";
 import type { Config } from "../config/schema.ts";
 import { SCORE_RULE } from "../firewall/check.ts";
+import { UNDER_ATTACK_RULE } from "../firewall/guards.ts";
 import { MANAGED_RULES } from "../firewall/managed-rules.ts";
 import type { Live } from "../live/live.ts";
 import { positionOf } from "./phases.ts";
@@ -8,7 +9,9 @@ import type { ListedRule, RulesAnswer } from "./wire.ts";
 
 /** Everything that can match a request, in the order that it runs. */
 export function listRules({ routes, rules, waf }: Config, live: readonly Rule[] = []): ListedRule[] {
-  const written = [...routes, ...live, ...rules].map((rule): ListedRule => {
+  const last = live.filter(({ id }) => id === UNDER_ATTACK_RULE);
+  const first = live.filter((rule) => !last.includes(rule));
+  const written = [...routes, ...first, ...rules, ...last].map((rule): ListedRule => {
     const { id, phase, action, expression, description, enabled } = rule;
     const listed = { id, phase, action, expression, description, enabled };
     return "origin" in rule

@@ -4,6 +4,7 @@ import {
   type Client,
   type ClientGroup,
   type ClientsAnswer,
+  isWhole,
 } from "../../../worker/analytics/clients/wire.ts";
 import { BanButton, BanDuration, WhyNoChanges } from "../../components/change.tsx";
 import { Choices } from "../../components/choices.tsx";
@@ -26,7 +27,7 @@ import { useChoice } from "../../state/place.ts";
 import { useFilters, useSelection } from "../../state/selection.ts";
 import { useStatus } from "../../state/status.ts";
 import { count, counted, dateAndClock } from "../../text/format.ts";
-import { decoded } from "../../text/names.ts";
+import { capitalised, decoded } from "../../text/names.ts";
 
 const TITLE = "Busiest clients";
 const NAMES: Record<ClientGroup, string> = {
@@ -75,9 +76,11 @@ function Clients() {
         </>
       ),
     },
-    numberColumn("Requests", count, ({ requests }) => requests),
-    minor(numberColumn("Failed", count, ({ failed }) => failed)),
-    minor(numberColumn("Blocked", count, ({ blocked }) => blocked)),
+    // A phone has room for one figure, which must be the one that the rows are sorted by.
+    ...CLIENT_SORTS.map((figure) => {
+      const column = numberColumn(capitalised(figure), count, (client: Client) => client[figure]);
+      return figure === sort ? column : minor(column);
+    }),
     minor(timeColumn("Last seen", dateAndClock, ({ lastSeen }) => lastSeen)),
     exportOnly({
       title: "Commonest request",
@@ -139,7 +142,11 @@ function Detail({ client, group }: { client: Client; group: ClientGroup }) {
     items.length > 0 &&
     items.map((item) => (
       <div key={nameOf(item)}>
-        <span class="muted">{count(item.requests)} ×</span> <Untrusted text={nameOf(item)} />
+        <span class="muted">
+          {isWhole(items, client) || "at least "}
+          {count(item.requests)} ×
+        </span>{" "}
+        <Untrusted text={nameOf(item)} />
       </div>
     ));
   return (

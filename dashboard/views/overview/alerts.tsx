@@ -51,7 +51,7 @@ export function Alerts() {
             the cause.
           </Notice>
         ))}
-      {useDegradedParts().map(({ part, cause, count, lastAt }) => (
+      {useDegradedParts().failing.map(({ part, cause, count, lastAt }) => (
         <Notice key={part} tone="warn" title={`Degraded: ${part}.`}>
           {counted(count, "failure")}, the last around {dateAndClock(lastAt)}. {CONSEQUENCES.get(part)}
           <span class="second">

@@ -18,7 +18,8 @@ export function System() {
   const status = useStatus();
   const { modeSetBy, mode, analytics, beacon, upperTier } = status;
   const { data: usage, error } = useApi<UsageAnswer>("/usage");
-  const degraded = useDegradedParts().map(({ part }) => part);
+  const { failing, recovered } = useDegradedParts();
+  const degraded = failing.map(({ part }) => part);
   return (
     <Panel title="Status" width={4}>
       <Facts
@@ -32,6 +33,7 @@ export function System() {
           "Upper tier": mode === "bypass" ? "Off" : capitalised(upperTier.setting),
           Beacon: beacon.enabled ? "On" : "Off",
           Degraded: degraded.length > 0 ? <Badge tone="warn">{degraded.join(", ")}</Badge> : "Nothing",
+          ...(recovered.length > 0 && { "Failed earlier": recovered.join(", ") }),
           ...(usage ? usageFacts(usage, beacon.sampleRate) : { Quota: error ?? "Loading…" }),
           ...(!analytics.enabled && { Sampling: "Nothing is recorded" }),
         }}

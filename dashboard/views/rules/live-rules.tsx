@@ -12,14 +12,14 @@ import { useStatus } from "../../state/status.ts";
 import { count } from "../../text/format.ts";
 import { edit } from "./draft.ts";
 
-type LiveRule = ListedRule & { phaseTitle: string; hits: number | null };
+type RuleRow = ListedRule & { phaseTitle: string; hits: number | null };
 
 const HINT =
   "In the order that they run. A hit is a request that matched, even if it passed: one within a rate limit, or already past a challenge";
 
-const COLUMNS: Column<LiveRule>[] = [
+const COLUMNS: Column<RuleRow>[] = [
   {
-    ...valueColumn("rule", ({ id }: LiveRule) => id),
+    ...valueColumn("rule", ({ id }: RuleRow) => id),
     show: ({ id, enabled, live, description, expression }) => (
       <>
         <Value of="rule" value={id} /> {!enabled && <Badge tone="plain">disabled</Badge>}
@@ -35,7 +35,7 @@ const COLUMNS: Column<LiveRule>[] = [
   exportOnly({ title: "Expression", kind: "text", value: ({ expression }) => expression }),
 ];
 
-export function LiveRules({ rules }: { rules: Load<RulesAnswer> }) {
+export function RulesInForce({ rules }: { rules: Load<RulesAnswer> }) {
   const [search, setSearch] = useState("");
   const { rule: onlyRule, action: onlyAction } = useFilters();
   const counts = useQuery("rules", { group: "rule", limit: 1000 });
@@ -57,7 +57,7 @@ export function LiveRules({ rules }: { rules: Load<RulesAnswer> }) {
 
   return (
     <TablePanel
-      title="Live rules"
+      title="Rules in force"
       hint={counts.error ? `Hits could not be loaded. ${counts.error}` : HINT}
       controls={
         <div class="search">
@@ -75,7 +75,7 @@ export function LiveRules({ rules }: { rules: Load<RulesAnswer> }) {
       columns={COLUMNS}
       firstRows={25}
       recorded={false}
-      keyOf={({ id }) => id}
+      keyOf={({ id, live }) => `${live} ${id}`}
       detail={{ label: "Details", show: (rule) => <RuleDetail rule={rule} /> }}
       empty={
         search
@@ -86,7 +86,7 @@ export function LiveRules({ rules }: { rules: Load<RulesAnswer> }) {
   );
 }
 
-function RuleDetail({ rule: { expression, description, phaseTitle, action, origin } }: { rule: LiveRule }) {
+function RuleDetail({ rule: { expression, description, phaseTitle, action, origin } }: { rule: RuleRow }) {
   function open(): void {
     edit({ expression });
     scrollTo(0, 0);

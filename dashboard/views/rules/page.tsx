@@ -1,6 +1,6 @@
 import type { RulesAnswer } from "../../../worker/trace/wire.ts";
 import { useApi } from "../../state/load.ts";
-import { LiveRules } from "./live-rules.tsx";
+import { RulesInForce } from "./live-rules.tsx";
 import { Playground } from "./playground.tsx";
 
 export function RulesPage() {
@@ -8,7 +8,7 @@ export function RulesPage() {
   return (
     <>
       <Playground rules={rules} />
-      <LiveRules rules={rules} />
+      <RulesInForce rules={rules} />
     </>
   );
 }

@@ -37,7 +37,7 @@ export function Playground({ rules }: { rules: Load<RulesAnswer> }) {
     <>
       <Panel
         title="Playground"
-        hint="Nothing here changes the live rules or reaches the origin"
+        hint="Nothing here changes the rules in force or reaches the origin"
         width={7}
         load={rules}
       >

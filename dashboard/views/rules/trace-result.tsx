@@ -108,7 +108,7 @@ function factsOf(
     text(list.map((edit) => Object.values(edit).join(" ")).join("; "));
   const finding = events.findLast((event) => event.finding)?.finding;
   return {
-    "Live rules": (
+    Verdict: (
       <>
         <Badge tone={tone}>{name}</Badge> {status}
       </>

@@ -57,7 +57,13 @@ test("an origin that is down is one alert, even across a restart", async () => {
 
 test("a feed alerts once when it fails, and once when it works again", async () => {
   const server = await start("/feeds", { lists: { drop: { url: `${peer.url}/feed`, kind: "ip" } } });
-  for (feedStatus of [200, 500, 500, 200]) await server.api("/feeds/drop", { method: "POST" });
+  const open = [];
+  for (feedStatus of [200, 500, 500, 200]) {
+    await server.api("/feeds/drop", { method: "POST" });
+    open.push((await (await server.api("/alerts")).json()).incidents);
+  }
+  const failed = { title: "The feed `drop` has failed", since: expect.closeTo(Date.now(), -6) };
+  expect(open).toEqual([[], [failed], open[1], []]);
   await until(() => posted("/feeds").length > 1);
   expect(posted("/feeds").map(({ text }) => text)).toEqual([
     expect.stringMatching(/`drop` has failed: .*500.* last good copy/),

@@ -4,6 +4,7 @@ import { seeded } from "../../../bench/random.ts";
 import { HeavyHitters } from "../../../worker/analytics/clients/heavy-hitters.ts";
 import { CAPACITY, ClientSummary, rangeOf, sighting } from "../../../worker/analytics/clients/summary.ts";
 import { findClients } from "../../../worker/analytics/clients/windows.ts";
+import { isWhole } from "../../../worker/analytics/clients/wire.ts";
 import { Shard } from "../../../worker/analytics/store/shard.ts";
 import { DAY, HOUR, MINUTE } from "../../../worker/analytics/time.ts";
 import { DEFAULTS, NOW, sqliteStorage } from "../../support/analytics.ts";
@@ -161,4 +162,16 @@ test("switching [clients] off deletes what was kept, at the next upkeep", () => 
   expect(everythingIn(storage)).toContain("192.0.2.1");
   shard.upkeep(NOW + HOUR);
   expect(everythingIn(storage)).not.toContain("192.0.2.");
+});
+
+test.each([
+  [6, true],
+  [61, false],
+])("of a range with %i addresses, the counts are exact: %s", (addresses, exact) => {
+  const summary = new ClientSummary("range");
+  for (let round = 0; round < 5; round++)
+    for (let host = 1; host <= addresses; host++) summary.add(visit(`198.51.100.${host}`));
+  const [client] = summary.answer("requests", 1).clients;
+  expect([isWhole(client.addresses, client), isWhole(client.paths, client)]).toEqual([exact, true]);
+  expect(client.addresses.every(({ requests }) => requests === 5)).toBe(exact);
 });

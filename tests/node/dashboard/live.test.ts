@@ -108,6 +108,20 @@ test("the range behind a login attack comes first, and one click bans it", async
   expect(await statusFor("198.51.100.250")).toBe(200);
 });
 
+test.for(["Requests", "Failed"])("a phone shows the column that is sorted by: %s", async (title) => {
+  await ui.page.setViewport({ width: 320, height: 700 });
+  await ui.go({ view: "clients", by: "address", sort: title.toLowerCase() });
+  const shown = () =>
+    ui.page.$$eval(`${CLIENTS} th`, (cells) =>
+      cells
+        .filter((cell) => cell.offsetWidth > 0)
+        .map((cell) => cell.textContent)
+        .join(),
+    );
+  await expect.poll(shown, { timeout: 10_000 }).toContain(title);
+  await fitsAPhone();
+});
+
 test("a user agent is banned after a warning, as text and nothing more", async () => {
   await ui.go({ view: "clients", by: "user_agent" });
   await press(firstRow(CLIENTS), "Ban");
@@ -252,6 +266,13 @@ test("the rate-limited are listed and freed, and a feed shows why it fails", asy
   feedStatus = 500;
   await press(panel("Feeds"), "Fetch");
   expect(await ui.shows(panel("Feeds"), "failing")).toContain("500");
+  await ui.go({ view: "overview" });
+  await ui.shows("main", "Degraded: feeds");
+  feedStatus = 200;
+  await server.api("/feeds/drop", { method: "POST" });
+  await ui.go({ view: "network" });
+  await ui.go({ view: "overview" });
+  await ui.shows(panel("Status"), "DegradedNothing");
 });
 
 test("a tuning proposal is reviewed and applied", async () => {

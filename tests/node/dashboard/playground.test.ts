@@ -40,10 +40,10 @@ const fill = (name, text) => ui.page.locator(`[name=${name}]`).fill(text);
 
 test("a challenge is one filter, whether it is picked in Rules or in Firewall", async () => {
   await ui.go({ view: "rules" });
-  await ui.click(panel("Live rules"), "managed_challenge");
+  await ui.click(panel("Rules in force"), "managed_challenge");
   expect(ui.place().action).toBe("challenge");
-  expect(await ui.csv("Live rules")).toMatchObject([{ Rule: "members", Hits: "1" }]);
-  expect(await ui.text(panel("Live rules"))).toContain("A hit is a request that matched");
+  expect(await ui.csv("Rules in force")).toMatchObject([{ Rule: "members", Hits: "1" }]);
+  expect(await ui.text(panel("Rules in force"))).toContain("A hit is a request that matched");
   await ui.click(".views", "Firewall");
   expect(await ui.rows("Events by rule")).toEqual([["members", "1"]]);
 });

@@ -206,8 +206,8 @@ describe("other states", () => {
       expect([...new Set(texts)]).toEqual([expect.stringContaining("[analytics]")]);
     }
     await ui.go({ view: "rules" });
-    expect((await ui.rows("Live rules"))[0][3]).toBe("–");
-    expect(await ui.text(panel("Live rules"))).toContain("managed-env-file");
+    expect((await ui.rows("Rules in force"))[0][3]).toBe("–");
+    expect(await ui.text(panel("Rules in force"))).toContain("managed-env-file");
   });
 
   test("a new site in observe mode says so on every view, and each empty panel says what to do", async () => {

@@ -78,7 +78,7 @@ test("the keyboard keeps its place after a filter is removed, and after Show mor
 
 test("it says when refreshing is paused", async () => {
   await ui.go({ view: "rules" });
-  await ui.click(`${panel("Live rules")} .opener button`);
+  await ui.click(`${panel("Rules in force")} .opener button`);
   await ui.shows(".paused", "Refreshing is paused");
   await ui.go({ view: "overview" });
   await expect.poll(() => ui.text(".paused")).toBe("");

@@ -174,11 +174,11 @@ describe("Rules", () => {
   const inEditor = (selector) => until(() => ui.page.$(`.editor >>> ${selector}`));
   const textIn = async (selector) => (await inEditor(selector)).evaluate((element) => element.textContent);
 
-  test("loads the editor only now, and lists the live rules with their hits", async () => {
+  test("loads the editor only now, and lists the rules in force with their hits", async () => {
     expect(ui.requests.join()).not.toContain("editor");
     await ui.go({ view: "rules" });
     await inEditor(".cm-content");
-    const rows = await ui.csv("Live rules");
+    const rows = await ui.csv("Rules in force");
     expect(rows.find(({ Rule }) => Rule === "hide-admin")).toMatchObject({ Hits: "2", Action: "block" });
     expect(rows.find(({ Rule }) => Rule === "managed-env-file")).toMatchObject({ Hits: "0" });
   });

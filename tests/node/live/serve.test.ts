@@ -108,7 +108,7 @@ test("changes and a feed's copy outlive a restart, from the first request", asyn
   );
   expect(await run(["live", "refresh", "drop"])).toMatchObject({
     status: 1,
-    stderr: expect.stringContaining("no entries"),
+    stderr: expect.stringContaining("no entries. The last good copy stays in use."),
   });
 });
 

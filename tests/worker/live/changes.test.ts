@@ -462,3 +462,29 @@ describe("a live rule that has been copied to the file", () => {
     expect(await site.deploy({ rules: [strict] }).status("/a")).toBe(403);
   });
 });
+
+test("under-attack is listed where it runs, after the file's custom rules", async () => {
+  const site = liveSite({ rules: [{ id: "filed", ...rule("log", "true") }] });
+  await site.api("PUT under-attack", { seconds: 600 });
+  await site.api("POST rules", { id: "made", ...rule("log", "true") });
+  const { rules } = await site.api("GET rules");
+  expect(rules.slice(0, 3).map(({ id }) => id)).toEqual(["made", "filed", "under-attack"]);
+});
+
+test("a rule is undone by its own id too", async () => {
+  const site = liveSite();
+  await site.api("POST rules", { id: "mine", ...rule("block", under("/a")) });
+  expect((await site.api("DELETE changes/mine")).undone).toMatchObject([{ rule: { id: "mine" } }]);
+  expect(await site.status("/a")).toBe(200);
+});
+
+test("a change warns if it covers every request, or replaces a ban", async () => {
+  const site = liveSite();
+  const warned = async (route, body) => (await site.api(route, body)).warnings.join();
+  expect(await warned("POST rules", rule("block", "true"))).toContain("every request");
+  expect(await warned("POST rules", rule("block", under("/a")))).toBe("");
+  expect(await warned("POST exceptions", { fields: ["form.a"] })).toContain("every request");
+  expect(await warned("POST exceptions", { fields: ["form.a"], expression: under("/a") })).toBe("");
+  expect(await warned("POST bans", { address: "192.0.2.1", seconds: 600 })).toBe("");
+  expect(await warned("POST bans", { address: "192.0.2.1", seconds: 60 })).toContain("replaces a longer ban");
+});

@@ -35,7 +35,7 @@ export interface Client {
   blocked: number;
   /** The start of the minute of its latest request. */
   lastSeen: number;
-  /** These lists hold the commonest few, largest first, so they may add up to less than `requests`. */
+  /** These lists hold the commonest few, largest first, so they may add up to less than `requests`. Each count is then a lower bound. */
   paths: { method: string; path: string; status: number; requests: number }[];
   statuses: { status: number; requests: number }[];
   addresses: { address: string; requests: number }[];
@@ -43,3 +43,7 @@ export interface Client {
   network: string;
   userAgent: string;
 }
+
+/** Whether one of a client's lists holds all of its requests. If not, an entry may have been dropped and counted afresh. */
+export const isWhole = (list: { requests: number }[], { requests }: Client) =>
+  list.reduce((sum, each) => sum + each.requests, 0) >= requests;
