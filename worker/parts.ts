@@ -69,7 +69,7 @@ export function assemble(
       purgeRoutes(cache),
       doctorRoutes(config, cache, origins),
       analyticsRoutes(config, analytics),
-      alertRoutes(config),
+      alertRoutes(config, live),
       tuneRoutes(policy, analytics, live),
       ...moreApi,
     ],
