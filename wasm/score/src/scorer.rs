@@ -1,7 +1,7 @@
 //! Scores one value in three stages: unwrap it, weigh each part's n-grams, and confirm the suspects.
 
 use crate::attack::{ATTACKS, Attack, Marks, Scores};
-use crate::confirm::{Evidence, Strength, is_telling_name, nosql};
+use crate::confirm::{Evidence, Strength, is_telling_name, nosql, shell};
 use crate::fields::Field;
 use crate::finding::MAX_MATCH_BYTES;
 use crate::lru::{CacheStats, Lru};
@@ -201,6 +201,10 @@ impl Scorer {
         if *score == OPERATOR_SCORE && nosql::is_filter(field.name) {
             *score = SUSPECT_SCORE;
         }
+        let score = &mut scores.0[Attack::Rce as usize];
+        if *score <= ATTACK_SCORE && !self.is_hurried && shell::is_field_list(field.name, field.value) {
+            *score = SUSPECT_SCORE;
+        }
         scores
     }
 
@@ -282,6 +286,7 @@ impl Scorer {
                     (scores.0[class] > ATTACK_SCORE).then(|| Attack::ALL[class].confirm(lowered)).flatten();
                 if let Some(evidence) = evidence
                     && (evidence.strength == Strength::Sure || resemblance.0[class] <= ATTACK_SCORE)
+                    && !(class == Attack::Rce as usize && shell::is_title(text))
                 {
                     scores.0[class] = confirmed(resemblance.0[class], &evidence);
                     self.leads.note(Attack::ALL[class], scores.0[class], &evidence, lowered);

@@ -169,3 +169,15 @@ fn any_bytes_in_any_place_get_a_verdict() {
     };
     TestRunner::deterministic().run(&texts, check).unwrap();
 }
+
+#[wasm_bindgen_test]
+fn a_list_of_field_names_is_no_command() {
+    let is_attack = |name: &str, value: &str| {
+        let field = Field { place: Place::Query, name: name.as_bytes(), value: value.as_bytes() };
+        scorer(0).score_field(field).is_attack()
+    };
+    assert!(!is_attack("fields", "name;id"));
+    assert!(is_attack("host", "name;id"));
+    assert!(is_attack("fields", "name;whoami"));
+    assert!(is_attack("fields", "name;cat /etc/passwd"));
+}

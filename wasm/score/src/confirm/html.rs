@@ -8,7 +8,7 @@ use super::text::{
     Words, after_spaces, ahead, behind, each_of, ends_with_any, has, has_any, is_any, is_quote, is_space,
     is_word, starts_with_any, take, take_last,
 };
-use super::{Evidence, Strongest, likely, script, sure};
+use super::{Evidence, Strongest, fragment, likely, script, sure};
 use merlon_simd::{ByteClass, find};
 
 const MARKS: ByteClass = ByteClass::of(b"<=:(");
@@ -73,7 +73,7 @@ pub fn confirm(text: &[u8]) -> Option<Evidence> {
         }
     }
     best.offer(script::confirm(text, reader.tag.is_some()));
-    best.0
+    best.0.or_else(|| fragment::confirm(Some(text).filter(|_| text.len() <= FRAGMENT_BYTES)?))
 }
 
 impl Reader {
@@ -111,6 +111,7 @@ impl Reader {
                 likely("embeds another document", span)
             }
             _ if breaks_out => likely("closes a tag and opens another", span),
+            Tag::Page if is_any(name, &["xml", "svg", "style"]) && is_small_drawing(text) => None,
             Tag::Page if !has_attributes && !is_alone && !is_any(name, &["style", "svg", "math", "xss"]) => {
                 None
             }
@@ -229,12 +230,24 @@ impl Reader {
             script::Link::Hostile => sure(reason, span),
             script::Link::Call | script::Link::Other if is_attribute => sure(reason, span),
             script::Link::Call if before.ends_with(b"location=") => likely(reason, span),
-            script::Link::Other if before.last().is_none_or(|&byte| !is_word(byte)) && script::acts(rest) => {
+            script::Link::Other
+                if (before.last().is_none_or(|&byte| !is_word(byte)) || text[..start].ends_with(b"\""))
+                    && script::acts(rest) =>
+            {
                 likely(reason, span)
             }
             _ => None,
         }
     }
+}
+
+/// A whole SVG file whose styles load nothing. A larger one is no fragment anyway.
+fn is_small_drawing(text: &[u8]) -> bool {
+    text.len() <= FRAGMENT_BYTES
+        && starts_with_any(text, &["<?xml ", "<svg ", "<!doctype svg"])
+        && text.trim_ascii_end().ends_with(b"</svg>")
+        && has(text, "http://www.w3.org/2000/svg")
+        && !has_any(text, &["@import", "url(h", "url(/", "url('", "url(\"", "\\"])
 }
 
 fn is_event(name: &[u8]) -> bool {

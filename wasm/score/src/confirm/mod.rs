@@ -4,6 +4,7 @@
 
 pub mod code;
 pub mod forgery;
+mod fragment;
 pub mod html;
 pub mod ldap;
 pub mod nosql;

@@ -1,8 +1,8 @@
 //! NoSQL injection: an operator where a value belongs, or JavaScript for a `$where`.
 
 use super::text::{
-    Words, after_spaces, ahead, behind, each_of, has, has_any, is_quote, is_word, starts_with_any, take,
-    take_last,
+    Words, after_spaces, ahead, behind, each_of, has, has_any, is_any, is_quote, is_word, starts_with_any,
+    take, take_last,
 };
 use super::{Evidence, sure};
 use crate::fields::SEPARATOR;
@@ -14,6 +14,21 @@ const RUNS: &str = "makes the database run JavaScript";
 const DOLLAR: ByteClass = ByteClass::of(b"$");
 /// How much of the end of a field's name is read.
 const NAME_BYTES: usize = 96;
+const QUANTITIES: &[&str] = &[
+    "price",
+    "amount",
+    "total",
+    "quantity",
+    "stock",
+    "rating",
+    "age",
+    "year",
+    "date",
+    "createdat",
+    "created_at",
+    "updatedat",
+    "updated_at",
+];
 
 #[derive(Clone, Copy, PartialEq)]
 enum Operator {
@@ -98,6 +113,11 @@ fn operator(text: &[u8], dollar: usize) -> Option<Evidence> {
         (Some(b'['), [b']', after @ ..]) => matches!(after, [] | [b'=' | b'[', ..]),
         _ => false,
     };
+    // Nobody logs in with a price or a date, as in `price[$gt]=10`.
+    let field = take_last(before.strip_suffix(b"[").unwrap_or_default(), is_word).1;
+    if operator == Operator::Range && is_any(field, QUANTITIES) {
+        return None;
+    }
     // In a longer text it is a query being quoted.
     let reason = if operator == Operator::Script { RUNS } else { COMPARES };
     sure(reason, dollar..dollar + 1 + word.len()).filter(|_| is_key && dollar < 64 && text.len() < 256)

@@ -157,9 +157,8 @@ fn system_file(word: Word, text: &[u8], start: usize, end: usize) -> Option<bool
                     && has_any(&before[start.saturating_sub(4)..], &[":", "%"]))
             .then_some(false)
         }
-        Word::Ini => {
-            ends_with_any(before, &["win.", "boot.", "system."]).then(|| !before.ends_with(b"darwin."))
-        }
+        Word::Ini => ends_with_any(before, &["win.", "boot.", "system.", ":oot.", "\x08oot."])
+            .then(|| !before.ends_with(b"darwin.")),
         Word::Inf if before.ends_with(b"meta-") => {
             (start <= "/meta-".len() && rest.starts_with(b"/manifest.mf")).then_some(true)
         }
@@ -189,7 +188,7 @@ fn system_files(text: &[u8]) -> impl Iterator<Item = (usize, usize, bool)> {
 
 /// For a name without a slash.
 pub(super) fn is_telling(name: &[u8]) -> bool {
-    name.starts_with(b".") || name.ends_with(b".ini")
+    name.starts_with(b".") || name.ends_with(b".ini") || name.starts_with(b"web-inf")
 }
 
 pub(super) fn names_system_file(word: &[u8]) -> bool {
@@ -289,6 +288,12 @@ fn has_odd_slashes(path: &[u8]) -> bool {
         || (is_secret || steps == 1 && path.len() > 6 && path.starts_with(b"/..")) && path.iter().any(is_odd)
 }
 
+/// Two dots after a first name that is longer than any folder's, so that a server may cut it short.
+fn is_overlong(path: &[u8]) -> bool {
+    let (name, rest) = take(path.strip_prefix(b"/").unwrap_or_default(), is_word);
+    name.len() > 128 && rest.starts_with(b"..")
+}
+
 fn climb(text: &[u8], is_whole: bool) -> Option<Evidence> {
     let reason = "climbs out of its folder";
     let mut start = 0;
@@ -303,6 +308,10 @@ fn climb(text: &[u8], is_whole: bool) -> Option<Evidence> {
         let is_value = at == 0 && is_whole;
         if first.is_none() {
             let is_padded = idle_steps >= 2
+                || starts_with_any(path, &["/..", "//..", "/./."]) && path.iter().any(|&byte| is_word(byte))
+                // A what3words address starts so too, and has dots.
+                || path.starts_with(b"///") && path.len() > 3 && !path.contains(&b'.')
+                || is_overlong(path)
                 || has_any(path, &["/...", "0x2e0x2e"]) && !path.ends_with(b"...")
                 || path.starts_with(b"/") && has(path, "......")
                 || path.starts_with(b".....") && path.iter().any(|&byte| is_word(byte));

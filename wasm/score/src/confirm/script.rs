@@ -164,7 +164,27 @@ pub fn confirm(text: &[u8], in_markup: bool) -> Option<Evidence> {
                 .and_then(|span| likely("calls script", span)),
         );
     }
-    best.0
+    best.0.or_else(|| indirect_call(text))
+}
+
+/// A short script that builds a function's name or reaches it sideways, so that no sink is spelt out.
+fn indirect_call(text: &[u8]) -> Option<Evidence> {
+    if text.len() > LEAD_BYTES {
+        return None;
+    }
+    // Markdown's links have a space before them, and an address in them.
+    let is_indexed = each_of(text, &CLOSER).any(|at| {
+        let (owner, _) = take_last(&text[..at], |byte| byte != b'[');
+        matches!(owner, [.., last, b'['] if is_word(*last))
+            && text.get(at + 1) == Some(&b'(')
+            && !has_any(&text[at..], &["/", ".", "#"])
+    });
+    let is_built = has_any(
+        text,
+        &["/.source", "/ .source", ".call`", "=alert ", "alert\\`", "alert\\\\`", "'+'ipt", "'+'ert"],
+    ) || text.starts_with(b"expression(")
+        || text.starts_with(b"navigator.") && text.ends_with(b")");
+    likely("calls script by a roundabout way", 0..text.len()).filter(|_| is_indexed || is_built)
 }
 
 fn first_sink(text: &[u8], must_be_sure: bool) -> Option<std::ops::Range<usize>> {

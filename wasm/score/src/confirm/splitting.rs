@@ -43,7 +43,12 @@ pub fn confirm(text: &[u8]) -> Option<Evidence> {
     let span = end..start + line.len();
     let (name, rest) = take(line, |byte| is_word(byte) || byte == b'-');
     let is_address = first.contains(&b'@') && !first.contains(&b' ');
-    if !is_one_value {
+    // People write "Location:" and "Cc:" under a line of words.
+    let is_typed = first.contains(&b' ')
+        && first.iter().all(|&byte| is_word(byte) || byte >= 0x80 || b" ,.!?'-".contains(&byte))
+        && is_any(name, &["location", "cc"])
+        && rest.starts_with(b": ");
+    if !is_one_value || is_typed {
         return None;
     }
     if first.ends_with(b" http/1.1") && name == b"host" {

@@ -4,8 +4,8 @@
 //! on constants, which only a probe needs, or reaches for the runtime.
 
 use super::text::{
-    Words, after_spaces, ahead, each_word, has, has_any, is_quote, is_word, next_of, skip, starts_with_any,
-    take,
+    Words, after_spaces, ahead, behind, each_word, has, has_any, is_quote, is_word, next_of, skip,
+    starts_with_any, take,
 };
 use super::{Evidence, sure};
 use merlon_simd::ByteClass;
@@ -75,6 +75,7 @@ pub fn confirm(text: &[u8]) -> Option<Evidence> {
         if let Some(reason) = expression(
             inside,
             has_sigil || opener == 2 && closer != b']',
+            if has_sigil { b"" } else { behind(text, mark + 1, 40) },
             closer == b'>' && inside.ends_with(b"%") && at < text.len(),
         ) {
             return sure(reason, mark - usize::from(has_sigil)..text.len().min(at + 1));
@@ -118,10 +119,15 @@ fn directive(text: &[u8]) -> Option<&'static str> {
     .then_some("is a directive of a template language")
 }
 
+/// LaTeX doubles its braces around sums too. The `\f` of `\frac` may have been read as an escape.
+fn is_latex(lead: &[u8]) -> bool {
+    lead.ends_with(b"^{") || has_any(lead, &["rac{", "sqrt{", "inom{"])
+}
+
 /// Without `adds`, a plus or minus is a range or a sign, as in `{1-3}`.
-fn expression(inside: &[u8], adds: bool, has_backticks: bool) -> Option<&'static str> {
+fn expression(inside: &[u8], adds: bool, lead: &[u8], has_backticks: bool) -> Option<&'static str> {
     let body = take(inside, |byte| b" ={(+".contains(&byte)).1;
-    if is_sum(body, adds) {
+    if is_sum(body, adds) && !is_latex(lead) {
         return Some("is a template expression that does a sum, to prove that it ran");
     }
     let is_ognl = matches!(body, [b'#', b'a'..=b'z' | b'_', ..])

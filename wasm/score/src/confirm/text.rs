@@ -178,3 +178,10 @@ pub fn after_gaps(mut text: &[u8]) -> &[u8] {
         text = &text[length + 4..];
     }
 }
+
+/// A parameter with an odd name, such as `$filter`, is also read with the start of its value. Then it
+/// was not the sender who broke the text off.
+pub fn may_be_cut_pair(text: &[u8]) -> bool {
+    let (name, rest) = take(text, |byte| !is_quote(byte) && !b"=(<".contains(&byte));
+    rest.starts_with(b"=") && rest.len() > 10 && !name.iter().all(|&byte| is_word(byte))
+}

@@ -3,7 +3,7 @@
 
 mod command;
 
-use super::text::{ahead, has, has_any, is_any, is_word, next_of, starts_with_any};
+use super::text::{ahead, ends_with_any, has, has_any, is_any, is_word, next_of, starts_with_any, take};
 use super::{Evidence, Strongest, likely, sure};
 pub(super) use command::is_recon;
 use command::{Arguments, Command, Program, REACH, read_command};
@@ -85,6 +85,36 @@ pub fn confirm(text: &[u8]) -> Option<Evidence> {
         }
     }
     best.0
+}
+
+/// As in "Passport & ID" or "Shop | Sleep 8". Only Unix has these programs, and it has them in lower
+/// case alone, so this takes the value as it was sent.
+#[must_use]
+pub fn is_title(sent: &[u8]) -> bool {
+    const WORDS: &[&str] =
+        &["id", "sleep", "who", "groups", "uptime", "host", "top", "free", "head", "touch"];
+    let is_plain = |&byte: &u8| byte.is_ascii_alphanumeric() || byte >= 0x80 || b" &|".contains(&byte);
+    if sent.len() > REACH || !sent.iter().all(is_plain) || !sent.iter().any(|byte| b"&|".contains(byte)) {
+        return false;
+    }
+    sent.split(|byte| b"&|".contains(byte)).all(|piece| {
+        let piece = piece.trim_ascii();
+        let lowered = piece.to_ascii_lowercase();
+        piece.first().is_some_and(u8::is_ascii_uppercase)
+            && (read_command(&lowered).program.is_none() || is_any(take(&lowered, is_word).0, WORDS))
+    })
+}
+
+/// As in `fields=name;id`: bare names, under a name that asks for some, and no program among them but `id`.
+#[must_use]
+pub fn is_field_list(name: &[u8], value: &[u8]) -> bool {
+    ends_with_any(name, &["fields", "columns", "select", "sort"])
+        && value.len() <= REACH
+        && value.split(|byte| b";,|".contains(byte)).all(|piece| {
+            !piece.is_empty()
+                && piece.iter().all(|&byte| is_word(byte))
+                && (piece == b"id" || read_command(piece).program.is_none())
+        })
 }
 
 /// A bracket separates only in `$(`, `<(` and `>(`.

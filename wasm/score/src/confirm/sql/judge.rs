@@ -50,6 +50,9 @@ impl Stretch {
         let joins = self.any(LOGIC | LOGIC_SIGN | CLAUSE);
         let is_code = self.any(FUNCTION | PROBE | CATALOGUE);
 
+        if self.is_phrase(text) {
+            return None;
+        }
         if self.any(UNION) && (breaks_out || self.any(COLUMNS | FROM | COMMENT)) {
             return found(self.any(COLUMNS | COMMENT) || breaks_out, "adds a UNION SELECT to a statement");
         }
@@ -156,7 +159,10 @@ impl Stretch {
                 found(is_whole && text.starts_with(b"select md5("), "is a whole SELECT statement")
             }
             Origin::Start
-                if self.any(STATEMENT | CATALOGUE) && (is_whole || has(text, " identified by ")) =>
+                if self.any(STATEMENT | CATALOGUE)
+                    && (is_whole
+                        || text.starts_with(b"alter table `") && text.len() <= SHORT_STATEMENT
+                        || has(text, " identified by ")) =>
             {
                 found(false, "is a whole SQL statement")
             }
@@ -167,6 +173,21 @@ impl Stretch {
             }
             _ => None,
         }
+    }
+
+    /// Plain words that happen to parse: "drop table lamp", "union select committee", "Sleep (2019)".
+    fn is_phrase(&self, text: &[u8]) -> bool {
+        if text.len() > SHORT_STATEMENT {
+            return false;
+        }
+        let (words, deeds) = match text {
+            [title @ .., b' ', b'(', b'1', b'9', _, b'0'..=b'9', b')']
+            | [title @ .., b' ', b'(', b'2', b'0', _, b'0'..=b'9', b')'] => (title, PROBE | LITERAL),
+            _ => (text, STATEMENT | UNION | SELECT),
+        };
+        self.deeds & !(deeds | NAMES) == 0
+            && words.iter().all(|&byte| byte.is_ascii_lowercase() || byte == b' ')
+            && !has(words, " identified by ")
     }
 
     /// As in `admin'--` or `'='`. Generated passwords have quotes and signs too, but among other noise.

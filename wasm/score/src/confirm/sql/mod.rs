@@ -1,6 +1,7 @@
 //! SQL injection. The value is parsed as the rest of a statement: in place of a number, after each
 //! kind of quote, and from wherever parsing can start again. What a stretch does is then judged.
 
+mod fragment;
 mod judge;
 mod tokens;
 
@@ -362,7 +363,7 @@ pub fn confirm(text: &[u8]) -> Option<Evidence> {
     loop {
         if !stretch.push(token, text) {
             if best.offer(stretch.finish(token, text)) || token.kind == Kind::End {
-                return best.0;
+                return best.0.or_else(|| fragment::confirm(text));
             }
             stretch = Stretch::new(Origin::Loose, token.start);
             if !stretch.push(token, text) {
