@@ -55,6 +55,13 @@ async function pass(minutes, step = 1) {
   }
 }
 
+// First, since a shard carries the trouble of earlier tests over, and would keep the watcher awake for it.
+test("healthy traffic raises nothing, and the watcher goes back to sleep", async () => {
+  await send(isolate(), 20, "/");
+  await pass(1);
+  expect([said, await runDurableObjectAlarm(watcher())]).toEqual([[], false]);
+});
+
 test("a surge over several isolates is one alert however long it lasts, and one more once traffic has stopped", async () => {
   const sites = [isolate(), isolate(), isolate()];
   for (const site of sites) await send(site, 3, "/admin");
@@ -73,12 +80,6 @@ test("a surge over several isolates is one alert however long it lasts, and one 
   await send(sites[0], 12, "/admin");
   await pass(1);
   expect(said).toHaveLength(3);
-});
-
-test("healthy traffic raises nothing, and the watcher goes back to sleep", async () => {
-  await send(isolate(), 20, "/");
-  await pass(1);
-  expect([said, await runDurableObjectAlarm(watcher())]).toEqual([[], false]);
 });
 
 test.each([
