@@ -14,8 +14,8 @@ export function writePerformancePage(sections: Section[]): void {
   const machine = `${cpus()[0]?.model.trim()}, ${availableParallelism()} cores, ${Math.round(totalmem() / 2 ** 30)} GB, ${type()} ${arch()}`;
   const page = `# Performance
 
-One run of \`npm run bench\` wrote this page. Each benchmark checks its answers, and times Merlon and its peer side by
-side, so the ratios carry over to other machines better than the times do. Nothing here was measured on Cloudflare's network.
+Each section is from one run of its benchmark in \`npm run bench\`. Each checks its answers, and times
+Merlon and its peer side by side, so the ratios carry over to other machines better than the times do. Nothing here was measured on Cloudflare's network.
 
 Machine: ${machine}. Node ${process.versions.node}, workerd ${workerd}.
 
