@@ -4,7 +4,6 @@ import type { Firewall } from "./firewall/firewall.ts";
 import type { LiveSteps } from "./live/live.ts";
 import type { Exchange } from "./pipeline/exchange.ts";
 import type { HookSteps } from "./pipeline/hooks.ts";
-import { readsBody } from "./pipeline/program.ts";
 import { createRun, type Phases, type RequestStep, type ResponseStep, type Run } from "./pipeline/runner.ts";
 import type { Policy } from "./policy/snapshot.ts";
 
@@ -33,10 +32,7 @@ const answeredBySite = ({ answeredBy, own }: Exchange) => answeredBy?.answers ==
 /** A request that starts on this pipeline ends on it, whatever policy has come into force by then. */
 export function createPipeline(policy: Policy, { firewall, live, hooks, admit, vet, record }: Host): Run {
   const engine = true;
-  const { config, inspectsBody } = policy;
-  const readsBodyLater = [...policy.sources, ...policy.values].some(
-    ({ moment, fields }) => moment === "response" && fields?.some(readsBody),
-  );
+  const { config, inspectsBody, readsBodyLater } = policy;
   const inspectBody =
     inspectsBody || config.live.enabled ? firewall.bodyInspection(config, readsBodyLater) : undefined;
   const inspected = inspectsBody ? filteredSite : readByLiveRules;

@@ -2,7 +2,6 @@
 import type { Config } from "../config/schema.ts";
 import { createLimiter } from "../firewall/rate-limit/limiter.ts";
 import type { Quota } from "../firewall/rate-limit/window.ts";
-import { RequestHeaders } from "../http/request-headers.ts";
 import type { Exchange } from "../pipeline/exchange.ts";
 import type { Env } from "../runtime.ts";
 import { clientNetwork } from "../util/address.ts";
@@ -71,9 +70,7 @@ export async function roleOfCaller(exchange: Exchange): Promise<Role | undefined
 /** Keeps the tokens from an origin, when a mistyped URL brings one to the site. */
 export async function dropToken(exchange: Exchange): Promise<void> {
   if (!(await roleOfCaller(exchange))) return;
-  const headers = new Headers(exchange.facts.headers.raw);
-  headers.delete("authorization");
-  exchange.facts = { ...exchange.facts, headers: new RequestHeaders(headers) };
+  exchange.facts = { ...exchange.facts, headers: exchange.facts.headers.without("authorization") };
 }
 
 /** A bearer token only: a cookie would be sent by any page that could make the owner's browser ask. */

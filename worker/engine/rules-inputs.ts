@@ -1,5 +1,7 @@
 // Reads the engine's inputs from a request. wasm/rules/src/fields.rs declares each field and names its source.
+
 import { headerList } from "../http/request-headers.ts";
+import { withQuery } from "../http/url.ts";
 import type { BotVerdict, RequestFacts } from "../pipeline/facts.ts";
 import { randomBytes, toHex } from "../util/bytes.ts";
 import { scoreClass } from "./scorer.ts";
@@ -16,7 +18,6 @@ export interface Input {
   fixed: boolean;
 }
 
-const target = (path: string, query: string) => (query === "" ? path : `${path}?${query}`);
 const site = (facts: RequestFacts) => `${facts.scheme}://${facts.authority}`;
 
 /** Cloudflare replaces this header before a Worker sees it, while its own rules see the client's. */
@@ -32,10 +33,10 @@ function within(outer: (facts: RequestFacts) => unknown, key: string): Reader {
 
 /** What is more than one property. A source names these with `()`. */
 const COMPUTED: Record<string, Reader> = {
-  target: (facts) => target(facts.path, facts.query),
-  url: (facts) => site(facts) + target(facts.path, facts.query),
-  rawTarget: (facts) => target(facts.rawPath, facts.rawQuery),
-  rawUrl: (facts) => site(facts) + target(facts.rawPath, facts.rawQuery),
+  target: (facts) => withQuery(facts.path, facts.query),
+  url: (facts) => site(facts) + withQuery(facts.path, facts.query),
+  rawTarget: (facts) => withQuery(facts.rawPath, facts.rawQuery),
+  rawUrl: (facts) => site(facts) + withQuery(facts.rawPath, facts.rawQuery),
   headerList: (facts) => {
     const { list } = facts.headers;
     if (typeof facts.cf?.clientAcceptEncoding !== "string") return list;

@@ -1,8 +1,10 @@
 // The owner's page in place of a 5xx. Its request id leads from a visitor's report to the log.
+
 import type { Config } from "../config/schema.ts";
 import { errorPage, isNavigation, isOwnError } from "../http/pages.ts";
 import type { ResponseStep } from "../pipeline/runner.ts";
 import { log } from "../util/log.ts";
+import { discard } from "../util/streams.ts";
 import { newRequestId } from "./request-id.ts";
 
 /** Stands for a rule in the request id. */
@@ -26,7 +28,7 @@ export function errorPageStep({ pages, contact }: Config): ResponseStep | undefi
       path: facts.path.slice(0, 512),
       origin: report.origin,
     });
-    response.body?.cancel().catch(() => {});
+    discard(response.body);
 
     const page = errorPage(facts, status, MESSAGE, { requestId: report.requestId, contact, template });
     for (const name of ["retry-after", "cache-status", "proxy-status"]) {

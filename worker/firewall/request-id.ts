@@ -1,14 +1,13 @@
 // A request id says when, and by which rule, even if the log line was sampled away or has expired.
+
 import { randomBytes, toHex } from "../util/bytes.ts";
+import { quickHash } from "../util/hash.ts";
 
 const REQUEST_ID = /^([0-9a-z]{8,9})-([0-9a-f]{8})-[0-9a-f]{8}$/;
 
-/** FNV-1a. A hash names the rule to its owner without telling the visitor what it is. */
+/** A hash names the rule to its owner without telling the visitor what it is. */
 export function ruleTag(ruleId: string): string {
-  let hash = 0x811c9dc5;
-  for (let index = 0; index < ruleId.length; index++)
-    hash = Math.imul(hash ^ ruleId.charCodeAt(index), 0x01000193);
-  return (hash >>> 0).toString(16).padStart(8, "0");
+  return quickHash(ruleId).toString(16).padStart(8, "0");
 }
 
 export function newRequestId(now: number, ruleId: string): string {

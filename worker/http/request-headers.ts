@@ -37,6 +37,13 @@ export class RequestHeaders implements HeaderReader {
   has(name: string): boolean {
     return this.get(name) !== null;
   }
+
+  /** A copy that lacks these headers. */
+  without(...names: string[]): RequestHeaders {
+    const copy = new Headers(this.raw);
+    for (const name of names) copy.delete(name);
+    return new RequestHeaders(copy);
+  }
 }
 
 export const asksForWebSocket = (headers: HeaderReader) =>

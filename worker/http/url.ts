@@ -67,6 +67,8 @@ export function normaliseQuery(query: string): string {
   return QUERY_NEEDS_WORK.test(query) ? normaliseEscapes(query, "%") : query;
 }
 
+export const withQuery = (path: string, query: string) => (query === "" ? path : `${path}?${query}`);
+
 /** Escapes what cannot stand in a URL or a header, and leaves existing escapes alone. */
 export function escapeUnprintable(text: string): string {
   return text.replace(/[^\x21-\x7e]+/g, (run) => encodeURIComponent(run.toWellFormed()));

@@ -1,3 +1,4 @@
+import { withQuery } from "../http/url.ts";
 import type { Exchange } from "../pipeline/exchange.ts";
 import type { HookSteps } from "../pipeline/hooks.ts";
 import { runtimeOf } from "../runtime.ts";
@@ -29,7 +30,7 @@ export function send(backend: Backend, exchange: Exchange, outgoing: Outgoing): 
   const site = `${facts.scheme}://${hostHeader ?? facts.authority}`;
   const { origin, binding, resolveOverride } = addressOf(backend, exchange, site, hostHeader);
   const path = (backend.kind === "url" ? backend.basePath : "") + facts.path;
-  const target = query === "" ? path : `${path}?${query}`;
+  const target = withQuery(path, query);
   const passesZoneCache = backend.kind !== "binding" && runtimeOf(env).hasZone;
 
   const init: RequestInit = { redirect: "manual", encodeResponseBody: "manual" };

@@ -2,10 +2,10 @@
 
 import { codingOf, isCoding, STREAM_FORMATS } from "../http/codings.ts";
 import { contentTypeOf } from "../http/content-types.ts";
-import { RequestHeaders } from "../http/request-headers.ts";
 import { ResumedBody } from "../http/resumed-body.ts";
 import { concatenate } from "../util/bytes.ts";
 import type { Eventual } from "../util/eventual.ts";
+import { discard } from "../util/streams.ts";
 import type { Exchange } from "./exchange.ts";
 
 /** What a hook reads is held until the origin has it. */
@@ -121,10 +121,8 @@ export function withWholeTexts(site: (exchange: Exchange) => Eventual<Response>)
     const response = await site(exchange);
     const { essence, isCompressible } = contentTypeOf(response.headers);
     if (response.status !== 206 || !(isCompressible || essence === "multipart/byteranges")) return response;
-    response.body?.cancel().catch(() => {});
-    const headers = new Headers(exchange.facts.headers.raw);
-    for (const name of ["range", "if-range"]) headers.delete(name);
-    exchange.facts = { ...exchange.facts, headers: new RequestHeaders(headers) };
+    discard(response.body);
+    exchange.facts = { ...exchange.facts, headers: exchange.facts.headers.without("range", "if-range") };
     return site(exchange);
   }
   return (exchange) =>

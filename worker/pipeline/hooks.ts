@@ -2,7 +2,7 @@
 import { ConfigError } from "../config/problems.ts";
 import { suggest } from "../config/suggest.ts";
 import { errorPage } from "../http/pages.ts";
-import { lenientPaths } from "../http/url.ts";
+import { lenientPaths, withQuery } from "../http/url.ts";
 import type { Env } from "../runtime.ts";
 import { log, messageOf } from "../util/log.ts";
 import type { Exchange } from "./exchange.ts";
@@ -182,7 +182,7 @@ function editable(response: Response): Response {
 }
 
 function urlOf({ facts, query }: Exchange): string {
-  return `${facts.scheme}://${facts.authority}${facts.path}${query === "" ? "" : `?${query}`}`;
+  return `${facts.scheme}://${facts.authority}${withQuery(facts.path, query)}`;
 }
 
 function headOf({ facts }: Exchange): RequestInit {

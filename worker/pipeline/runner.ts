@@ -1,8 +1,10 @@
 // Runs a list of phases. This is the only error path, and the only code that knows when a phase must be waited for.
+
 import type { Config } from "../config/schema.ts";
 import { errorPage } from "../http/pages.ts";
 import type { Eventual } from "../util/eventual.ts";
 import { degraded, log, messageOf } from "../util/log.ts";
+import { discard } from "../util/streams.ts";
 import type { Answerer, Exchange } from "./exchange.ts";
 import { HookError, hookFailure } from "./hooks.ts";
 
@@ -109,7 +111,7 @@ export function createRun({ request, response }: Phases, onError: Config["on_err
       return again ? at : at + 1;
     }
     // Nothing will read the body of a response that the failure replaces.
-    exchange.response?.body?.cancel().catch(() => {});
+    discard(exchange.response?.body);
     return answer(exchange, at, FAILURE, failurePage(exchange, phase, error));
   }
 

@@ -40,6 +40,8 @@ export interface Policy {
   readonly values: readonly Source[];
   /** Whether anything in the file reads a request's body. */
   readonly inspectsBody: boolean;
+  /** Whether a rule reads it once there is a response. */
+  readonly readsBodyLater: boolean;
   readonly cachePlans: CachePlans;
   readonly nearness: Program["nearness"];
   /** Whether MERLON_MODE is set, which overrides every other say in the mode. */
@@ -87,6 +89,7 @@ export function compilePolicy(config: Config, engine: Engine): Policy {
   const responseHeaders = compileHeaderRewrites(config, program, PHASES.responseHeaders);
   program.compile(engine, config.lists.values, lists, config.bots !== undefined);
 
+  const sources = program.groups.flat();
   const actions = [scoring, ...settingsRulesOf(config).map((rule) => rule.action_parameters.waf)];
   const scores = program.reads(readsScore) || actions.some((set) => (set?.action ?? "off") !== "off");
   const scoreForLiveRules: RequestStep = (exchange) =>
@@ -98,9 +101,12 @@ export function compilePolicy(config: Config, engine: Engine): Policy {
     lists,
     ruleIds: ruleIdsOf(config),
     isModeForced,
-    sources: program.groups.flat(),
+    sources,
     values: program.values,
     inspectsBody: scores || program.reads(readsBody),
+    readsBodyLater: [...sources, ...program.values].some(
+      ({ moment, fields }) => moment === "response" && fields?.some(readsBody),
+    ),
     cachePlans,
     nearness: (facts) => program.nearness(facts),
 

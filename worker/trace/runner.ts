@@ -4,6 +4,7 @@ import type { Config } from "../config/schema.ts";
 import { standInSecrets } from "../config/secrets.ts";
 import { createFirewall } from "../firewall/firewall.ts";
 import type { HeaderEdit } from "../http/header-edits.ts";
+import { withQuery } from "../http/url.ts";
 import type { Live } from "../live/live.ts";
 import { createPipeline, type Host } from "../phases.ts";
 import type { RequestHead } from "../pipeline/arrival.ts";
@@ -84,8 +85,6 @@ export function createRunner({ config, policy, live, admit, hooks, variables }: 
     return { decision, exchange, route: decision === ALLOW ? route : undefined, responseHeaderEdits };
   };
 }
-
-export const withQuery = (path: string, query: string) => (query === "" ? path : `${path}?${query}`);
 
 function streamOf(bytes: Uint8Array | undefined): ReadableStream<Uint8Array> | null {
   return bytes?.length ? new Response(bytes).body : null;

@@ -4,12 +4,12 @@ import { PHASES, rulesOf } from "../config/rules.ts";
 import { scoreClass } from "../engine/scorer.ts";
 import type { Nearness } from "../engine/similar.ts";
 import { guardOf } from "../firewall/check.ts";
-import { normalisePath, normaliseQuery } from "../http/url.ts";
+import { normalisePath, normaliseQuery, withQuery } from "../http/url.ts";
 import type { Exchange } from "../pipeline/exchange.ts";
 import { listRules } from "./catalogue.ts";
 import { changesBearingOn } from "./live.ts";
 import { positionOf, titledPhases } from "./phases.ts";
-import { type OfflineRequest, type Pipeline, type Run, withQuery } from "./runner.ts";
+import type { OfflineRequest, Pipeline, Run } from "./runner.ts";
 import type { Trace, TracedCache, TracedPhase } from "./wire.ts";
 
 export interface TraceParts extends Pipeline {
