@@ -21,6 +21,8 @@ export interface Section {
 export interface BenchOptions {
   /** A folder of third-party data (`rules/published.jsonl`, `waf/`), if the user has one. */
   data?: string;
+  /** The commit that the working tree is compared with. */
+  against: string;
   /** Fewer and shorter rounds, for tuning. */
   quick: boolean;
 }

@@ -1,6 +1,7 @@
 import { existsSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { parseArgs } from "node:util";
+import { RELEASED } from "../../bench/commit.ts";
 import { writePerformancePage } from "../../bench/page.ts";
 import { renderSection, type Section } from "../../bench/report.ts";
 import { buildAll } from "../build/all.ts";
@@ -26,7 +27,11 @@ const BENCHMARKS = [
 
 await exitWith(async () => {
   const { values, positionals } = parseArgs({
-    options: { data: { type: "string" }, quick: { type: "boolean", default: false } },
+    options: {
+      data: { type: "string" },
+      against: { type: "string", default: RELEASED },
+      quick: { type: "boolean", default: false },
+    },
     allowPositionals: true,
   });
   const unknown = positionals.find((name) => !BENCHMARKS.includes(name));
@@ -41,6 +46,7 @@ await exitWith(async () => {
     say(`benchmark: ${name}`);
     const section: Section = await (await import(join(ROOT, "bench", `${name}.ts`))).run({
       data,
+      against: values.against,
       quick: values.quick,
     });
     console.log(`${renderSection(section)}\n`);
