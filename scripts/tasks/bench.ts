@@ -10,6 +10,7 @@ import { exitWith, ROOT, SetupError, say, step } from "../toolchain/shell.mjs";
 /** In the order of the report. Each is a file in bench/ that exports `run`. */
 const BENCHMARKS = [
   "edge",
+  "cold",
   "rules",
   "startup",
   "score",
