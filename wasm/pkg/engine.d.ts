@@ -15,17 +15,20 @@ declare namespace wasm_bindgen {
          * Scores do not depend on these, so the LRU is kept.
          */
         configure(log_only: string, exceptions: string): void;
+        /**
+         * What must be written to the wire for [`Self::score_request`].
+         */
+        inputs(): string[];
         constructor(cache_bytes: number);
         /**
          * Makes the buffer at least this long, and returns its address.
          */
         reserve(bytes: number): number;
         /**
-         * The buffer holds the four sections whose lengths are given. `head` is lines of text, in the
-         * order read below, and an exception's position takes two bytes. Returns the lowest of the scores
-         * and of any log-only finding's.
+         * The buffer starts with the positions of this many exceptions, of two bytes each. Returns the lowest of the
+         * scores and of any log-only finding's.
          */
-        scoreRequest(head: number, exceptions: number, prefix: number, undecoded: number, truncated: boolean, threshold: number): number;
+        scoreRequest(wire: RequestWire, exceptions: number, threshold: number): number;
         /**
          * Scores the start of the buffer as one value. Returns why it is an attack, if it is one.
          */
@@ -72,6 +75,18 @@ declare namespace wasm_bindgen {
         readonly within: number;
     }
 
+    export class RequestWire {
+        free(): void;
+        [Symbol.dispose](): void;
+        countBytes(end: number): void;
+        static firstBound(): number;
+        constructor();
+        /**
+         * The address and length of the bytes, then of the table. Empty if that is too much to ask.
+         */
+        reserve(bytes: number, words: number): Uint32Array;
+    }
+
     export class RuleBuilder {
         free(): void;
         [Symbol.dispose](): void;
@@ -105,24 +120,15 @@ declare namespace wasm_bindgen {
         private constructor();
         free(): void;
         [Symbol.dispose](): void;
-        /**
-         * Where to write a request of up to `length` bytes. Zero if that is too long.
-         */
-        buffer(length: number): number;
         clear(): void;
         exhausted(): boolean;
         fieldsOf(group: number | null | undefined, index: number): string[];
         fields(): string[];
-        found(): number;
         /**
-         * The source of each line that [`Self::load`] expects.
+         * What must be written to the wire for this program.
          */
         inputs(): string[];
-        /**
-         * Reads the request from the buffer. False if it has the wrong number of lines.
-         */
-        load(text_length: number, body_length: number): boolean;
-        nearness(): ListNearness[];
+        nearness(wire: RequestWire): ListNearness[];
         /**
          * False if the text is not an address.
          */
@@ -140,15 +146,19 @@ declare namespace wasm_bindgen {
         pushString(bytes: Uint8Array): void;
         regexBytes(): number;
         /**
-         * How many of a group's filters match, or -1 if memory ran out. Their positions are at [`Self::found`].
+         * As [`Self::run`], for the fields that were set.
          */
-        run(group: number): number;
+        runOnFields(group: number): number;
+        /**
+         * The address of a count of matches and their positions, or 0 if there are none, or 1 if memory ran out.
+         */
+        run(wire: RequestWire, group: number): number;
         setField(name: string): void;
         typeOfValue(index: number): string | undefined;
         /**
          * `None` if the value is missing, or if memory ran out: [`Self::exhausted`] tells which.
          */
-        value(index: number): string | undefined;
+        value(wire: RequestWire, index: number): string | undefined;
     }
 
     /**

@@ -41,6 +41,16 @@ let wasm_bindgen = (function(exports) {
             wasm.attackscorer_configure(this.__wbg_ptr, ptr0, len0, ptr1, len1);
         }
         /**
+         * What must be written to the wire for [`Self::score_request`].
+         * @returns {string[]}
+         */
+        inputs() {
+            const ret = wasm.attackscorer_inputs(this.__wbg_ptr);
+            var v1 = getArrayJsValueFromWasm0(ret[0], ret[1]);
+            wasm.__wbindgen_free(ret[0], ret[1] * 4, 4);
+            return v1;
+        }
+        /**
          * @param {number} cache_bytes
          */
         constructor(cache_bytes) {
@@ -62,19 +72,16 @@ let wasm_bindgen = (function(exports) {
             return ret >>> 0;
         }
         /**
-         * The buffer holds the four sections whose lengths are given. `head` is lines of text, in the
-         * order read below, and an exception's position takes two bytes. Returns the lowest of the scores
-         * and of any log-only finding's.
-         * @param {number} head
+         * The buffer starts with the positions of this many exceptions, of two bytes each. Returns the lowest of the
+         * scores and of any log-only finding's.
+         * @param {RequestWire} wire
          * @param {number} exceptions
-         * @param {number} prefix
-         * @param {number} undecoded
-         * @param {boolean} truncated
          * @param {number} threshold
          * @returns {number}
          */
-        scoreRequest(head, exceptions, prefix, undecoded, truncated, threshold) {
-            const ret = wasm.attackscorer_scoreRequest(this.__wbg_ptr, head, exceptions, prefix, undecoded, truncated, threshold);
+        scoreRequest(wire, exceptions, threshold) {
+            _assertClass(wire, RequestWire);
+            const ret = wasm.attackscorer_scoreRequest(this.__wbg_ptr, wire.__wbg_ptr, exceptions, threshold);
             return ret;
         }
         /**
@@ -252,6 +259,52 @@ let wasm_bindgen = (function(exports) {
     if (Symbol.dispose) ListNearness.prototype[Symbol.dispose] = ListNearness.prototype.free;
     exports.ListNearness = ListNearness;
 
+    class RequestWire {
+        __destroy_into_raw() {
+            const ptr = this.__wbg_ptr;
+            this.__wbg_ptr = 0;
+            RequestWireFinalization.unregister(this);
+            return ptr;
+        }
+        free() {
+            const ptr = this.__destroy_into_raw();
+            wasm.__wbg_requestwire_free(ptr, 0);
+        }
+        /**
+         * @param {number} end
+         */
+        countBytes(end) {
+            wasm.requestwire_countBytes(this.__wbg_ptr, end);
+        }
+        /**
+         * @returns {number}
+         */
+        static firstBound() {
+            const ret = wasm.requestwire_firstBound();
+            return ret >>> 0;
+        }
+        constructor() {
+            const ret = wasm.requestwire_new();
+            this.__wbg_ptr = ret;
+            RequestWireFinalization.register(this, this.__wbg_ptr, this);
+            return this;
+        }
+        /**
+         * The address and length of the bytes, then of the table. Empty if that is too much to ask.
+         * @param {number} bytes
+         * @param {number} words
+         * @returns {Uint32Array}
+         */
+        reserve(bytes, words) {
+            const ret = wasm.requestwire_reserve(this.__wbg_ptr, bytes, words);
+            var v1 = getArrayU32FromWasm0(ret[0], ret[1]).slice();
+            wasm.__wbindgen_free(ret[0], ret[1] * 4, 4);
+            return v1;
+        }
+    }
+    if (Symbol.dispose) RequestWire.prototype[Symbol.dispose] = RequestWire.prototype.free;
+    exports.RequestWire = RequestWire;
+
     class RuleBuilder {
         __destroy_into_raw() {
             const ptr = this.__wbg_ptr;
@@ -391,15 +444,6 @@ let wasm_bindgen = (function(exports) {
             const ptr = this.__destroy_into_raw();
             wasm.__wbg_ruleengine_free(ptr, 0);
         }
-        /**
-         * Where to write a request of up to `length` bytes. Zero if that is too long.
-         * @param {number} length
-         * @returns {number}
-         */
-        buffer(length) {
-            const ret = wasm.ruleengine_buffer(this.__wbg_ptr, length);
-            return ret >>> 0;
-        }
         clear() {
             wasm.ruleengine_clear(this.__wbg_ptr);
         }
@@ -431,14 +475,7 @@ let wasm_bindgen = (function(exports) {
             return v1;
         }
         /**
-         * @returns {number}
-         */
-        found() {
-            const ret = wasm.ruleengine_found(this.__wbg_ptr);
-            return ret >>> 0;
-        }
-        /**
-         * The source of each line that [`Self::load`] expects.
+         * What must be written to the wire for this program.
          * @returns {string[]}
          */
         inputs() {
@@ -448,20 +485,12 @@ let wasm_bindgen = (function(exports) {
             return v1;
         }
         /**
-         * Reads the request from the buffer. False if it has the wrong number of lines.
-         * @param {number} text_length
-         * @param {number} body_length
-         * @returns {boolean}
-         */
-        load(text_length, body_length) {
-            const ret = wasm.ruleengine_load(this.__wbg_ptr, text_length, body_length);
-            return ret !== 0;
-        }
-        /**
+         * @param {RequestWire} wire
          * @returns {ListNearness[]}
          */
-        nearness() {
-            const ret = wasm.ruleengine_nearness(this.__wbg_ptr);
+        nearness(wire) {
+            _assertClass(wire, RequestWire);
+            const ret = wasm.ruleengine_nearness(this.__wbg_ptr, wire.__wbg_ptr);
             var v1 = getArrayJsValueFromWasm0(ret[0], ret[1]);
             wasm.__wbindgen_free(ret[0], ret[1] * 4, 4);
             return v1;
@@ -518,13 +547,24 @@ let wasm_bindgen = (function(exports) {
             return ret >>> 0;
         }
         /**
-         * How many of a group's filters match, or -1 if memory ran out. Their positions are at [`Self::found`].
+         * As [`Self::run`], for the fields that were set.
          * @param {number} group
          * @returns {number}
          */
-        run(group) {
-            const ret = wasm.ruleengine_run(this.__wbg_ptr, group);
-            return ret;
+        runOnFields(group) {
+            const ret = wasm.ruleengine_runOnFields(this.__wbg_ptr, group);
+            return ret >>> 0;
+        }
+        /**
+         * The address of a count of matches and their positions, or 0 if there are none, or 1 if memory ran out.
+         * @param {RequestWire} wire
+         * @param {number} group
+         * @returns {number}
+         */
+        run(wire, group) {
+            _assertClass(wire, RequestWire);
+            const ret = wasm.ruleengine_run(this.__wbg_ptr, wire.__wbg_ptr, group);
+            return ret >>> 0;
         }
         /**
          * @param {string} name
@@ -549,11 +589,13 @@ let wasm_bindgen = (function(exports) {
         }
         /**
          * `None` if the value is missing, or if memory ran out: [`Self::exhausted`] tells which.
+         * @param {RequestWire} wire
          * @param {number} index
          * @returns {string | undefined}
          */
-        value(index) {
-            const ret = wasm.ruleengine_value(this.__wbg_ptr, index);
+        value(wire, index) {
+            _assertClass(wire, RequestWire);
+            const ret = wasm.ruleengine_value(this.__wbg_ptr, wire.__wbg_ptr, index);
             let v1;
             if (ret[0] !== 0) {
                 v1 = getStringFromWasm0(ret[0], ret[1]);
@@ -868,6 +910,9 @@ let wasm_bindgen = (function(exports) {
     const ListNearnessFinalization = (typeof FinalizationRegistry === 'undefined')
         ? { register: () => {}, unregister: () => {} }
         : new FinalizationRegistry(ptr => wasm.__wbg_listnearness_free(ptr, 1));
+    const RequestWireFinalization = (typeof FinalizationRegistry === 'undefined')
+        ? { register: () => {}, unregister: () => {} }
+        : new FinalizationRegistry(ptr => wasm.__wbg_requestwire_free(ptr, 1));
     const RuleBuilderFinalization = (typeof FinalizationRegistry === 'undefined')
         ? { register: () => {}, unregister: () => {} }
         : new FinalizationRegistry(ptr => wasm.__wbg_rulebuilder_free(ptr, 1));

@@ -116,13 +116,26 @@ export function compileProgram(wasm: Bindings, program: RuleProgram): Wasm.RuleE
 
 export const NO_MATCHES: readonly number[] = Object.freeze([]);
 
-/** Matches one group against the request that the engine holds. */
-export function runGroup(wasm: Bindings, engine: Wasm.RuleEngine, group: number): readonly number[] {
-  const count = engine.run(group);
-  if (count === 0) return NO_MATCHES;
-  if (count < 0) throw new RuleMemoryError();
-  const found = new Uint32Array(wasm.memory.buffer, engine.found(), count);
-  const matches: number[] = [];
-  for (let at = 0; at < count; at++) matches.push(found[at] ?? 0);
-  return matches;
+const EXHAUSTED = 1;
+
+/** Reads the answers of an engine's `run`. */
+export class Matches {
+  readonly #memory: WebAssembly.Memory;
+  /** It goes empty when Wasm's memory grows. */
+  #words = new Int32Array(0);
+
+  constructor(wasm: Bindings) {
+    this.#memory = wasm.memory;
+  }
+
+  at(address: number): readonly number[] {
+    if (address === 0) return NO_MATCHES;
+    if (address === EXHAUSTED) throw new RuleMemoryError();
+    if (this.#words.length === 0) this.#words = new Int32Array(this.#memory.buffer);
+    const words = this.#words;
+    const start = address >>> 2;
+    const matches: number[] = [];
+    for (let at = 1; at <= (words[start] ?? 0); at++) matches.push(words[start + at] ?? 0);
+    return matches;
+  }
 }

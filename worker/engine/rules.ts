@@ -1,7 +1,7 @@
 import type { Bindings, Wasm } from "../../wasm/pkg/engine.js";
 import type { RequestFacts } from "../pipeline/facts.ts";
-import { RequestLoader } from "./rules-loader.ts";
-import { compileProgram, NO_MATCHES, RuleMemoryError, type RuleProgram, runGroup } from "./rules-program.ts";
+import { RequestWriter } from "./request-writer.ts";
+import { compileProgram, Matches, NO_MATCHES, RuleMemoryError, type RuleProgram } from "./rules-program.ts";
 import { type Nearness, takeNearness } from "./similar.ts";
 
 export {
@@ -21,22 +21,22 @@ export {
   type RuleProgram,
 } from "./rules-program.ts";
 
-/** A compiled program, evaluated against requests. Only the fields that it reads are copied into Wasm. */
+/** A compiled program, evaluated against requests. */
 export class Rules {
   /** The canonical names of all fields that the program reads. */
   readonly fields: ReadonlySet<string>;
-  readonly #wasm: Bindings;
   readonly #engine: Wasm.RuleEngine;
-  readonly #loader: RequestLoader;
+  readonly #writer: RequestWriter;
+  readonly #matches: Matches;
   readonly #groupSizes: number[];
   readonly #valueTypes: string[];
-  #seeded = false;
 
   /** Throws a `ProgramError` that lists every problem. */
   constructor(wasm: Bindings, program: RuleProgram) {
-    this.#wasm = wasm;
     this.#engine = compileProgram(wasm, program);
-    this.#loader = new RequestLoader(wasm, this.#engine);
+    this.#writer = RequestWriter.of(wasm);
+    this.#writer.want(this, this.#engine.inputs());
+    this.#matches = new Matches(wasm);
     this.#groupSizes = program.groups.map((group) => group.length);
     this.#valueTypes = program.values.map((_, index) => this.#engine.typeOfValue(index) ?? "");
     this.fields = new Set(this.#engine.fields());
@@ -58,8 +58,7 @@ export class Rules {
   /** The positions of all of a group's filters that match, in order. May throw a `RuleMemoryError`. */
   match(group: number, facts: RequestFacts): readonly number[] {
     if (!this.#groupSizes[group]) return NO_MATCHES;
-    this.#load(facts);
-    return runGroup(this.#wasm, this.#engine, group);
+    return this.#matches.at(this.#engine.run(this.#writer.holding(facts), group));
   }
 
   /**
@@ -67,8 +66,7 @@ export class Rules {
    * collection shares, and bytes that are not UTF-8 percent-encoded. May throw a `RuleMemoryError`.
    */
   value(index: number, facts: RequestFacts): string | number | boolean | undefined {
-    this.#load(facts);
-    const text = this.#engine.value(index);
+    const text = this.#engine.value(this.#writer.holding(facts), index);
     if (text === undefined) {
       if (this.#engine.exhausted()) throw new RuleMemoryError();
       return undefined;
@@ -80,8 +78,7 @@ export class Rules {
 
   /** How near the request is to each `similar` list that the program reads. */
   nearness(facts: RequestFacts): Nearness[] {
-    this.#load(facts);
-    return this.#engine.nearness().map(takeNearness);
+    return this.#engine.nearness(this.#writer.holding(facts)).map(takeNearness);
   }
 
   /** The size of its compiled regexes. */
@@ -91,15 +88,7 @@ export class Rules {
 
   /** Gives the program's Wasm memory back. */
   free(): void {
+    this.#writer.want(this, []);
     this.#engine.free();
-  }
-
-  #load(facts: RequestFacts): void {
-    if (!this.#seeded) {
-      // A Worker has no randomness at start-up.
-      this.#wasm.seedSearch(crypto.getRandomValues(new Uint16Array(1))[0] ?? 0);
-      this.#seeded = true;
-    }
-    this.#loader.load(facts);
   }
 }

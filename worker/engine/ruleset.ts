@@ -1,7 +1,7 @@
 // Rules evaluated against field values that the caller gives, with no request and nothing derived.
 import type { Bindings, Wasm } from "../../wasm/pkg/engine.js";
 import { describeFields } from "./rules-check.ts";
-import { compileProgram, type Lists, runGroup } from "./rules-program.ts";
+import { compileProgram, type Lists, Matches } from "./rules-program.ts";
 
 /** A String is text, bytes or `{hex}`; an Int a number or bigint; an IP its text; a Map an object. */
 export type FieldValue =
@@ -62,13 +62,13 @@ function push(engine: Wasm.RuleEngine, type: string, value: unknown): boolean {
  * ```
  */
 export class Ruleset {
-  readonly #wasm: Bindings;
+  readonly #matches: Matches;
   readonly #engine: Wasm.RuleEngine;
   readonly #types: ReadonlyMap<string, string>;
 
   /** Throws a `ProgramError` that lists every problem. */
   constructor(wasm: Bindings, expressions: readonly string[], lists: Lists = {}) {
-    this.#wasm = wasm;
+    this.#matches = new Matches(wasm);
     this.#types = new Map(describeFields(wasm).map(({ name, type }) => [name, type]));
     this.#engine = compileProgram(wasm, { lists, groups: [expressions], values: [] });
   }
@@ -84,7 +84,7 @@ export class Ruleset {
         throw new TypeError(`the field "${name}" must be of type ${type}`);
       this.#engine.setField(name);
     }
-    return runGroup(this.#wasm, this.#engine, 0);
+    return this.#matches.at(this.#engine.runOnFields(0));
   }
 
   /** Gives the ruleset's Wasm memory back at once, rather than when it is collected. */

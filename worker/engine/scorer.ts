@@ -2,6 +2,7 @@ import type { Bindings, Wasm } from "../../wasm/pkg/engine.js";
 import type { AttackScore, RequestFacts } from "../pipeline/facts.ts";
 import type { ScoreFinding } from "../pipeline/report.ts";
 import { ATTACKS, type Attack } from "./attacks.ts";
+import { RequestWriter } from "./request-writer.ts";
 
 export type ScoreClass = "attack" | "likely_attack" | "likely_clean" | "clean";
 
@@ -31,7 +32,7 @@ export interface ScoreCacheStats {
   bytes: number;
 }
 
-const FIRST_BUFFER_BYTES = 64 * 1024;
+const FIRST_BUFFER_BYTES = 4096;
 const MAX_UTF8_PER_UNIT = 3;
 const CLEAN_SCORE = 99;
 const CLEAN: Verdict = Object.freeze({
@@ -50,6 +51,7 @@ export function scoreClass(score: number): ScoreClass {
 export class Scorer {
   readonly #memory: WebAssembly.Memory;
   readonly #wasm: Wasm.AttackScorer;
+  readonly #writer: RequestWriter;
   #input: Uint8Array = NO_BYTES;
   #address = 0;
   #capacity = 0;
@@ -58,6 +60,7 @@ export class Scorer {
   constructor(wasm: Bindings, options: { cacheBytes: number }) {
     this.#memory = wasm.memory;
     this.#wasm = new wasm.AttackScorer(options.cacheBytes);
+    this.#writer = RequestWriter.of(wasm);
   }
 
   /** Scores one decoded value, such as a parameter or a path. An attack comes with its reason. */
@@ -79,34 +82,12 @@ export class Scorer {
     threshold: number,
   ): Verdict {
     if (policy !== this.#policy) this.#configure(policy);
-    const { body } = facts;
-    const head = joinHead(facts);
-    const prefix = body?.prefix ?? NO_BYTES;
-    const undecoded = body?.undecoded ?? NO_BYTES;
-    const positions = exceptions.length * 2;
-
-    const input = this.#buffer(
-      head.length * MAX_UTF8_PER_UNIT + positions + prefix.length + undecoded.length,
-    );
-    const { written } = encoder.encodeInto(head, input);
-    let at = written;
-    for (const position of exceptions) {
-      input[at++] = position;
-      input[at++] = position >> 8;
-    }
-    if (body) {
-      input.set(prefix, at);
-      input.set(undecoded, at + prefix.length);
-    }
-    const truncated = body?.truncated ?? false;
-    const lowest = this.#wasm.scoreRequest(
-      written,
-      positions,
-      prefix.length,
-      undecoded.length,
-      truncated,
-      threshold,
-    );
+    const input = this.#buffer(exceptions.length * 2);
+    exceptions.forEach((position, at) => {
+      input[at * 2] = position;
+      input[at * 2 + 1] = position >> 8;
+    });
+    const lowest = this.#wasm.scoreRequest(this.#writer.holding(facts), exceptions.length, threshold);
 
     if (lowest === CLEAN_SCORE) return CLEAN;
     const score = readScores(this.#buffer(0));
@@ -122,6 +103,8 @@ export class Scorer {
   #configure(policy: ScorePolicy): void {
     const exceptions = policy.exceptions.map((fields) => fields.join(" "));
     this.#wasm.configure(policy.logOnly.join(" "), exceptions.join("\n"));
+    // Not before, since a config may never score a request.
+    if (!this.#policy) this.#writer.want(this, this.#wasm.inputs());
     this.#policy = policy;
   }
 
@@ -152,17 +135,6 @@ export class Scorer {
       ...(before !== undefined && { excerpt: { before, match, after } }),
     };
   }
-}
-
-/** One string is one copy. No header, and no normalised path or query, can hold a line break. */
-function joinHead({ path, rawPath, query, headers, body }: RequestFacts): string {
-  const contentType = (body && headers.get("content-type")) ?? "";
-  // Normalising makes a backslash a slash, so no origin sees one, and it is no sign of an attack by itself.
-  const asSent = rawPath === path ? "" : rawPath.replaceAll("\\", "/");
-  let head = `${path}\n${asSent}\n${query}\n${contentType}`;
-  const { list } = headers;
-  for (let at = 0; at < list.length; at += 2) head += `\n${list[at]}:${list[at + 1]}`;
-  return head;
 }
 
 function readScores(bytes: Uint8Array): AttackScore {

@@ -1,6 +1,7 @@
 import { describe, expect, test, vi } from "vitest";
 import { ProgramError, RuleMemoryError, Rules } from "../../../worker/engine/rules.ts";
 import { Ruleset } from "../../../worker/engine/ruleset.ts";
+import { Scorer } from "../../../worker/engine/scorer.ts";
 import { compile, evaluate, factsWith, newInstance, wasm } from "./support.ts";
 
 const pathIs = (path) => `http.request.uri.path eq "${path}"`;
@@ -44,7 +45,7 @@ describe("matching", () => {
     }
   });
 
-  test("reads only the headers that rules name, once a request", () => {
+  test("finds the headers that rules name without asking for any", () => {
     const rules = compile({
       groups: [['http.user_agent eq "a"', 'http.request.headers["x-a"][0] eq "b"', pathIs("/b")]],
     });
@@ -53,7 +54,7 @@ describe("matching", () => {
     expect(rules.match(0, facts)).toEqual([0, 1]);
     facts.path = "/b";
     expect(rules.match(0, facts)).toEqual([0, 1, 2]);
-    expect(get.mock.calls.flat()).toEqual(["user-agent", "x-a"]);
+    expect(get.mock.calls.flat()).toEqual([]);
   });
 
   test("reads any number of named headers", () => {
@@ -76,7 +77,45 @@ describe("matching", () => {
   test("a line break in one field does not reach the next", () => {
     const rules = compile({ values: ["http.request.uri.path", "http.request.uri.query"] });
     const facts = factsWith({ path: "/a\nb", query: "q" });
-    expect([rules.value(0, facts), rules.value(1, facts)]).toEqual(["/a%0Ab", "q"]);
+    expect([rules.value(0, facts), rules.value(1, facts)]).toEqual(["/a\nb", "q"]);
+  });
+
+  test("text of any width in one field leaves the others where they are", () => {
+    const rules = compile({ values: ["http.request.uri.path", "http.request.uri.query", "ip.src.city"] });
+    for (const path of ["/é", "/日本", "/😀", "/\ud83d"]) {
+      const facts = factsWith({ path, query: "q=ü", cf: { city: "Malmö" } });
+      expect([0, 1, 2].map((index) => rules.value(index, facts))).toEqual([
+        path.toWellFormed(),
+        "q=ü",
+        "Malmö",
+      ]);
+    }
+  });
+
+  test("a request with thousands of headers is read whole", () => {
+    const rules = compile({ values: ['http.request.headers["h-2999"][0]', "http.user_agent"] });
+    const headers = Array.from({ length: 3000 }, (_, index) => [`h-${index}`, `value ${index}`]);
+    const facts = factsWith({ headers: [...headers, ["user-agent", "last"]] });
+    expect([rules.value(0, facts), rules.value(1, facts)]).toEqual(["value 2999", "last"]);
+  });
+
+  test("programs and the scorer share one copy, which a new score does not cause again", () => {
+    const instance = newInstance();
+    const program = (filter) => new Rules(instance, { lists: {}, groups: [[filter]], values: [] });
+    const [early, late] = [program('http.host eq "shop.example"'), program('cf.waf.score.class eq "attack"')];
+    const scorer = new Scorer(instance, { cacheBytes: 0 });
+    const policy = { logOnly: [], exceptions: [] };
+    scorer.scoreRequest(factsWith(), policy, [], 20);
+    const facts = factsWith({ query: "id=1%27%20or%201=1--" });
+    const encode = vi.spyOn(TextEncoder.prototype, "encodeInto");
+    expect([early.match(0, facts), late.match(0, facts)]).toEqual([[0], []]);
+    facts.score = scorer.scoreRequest(facts, policy, [], 20).score;
+    // Growing empties every view of the memory.
+    instance.memory.grow(1);
+    expect([early.match(0, facts), late.match(0, facts)]).toEqual([[0], [0]]);
+    expect(encode).toHaveBeenCalledTimes(1);
+    encode.mockRestore();
+    expect(late.match(0, factsWith())).toEqual([]);
   });
 
   test("a request keeps its random seed, and the next has another", () => {

@@ -1,5 +1,6 @@
 //! The thin surface that JavaScript calls.
 
+mod request;
 mod rules;
 mod score;
 mod similar;

@@ -1,11 +1,16 @@
 //! Exports of the rule engine. `worker/engine/rules.ts` is their one caller.
 
 use merlon_rules::{
-    Builder, Expression, Field, FieldSet, ListKind, LiveList, Program, Request, Signature, Value, limits,
+    Builder, Expression, Field, FieldSet, ListKind, LiveList, Program, Request, Signature, Value, inputs,
+    limits,
 };
 use wasm_bindgen::prelude::wasm_bindgen;
 
+use crate::request::{RequestWire, describe};
 use crate::similar::ListNearness;
+
+const NO_MATCHES: usize = 0;
+const EXHAUSTED: usize = 1;
 
 fn names(fields: FieldSet) -> Vec<String> {
     fields.iter().map(|field| field.name().to_owned()).collect()
@@ -182,10 +187,13 @@ impl RuleBuilder {
     }
 
     pub fn compile(self) -> RuleEngine {
+        let program = self.builder.compile();
         RuleEngine {
-            program: self.builder.compile(),
+            inputs: inputs(program.fields()),
+            program,
             request: Request::default(),
-            found: 0,
+            version: None,
+            found: Vec::new(),
             stack: Vec::new(),
         }
     }
@@ -195,9 +203,12 @@ impl RuleBuilder {
 #[wasm_bindgen]
 pub struct RuleEngine {
     program: Program,
+    inputs: Vec<Field>,
     request: Request,
-    /// The address of the last matches.
-    found: usize,
+    /// The wire's version when the request was taken from it.
+    version: Option<i32>,
+    /// How many filters last matched, then their positions.
+    found: Vec<u32>,
     /// Values on their way to [`Self::set_field`].
     stack: Vec<Value>,
 }
@@ -227,41 +238,32 @@ impl RuleEngine {
         self.expression(None, index).map(|expression| expression.value_type.to_string())
     }
 
-    /// The source of each line that [`Self::load`] expects.
+    /// What must be written to the wire for this program.
     pub fn inputs(&self) -> Vec<String> {
-        self.program.inputs().sources().collect()
+        describe(&self.inputs)
     }
 
-    /// Where to write a request of up to `length` bytes. Zero if that is too long.
-    pub fn buffer(&mut self, length: usize) -> usize {
-        self.request.buffer(length).map_or(0, |buffer| buffer.as_ptr().addr())
+    fn follow(&mut self, RequestWire(wire): &RequestWire) {
+        if self.version.replace(wire.version()) != Some(wire.version()) {
+            self.request.load(wire, &self.inputs);
+            self.program.begin(&mut self.request);
+        }
     }
 
-    /// Reads the request from the buffer. False if it has the wrong number of lines.
-    pub fn load(&mut self, text_length: usize, body_length: usize) -> bool {
-        let loaded = self.request.load(self.program.inputs(), text_length, body_length);
-        self.program.begin(&mut self.request);
-        loaded
-    }
-
-    /// How many of a group's filters match, or -1 if memory ran out. Their positions are at [`Self::found`].
-    pub fn run(&mut self, group: usize) -> i32 {
-        self.program.matches(group, &mut self.request).map_or(-1, |matches| {
-            self.found = matches.as_ptr().addr();
-            matches.len() as i32
-        })
-    }
-
-    pub fn found(&self) -> usize {
-        self.found
+    /// The address of a count of matches and their positions, or 0 if there are none, or 1 if memory ran out.
+    pub fn run(&mut self, wire: &RequestWire, group: usize) -> usize {
+        self.follow(wire);
+        self.run_on_fields(group)
     }
 
     /// `None` if the value is missing, or if memory ran out: [`Self::exhausted`] tells which.
-    pub fn value(&mut self, index: usize) -> Option<String> {
+    pub fn value(&mut self, wire: &RequestWire, index: usize) -> Option<String> {
+        self.follow(wire);
         self.program.value(index, &mut self.request).ok().flatten()
     }
 
-    pub fn nearness(&mut self) -> Vec<ListNearness> {
+    pub fn nearness(&mut self, wire: &RequestWire) -> Vec<ListNearness> {
+        self.follow(wire);
         self.program.nearness(&mut self.request).into_iter().map(ListNearness::from).collect()
     }
 
@@ -273,6 +275,21 @@ impl RuleEngine {
 /// Setting fields one by one: clear, then for each field push its value and name it.
 #[wasm_bindgen]
 impl RuleEngine {
+    /// As [`Self::run`], for the fields that were set.
+    #[wasm_bindgen(js_name = runOnFields)]
+    pub fn run_on_fields(&mut self, group: usize) -> usize {
+        match self.program.matches(group, &mut self.request) {
+            Ok([]) => NO_MATCHES,
+            Ok(matches) => {
+                self.found.clear();
+                self.found.push(matches.len() as u32);
+                self.found.extend_from_slice(matches);
+                self.found.as_ptr().addr()
+            }
+            Err(_) => EXHAUSTED,
+        }
+    }
+
     pub fn clear(&mut self) {
         self.request.clear();
         self.stack.clear();

@@ -1,9 +1,10 @@
-//! Exports of the attack scorer. JavaScript writes into one buffer and makes one call, which leaves a
-//! score for each class at the buffer's start.
+//! Exports of the attack scorer. Each call reads one buffer, and leaves a score for each class at its start.
 
 use merlon_score::fields::{Body, Field, Place};
 use merlon_score::{ATTACKS, Finding, Model, Policy, Request, RequestScorer, Scorer, Scores};
 use wasm_bindgen::prelude::{JsError, wasm_bindgen};
+
+use crate::request::{RequestWire, describe};
 
 #[wasm_bindgen]
 pub struct AttackScorer {
@@ -50,28 +51,53 @@ impl AttackScorer {
         reason
     }
 
-    /// The buffer holds the four sections whose lengths are given. `head` is lines of text, in the
-    /// order read below, and an exception's position takes two bytes. Returns the lowest of the scores
-    /// and of any log-only finding's.
+    /// What must be written to the wire for [`Self::score_request`].
+    pub fn inputs(&self) -> Vec<String> {
+        use merlon_rules::Field::{Body, BodyTruncated, Headers, Path, Query, RawPath};
+        describe(&[Path, RawPath, Query, Headers, Body, BodyTruncated])
+    }
+
+    /// The buffer starts with the positions of this many exceptions, of two bytes each. Returns the lowest of the
+    /// scores and of any log-only finding's.
     #[wasm_bindgen(js_name = scoreRequest)]
-    pub fn score_request(
-        &mut self,
-        head: usize,
-        exceptions: usize,
-        prefix: usize,
-        undecoded: usize,
-        truncated: bool,
-        threshold: u8,
-    ) -> u8 {
-        let (head, rest) = self.input.split_at(head);
-        let (exceptions, rest) = rest.split_at(exceptions);
-        let (prefix, rest) = rest.split_at(prefix);
+    pub fn score_request(&mut self, wire: &RequestWire, exceptions: usize, threshold: u8) -> u8 {
+        use merlon_rules::Field::{BodyTruncated, Headers, Path, Query, RawPath};
+        let RequestWire(wire) = wire;
         self.exceptions.clear();
-        self.exceptions.extend(exceptions.as_chunks().0.iter().copied().map(u16::from_le_bytes));
-        let [path, raw_path, query, content_type, headers] = merlon_score::fields::lines(head);
-        let body = Body { content_type, prefix, truncated, undecoded: &rest[..undecoded] };
+        self.exceptions
+            .extend(self.input.as_chunks().0[..exceptions].iter().copied().map(u16::from_le_bytes));
+        let (path, raw_path) = (wire.text(Path), wire.text(RawPath));
+        // Normalising makes a backslash a slash, so no origin sees one, and it is no sign of an attack by itself.
+        let as_slash = |&byte: &u8| if byte == b'\\' { b'/' } else { byte };
+        let raw_path = if merlon_simd::equal(raw_path, path) {
+            Vec::new()
+        } else {
+            raw_path.iter().map(as_slash).collect()
+        };
+        let mut request = Request {
+            path,
+            raw_path: &raw_path,
+            query: wire.text(Query),
+            headers: &wire.bytes,
+            header_bounds: wire.bounds(Headers),
+            body: Body {
+                content_type: b"",
+                prefix: wire.body(),
+                truncated: wire.holds(BodyTruncated),
+                undecoded: wire.undecoded_body(),
+            },
+            exceptions: &self.exceptions,
+        };
+        if !request.body.prefix.is_empty() || !request.body.undecoded.is_empty() {
+            let mut content_type = &b""[..];
+            request.each_header(|name, value| {
+                if name == b"content-type" {
+                    content_type = value
+                }
+            });
+            request.body.content_type = content_type;
+        }
         self.inner.policy.threshold = threshold;
-        let request = Request { path, raw_path, query, headers, body, exceptions: &self.exceptions };
         let scores = self.inner.score(&request);
         self.answer(scores);
         scores.overall().min(self.inner.logged_score().unwrap_or(u8::MAX))

@@ -31,6 +31,11 @@ pub fn with_octets<T>(address: IpAddr, read: impl FnOnce(&[u8]) -> T) -> T {
     }
 }
 
+/// A client's address.
+pub fn parse(text: &[u8]) -> Option<IpAddr> {
+    str::from_utf8(text).ok()?.parse().ok()
+}
+
 /// The first and last address of the block of that prefix length. `None` if the family has fewer bits.
 pub fn block(address: IpAddr, prefix: u32) -> Option<(IpAddr, IpAddr)> {
     match address {

@@ -3,16 +3,16 @@
 use crate::types::Type;
 
 /// Where the Worker finds a field's value. A key names a property or, with `()`, a function of
-/// `worker/engine/rules-inputs.ts`.
+/// `worker/engine/request-inputs.ts`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Source {
     /// The engine works it out from other fields.
     Derived,
-    /// A fact that is settled on arrival.
+    /// One of the request's facts.
     Request(&'static str),
-    /// A fact that a phase may set or change.
-    Progress(&'static str),
-    /// A request header, or the empty string without one.
+    /// Part of the response, once there is one.
+    Response(&'static str),
+    /// A request header, or the empty string without one. The engine finds it among the others.
     Header(&'static str),
     /// Part of `request.cf`, which Cloudflare's network supplies on every plan.
     Network(&'static str),
@@ -30,8 +30,8 @@ impl std::fmt::Display for Source {
             Self::Derived => ("derived", ""),
             Self::Absent => ("absent", ""),
             Self::Request(key) => ("request", key),
-            Self::Progress(key) => ("progress", key),
-            Self::Header(key) => ("header-text", key),
+            Self::Response(key) => ("response", key),
+            Self::Header(key) => ("header", key),
             Self::Network(key) => ("network", key),
             Self::Bots(key) => ("bots", key),
             Self::Score(key) => ("score", key),
@@ -68,16 +68,16 @@ merlon_score::attack_classes! {
     Host "http.host" S, Request("host");
     Method "http.request.method" S, Request("method");
     Version "http.request.version" S, Network("httpProtocol");
-    FullUri "http.request.full_uri" S, Progress("url()");
-    Uri "http.request.uri" S, Progress("target()");
-    Path "http.request.uri.path" S, Progress("path");
+    FullUri "http.request.full_uri" S, Request("url()");
+    Uri "http.request.uri" S, Derived;
+    Path "http.request.uri.path" S, Request("path");
     Extension "http.request.uri.path.extension" S, Derived;
-    Query "http.request.uri.query" S, Progress("query");
+    Query "http.request.uri.query" S, Request("query");
     Args "http.request.uri.args" M, Derived;
     ArgNames "http.request.uri.args.names" A, Derived;
     ArgValues "http.request.uri.args.values" A, Derived;
     RawFullUri "raw.http.request.full_uri" S, Request("rawUrl()");
-    RawUri "raw.http.request.uri" S, Request("rawTarget()");
+    RawUri "raw.http.request.uri" S, Derived;
     RawPath "raw.http.request.uri.path" S, Request("rawPath");
     RawExtension "raw.http.request.uri.path.extension" S, Derived;
     RawQuery "raw.http.request.uri.query" S, Request("rawQuery");
@@ -96,10 +96,10 @@ merlon_score::attack_classes! {
     Languages "http.request.accepted_languages" A, Derived;
     Seconds "http.request.timestamp.sec" I, Request("seconds()");
     Milliseconds "http.request.timestamp.msec" I, Request("milliseconds()");
-    Body "http.request.body.raw" S, Progress("bodyBytes()");
-    BodySize "http.request.body.size" I, Progress("bodySize()");
-    BodyTruncated "http.request.body.truncated" B, Progress("bodyTruncated()");
-    BodyInspected "http.request.body.inspected" B, Progress("bodyInspected()");
+    Body "http.request.body.raw" S, Request("bodyBytes()");
+    BodySize "http.request.body.size" I, Request("bodySize()");
+    BodyTruncated "http.request.body.truncated" B, Request("bodyTruncated()");
+    BodyInspected "http.request.body.inspected" B, Request("bodyInspected()");
     BodyMime "http.request.body.mime" S, Derived;
     Form "http.request.body.form" M, Derived;
     FormNames "http.request.body.form.names" A, Derived;
@@ -146,12 +146,12 @@ merlon_score::attack_classes! {
     UpstreamZone "cf.worker.upstream_zone" S, Header("cf-worker");
     RandomSeed "cf.random_seed" S, Request("seed()");
     Score "cf.waf.score" I, Score("score");
-    ScoreClass "cf.waf.score.class" S, Score("scoreClass()");
-    Status "http.response.code" I, Progress("status()");
-    ResponseHeaders "http.response.headers" M, Progress("responseHeaderList()");
+    ScoreClass "cf.waf.score.class" S, Derived;
+    Status "http.response.code" I, Response("status()");
+    ResponseHeaders "http.response.headers" M, Response("responseHeaderList()");
     ResponseHeaderNames "http.response.headers.names" A, Derived;
     ResponseHeaderValues "http.response.headers.values" A, Derived;
-    MediaType "http.response.content_type.media_type" S, Progress("mediaType()");
+    MediaType "http.response.content_type.media_type" S, Response("mediaType()");
     CertIssuerDn "cf.tls_client_auth.cert_issuer_dn" S, Network("tlsClientAuth.certIssuerDN");
     CertIssuerDnLegacy "cf.tls_client_auth.cert_issuer_dn_legacy" S, Network("tlsClientAuth.certIssuerDNLegacy");
     CertIssuerDnRfc2253 "cf.tls_client_auth.cert_issuer_dn_rfc2253" S, Network("tlsClientAuth.certIssuerDNRFC2253");

@@ -223,6 +223,21 @@ impl Heap {
         self.close_array(start)
     }
 
+    pub(crate) fn array_of_strings(&mut self, strings: impl Iterator<Item = Span>) -> Value {
+        let first = self.elements.len();
+        self.elements.extend(strings.map(Value::String));
+        Value::Array(Span::new(first..self.elements.len()))
+    }
+
+    /// Which element of an array first equals `text`.
+    pub(crate) fn position(&self, array: Span, text: &[u8]) -> Option<usize> {
+        self.elements[array.range()].iter().position(|element| {
+            element
+                .string()
+                .is_some_and(|span| span.len() == text.len() && merlon_simd::equal(self.text(span), text))
+        })
+    }
+
     pub(crate) fn open_array(&self) -> usize {
         self.pending.len()
     }

@@ -46,7 +46,7 @@ pub use live::LiveList;
 pub use parse::Expression;
 pub use problem::Problem;
 pub use program::{Builder, Exhausted, Program};
-pub use request::{Inputs, Request};
+pub use request::{Request, Wire, inputs};
 pub use sets::ListKind;
 pub use similar::{Nearest, Nearness, read_entry};
 pub use types::Type;

@@ -9,7 +9,7 @@ use crate::heap::{Heap, Value};
 use crate::live::LiveList;
 use crate::parse::{Expression, Kind, parse};
 use crate::problem::{Parsed, Problem, excerpt};
-use crate::request::{Inputs, Request};
+use crate::request::Request;
 use crate::sets::{ListKind, Set};
 use crate::similar::{Budget, Nearness};
 use crate::syntax::{Node, Syntax, Table, Test};
@@ -133,11 +133,10 @@ impl Builder {
     #[must_use]
     pub fn compile(self) -> Program {
         let Self { mut syntax, groups, values, .. } = self;
-        let inputs = Inputs::of(&syntax, groups.iter().flatten().chain(&values));
         let rulesets = groups.iter().map(|filters| Ruleset::compile(&mut syntax, filters)).collect();
         let mut scratch = Scratch::default();
         scratch.memo = Memo::for_nodes(syntax.nodes().len());
-        Program { syntax, groups, rulesets, values, inputs, scratch, plain_matches: Vec::new() }
+        Program { syntax, groups, rulesets, values, scratch, plain_matches: Vec::new() }
     }
 }
 
@@ -150,7 +149,6 @@ pub struct Program {
     groups: Vec<Vec<Expression>>,
     rulesets: Vec<Ruleset>,
     values: Vec<Expression>,
-    inputs: Inputs,
     scratch: Scratch,
     plain_matches: Vec<u32>,
 }
@@ -160,11 +158,6 @@ fn checked<T>(request: &Request, result: T) -> Result<T, Exhausted> {
 }
 
 impl Program {
-    #[must_use]
-    pub fn inputs(&self) -> &Inputs {
-        &self.inputs
-    }
-
     #[must_use]
     pub fn filter(&self, group: usize, index: usize) -> Option<&Expression> {
         self.groups.get(group)?.get(index)

@@ -4,6 +4,7 @@ use std::cmp::Ordering;
 
 use merlon_simd as simd;
 
+use crate::fields::Field;
 use crate::functions::{self, Function, Workspace};
 use crate::heap::Value;
 use crate::request::Request;
@@ -103,6 +104,11 @@ impl<const COMPILED: bool> Walker<'_, COMPILED> {
             }
             Node::Logic(Logic::Xor, operands) => {
                 Value::Bool(operands.iter().fold(false, |odd, &operand| odd ^ self.holds(operand)))
+            }
+            Node::Index(map, Index::Key(name))
+                if matches!(self.syntax.node(*map), Node::Field(Field::Headers)) =>
+            {
+                self.request.header(name)
             }
             Node::Index(collection, index) => {
                 let collection = self.value(*collection);

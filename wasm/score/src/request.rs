@@ -2,7 +2,7 @@
 
 use crate::attack::Scores;
 use crate::fields::{
-    Body, Field, Place, Scratch, Visit, percent_decode, split_body, split_form, split_headers,
+    Body, Field, Place, Scratch, Visit, percent_decode, split_body, split_cookies, split_form, split_once,
 };
 use crate::finding::{Finding, excerpt};
 use crate::policy::{Policy, Treatment, write_name};
@@ -18,14 +18,29 @@ pub struct Request<'a> {
     /// The path as sent, if normalising or a rewrite changed it.
     pub raw_path: &'a [u8],
     pub query: &'a [u8],
-    /// A line of `name:value` for each, with the name in lower case.
+    /// A line of `name:value` for each, with the name in lower case; or the text that `header_bounds` cut up.
     pub headers: &'a [u8],
+    /// Where the first name starts, then where each name and each value ends.
+    pub header_bounds: &'a [i32],
     pub body: Body<'a>,
     /// The positions of the exceptions that apply.
     pub exceptions: &'a [u16],
 }
 
-impl Request<'_> {
+impl<'a> Request<'a> {
+    pub fn each_header(&self, mut visit: impl FnMut(&'a [u8], &'a [u8])) {
+        if self.header_bounds.is_empty() {
+            let lines = self.headers.split(|&byte| byte == b'\n');
+            return lines
+                .filter_map(|line| split_once(line, b':'))
+                .for_each(|(name, value)| visit(name, value));
+        }
+        let between = |start: i32, end: i32| &self.headers[start as usize..end as usize];
+        for at in self.header_bounds.windows(3).step_by(2) {
+            visit(between(at[0], at[1]), between(at[1], at[2]));
+        }
+    }
+
     /// Visits each value that would be scored.
     pub fn fields(&self, visit: Visit) {
         split(self, &mut Scratch::default(), &mut Vec::new(), visit);
@@ -136,7 +151,10 @@ fn split(request: &Request, scratch: &mut Scratch, buffer: &mut Vec<u8>, visit: 
         }
     }
     split_form(request.query, Place::Query, scratch, visit);
-    split_headers(request.headers, scratch, visit);
+    request.each_header(|name, value| match name {
+        b"cookie" => split_cookies(value, scratch, visit),
+        _ => visit(Field { place: Place::Header, name, value }),
+    });
     if !request.body.prefix.is_empty() || !request.body.undecoded.is_empty() {
         split_body(request.body, scratch, visit);
     }

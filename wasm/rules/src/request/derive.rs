@@ -4,7 +4,7 @@ use merlon_http::form::{Pair, Pairs};
 use merlon_simd::make_lowercase;
 
 use super::{Request, mime, multipart};
-use crate::fields::Field;
+use crate::fields::{Field, Source};
 use crate::functions::{Decoding, Pieces, cut, trim, url_decode};
 use crate::heap::{Heap, Span, Value};
 
@@ -21,41 +21,71 @@ pub const HEADERS: Family = [Field::Headers, Field::HeaderNames, Field::HeaderVa
 pub const RESPONSE_HEADERS: Family =
     [Field::ResponseHeaders, Field::ResponseHeaderNames, Field::ResponseHeaderValues];
 
-/// The field and the request header that a derived field is made from.
-pub fn sources(field: Field) -> (Option<Field>, Option<&'static str>) {
+/// The given fields that a derived one is made from. One that is made from a single text names that first.
+pub fn sources(field: Field) -> [Option<Field>; 2] {
     match field {
-        Field::Extension => (Some(Field::Path), None),
-        Field::RawExtension => (Some(Field::RawPath), None),
-        Field::Cookies => (Some(Field::Cookie), None),
-        Field::Languages => (None, Some("accept-language")),
-        Field::BodyMime => (Some(Field::Body), None),
-        _ if ARGS.contains(&field) => (Some(Field::Query), None),
-        _ if RAW_ARGS.contains(&field) => (Some(Field::RawQuery), None),
+        Field::Uri => [Some(Field::Path), Some(Field::Query)],
+        Field::RawUri => [Some(Field::RawPath), Some(Field::RawQuery)],
+        Field::Extension => [Some(Field::Path), None],
+        Field::RawExtension => [Some(Field::RawPath), None],
+        Field::BodyMime => [Some(Field::Body), None],
+        Field::ScoreClass => [Some(Field::Score), None],
+        Field::ResponseHeaderNames | Field::ResponseHeaderValues => [Some(Field::ResponseHeaders), None],
+        _ if ARGS.contains(&field) => [Some(Field::Query), None],
+        _ if RAW_ARGS.contains(&field) => [Some(Field::RawQuery), None],
         _ if FORM.contains(&field) || multipart::FIELDS.contains(&field) => {
-            (Some(Field::Body), Some("content-type"))
+            [Some(Field::Body), Some(Field::Headers)]
         }
-        _ => (Some(field), None),
+        _ => [Some(Field::Headers), None],
     }
 }
 
 pub fn derive(request: &mut Request, field: Field) -> Option<Value> {
-    if let Some([_, names, values]) =
-        [ARGS, RAW_ARGS, FORM, HEADERS, RESPONSE_HEADERS].into_iter().find(|family| family[0] == field)
-    {
-        let (names, values) = (request.get(names), request.get(values));
-        return (names != Value::Missing).then(|| request.heap.group(names, values));
+    if let Source::Header(name) = field.source() {
+        return Some(Value::String(request_header(request, name).unwrap_or_default()));
     }
-    let (source, header) = sources(field);
-    let header = header.and_then(|name| request_header(request, name));
-    if field == Field::Languages {
-        return Some(languages(&mut request.heap, header.unwrap_or_default()));
+    match field {
+        Field::Uri | Field::RawUri => {
+            let [path, query] = sources(field).map(|source| request.get(source?).string());
+            Some(Value::String(target(&mut request.heap, path?, query?)))
+        }
+        Field::Languages => {
+            let header = request_header(request, "accept-language");
+            Some(languages(&mut request.heap, header.unwrap_or_default()))
+        }
+        Field::Cookies => {
+            let header = request.get(Field::Cookie).string()?;
+            Some(cookies(&mut request.heap, header))
+        }
+        Field::ScoreClass => {
+            let class = score_class(request.get(Field::Score).int()?);
+            Some(request.heap.string(class.as_bytes()))
+        }
+        _ => match [ARGS, RAW_ARGS, FORM, HEADERS, RESPONSE_HEADERS].iter().find(|family| family[0] == field)
+        {
+            Some(&[_, names, values]) => {
+                let (names, values) = (request.get(names), request.get(values));
+                (names != Value::Missing).then(|| request.heap.group(names, values))
+            }
+            None => derive_from_text(request, field),
+        },
     }
-    let text = request.get(source.filter(|&source| source != field)?).string()?;
+}
+
+fn derive_from_text(request: &mut Request, field: Field) -> Option<Value> {
+    let [
+        Some(source @ (Field::Path | Field::RawPath | Field::Query | Field::RawQuery | Field::Body)),
+        headers,
+    ] = sources(field)
+    else {
+        return None;
+    };
+    let text = request.get(source).string()?;
+    let header = headers.and_then(|_| request_header(request, "content-type"));
     let heap = &mut request.heap;
     Some(match field {
         Field::Extension => Value::String(heap.push_edited(extension(heap, text), make_lowercase)),
         Field::RawExtension => Value::String(extension(heap, text)),
-        Field::Cookies => cookies(heap, text),
         Field::BodyMime => {
             let name = mime::sniff(heap, text);
             heap.string(name.as_bytes())
@@ -72,9 +102,29 @@ pub fn derive(request: &mut Request, field: Field) -> Option<Value> {
 }
 
 fn request_header(request: &mut Request, name: &str) -> Option<Span> {
-    let headers = request.get(Field::Headers);
-    let first = request.heap.lookup(headers, name.as_bytes()).elements().next()?;
+    let first = request.header(name.as_bytes()).elements().next()?;
     request.heap.element(first).string()
+}
+
+fn target(heap: &mut Heap, path: Span, query: Span) -> Span {
+    if query.is_empty() {
+        return path;
+    }
+    let start = heap.mark();
+    heap.push_copy(path);
+    heap.push(b"?");
+    heap.push_copy(query);
+    heap.since(start)
+}
+
+/// Cloudflare's name for a range of scores.
+fn score_class(score: i64) -> &'static str {
+    match score {
+        ..=20 => "attack",
+        21..=50 => "likely_attack",
+        51..=80 => "likely_clean",
+        _ => "clean",
+    }
 }
 
 /// Origins differ in how they read an odd or repeated Content-Type, so any mention of the type counts.

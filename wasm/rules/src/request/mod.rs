@@ -5,11 +5,14 @@ mod mime;
 mod multipart;
 mod wire;
 
-pub use wire::Inputs;
+pub use wire::{Wire, inputs};
 
 use crate::fields::Field;
 use crate::heap::{Heap, Mark, Value};
 use crate::limits;
+
+/// Among more headers than this, it pays to sort them before looking any up.
+const FEW_HEADERS: usize = 48;
 
 pub struct Request {
     pub heap: Heap,
@@ -71,6 +74,22 @@ impl Request {
         self.fields[field as usize] = Some(value);
         self.derived.push(field);
         value
+    }
+
+    /// `http.request.headers[name]`. It seldom needs the map to be built.
+    pub(crate) fn header(&mut self, name: &[u8]) -> Value {
+        let given = |field| self.fields[field as usize].filter(|_| self.derives);
+        if let (Some(Value::Array(names)), Some(Value::Array(values))) =
+            (given(Field::HeaderNames), given(Field::HeaderValues))
+            && names.len() <= FEW_HEADERS
+            // No other header is listed twice.
+            && name != b"set-cookie"
+        {
+            let found = self.heap.position(names, name);
+            return found.map_or(Value::Missing, |at| Value::Array(values.part(at..at + 1)));
+        }
+        let headers = self.get(Field::Headers);
+        self.heap.lookup(headers, name)
     }
 
     /// Drops everything that was computed from the given fields.

@@ -1,188 +1,206 @@
-//! How a request crosses from JavaScript: one text that holds only what the program reads, then the body.
+//! How a request crosses from JavaScript. It is written once, and every program and the attack score read that copy.
 //!
-//! Each input is a line, in the order of [`Inputs::names`]. A line of just a carriage return is a missing value.
-//! In a list, each item ends with a carriage return. HTTP lets neither byte stand in a header or a URL.
+//! All its strings are joined into one text, with nothing between them, and the body follows. A table says where
+//! each string ends, so nothing is escaped or searched for. `worker/engine/request-writer.ts` writes both.
+//!
+//! | Words of the table | Hold |
+//! |---|---|
+//! | 0 | A number that changes whenever anything else does |
+//! | 1 to 3 | Where the text ends, then the body, then the body as it was sent |
+//! | Two for each field | How many strings it has and where their bounds start; or -1, for missing; or -2 and a number |
+//! | The rest | The bounds of the strings in turn, starting with 0 |
 
-use merlon_simd::{ByteClass, find_in_class};
+use std::ops::Range;
 
 use super::Request;
 use super::derive::{Family, HEADERS, RESPONSE_HEADERS, sources};
-use crate::fields::{Field, FieldSet};
-use crate::functions::{Function, Pieces, hex_value};
+use crate::fields::{Field, FieldSet, Source};
+use crate::functions::hex_value;
 use crate::heap::{Heap, Span, Value};
-use crate::parse::Expression;
-use crate::syntax::{Distinct, Index, Node, Syntax};
 use crate::types::Type;
+use crate::{address, limits};
 
-/// Past this many, one pass over all headers is cheaper than asking for each.
-const MOST_NAMED_HEADERS: usize = 24;
+const VERSION: usize = 0;
+const TEXT_END: usize = 1;
+const BODY_END: usize = 2;
+const UNDECODED_END: usize = 3;
+const SLOTS: usize = 4;
 
-const LINE_FEED: ByteClass = ByteClass::of(b"\n");
+const MISSING: i32 = -1;
+const NUMBER: i32 = -2;
 
-/// What a program needs of a request.
+/// The fields that must be written for a program that reads these. It derives the others.
+#[must_use]
+pub fn inputs(read: FieldSet) -> Vec<Field> {
+    let given = |field: Field| match field.source() {
+        Source::Absent => [None, None],
+        Source::Derived | Source::Header(_) => sources(field),
+        _ => [Some(field), None],
+    };
+    read.iter().flat_map(given).flatten().collect::<FieldSet>().iter().collect()
+}
+
 #[derive(Default)]
-pub struct Inputs {
-    fields: Vec<Field>,
-    /// Request headers that are read by name, when nothing needs them all.
-    headers: Vec<String>,
+pub struct Wire {
+    pub bytes: Vec<u8>,
+    pub table: Vec<i32>,
 }
 
-impl Inputs {
-    pub(crate) fn of<'a>(syntax: &Syntax, expressions: impl Iterator<Item = &'a Expression> + Clone) -> Self {
-        let read =
-            expressions.clone().fold(FieldSet::default(), |all, expression| all.union(expression.fields));
-        let roots_are_headers =
-            expressions.into_iter().any(|each| *syntax.node(each.root) == Node::Field(Field::Headers));
-        let needs_all = roots_are_headers || HEADERS[1..].iter().any(|&field| read.contains(field));
-        let mut named = named_headers(syntax).filter(|_| !needs_all);
-        if let Some(named) = &mut named {
-            named.extend(read.iter().filter_map(|field| sources(field).1).map(str::to_owned));
-        }
-        let mut fields: FieldSet = read
-            .iter()
-            .filter_map(|field| sources(field).0)
-            .filter(|field| !HEADERS.contains(field))
-            .map(|field| if RESPONSE_HEADERS.contains(&field) { Field::ResponseHeaders } else { field })
-            .collect();
-        let named = named.filter(|named| named.len() <= MOST_NAMED_HEADERS);
-        if named.is_none() {
-            fields.insert(Field::Headers);
-        }
-        Self { fields: fields.iter().collect(), headers: named.into_iter().flatten().collect() }
-    }
-
-    /// Fields by name, then headers as `header:name`. The body's line only says whether it is missing.
-    pub fn names(&self) -> impl Iterator<Item = String> {
-        self.lines(|field| field.name().to_owned())
-    }
-
-    /// The same lines, with each field given by its source.
-    pub fn sources(&self) -> impl Iterator<Item = String> {
-        self.lines(|field| field.source().to_string())
-    }
-
-    fn lines(&self, label: fn(Field) -> String) -> impl Iterator<Item = String> {
-        let fields = self.fields.iter().copied().map(label);
-        fields.chain(self.headers.iter().map(|name| format!("header:{name}")))
-    }
+enum Slot<'a> {
+    Missing,
+    /// An integer, or 0 or 1 for a truth.
+    Number(i32),
+    /// One more bound than there are strings. A map has its names and values in turn.
+    Strings(&'a [i32]),
 }
 
-/// The literal keys with which the header map is read, or `None` if it is also used in another way.
-fn named_headers(syntax: &Syntax) -> Option<Distinct<String>> {
-    let mut names = Distinct::default();
-    for node in syntax.nodes() {
-        if !node.children().iter().any(|&child| *syntax.node(child) == Node::Field(Field::Headers)) {
-            continue;
+fn between(start: i32, end: i32) -> Range<usize> {
+    start as usize..end as usize
+}
+
+impl Wire {
+    /// Where in the table the strings' bounds start.
+    pub const BOUNDS: usize = SLOTS + 2 * Field::COUNT;
+
+    /// Where in the table a field's two words are.
+    #[must_use]
+    pub fn slot_of(field: Field) -> usize {
+        SLOTS + 2 * field as usize
+    }
+
+    /// Makes at least this much room. What has to grow is emptied. False if that is too much.
+    pub fn reserve(&mut self, bytes: usize, words: usize) -> bool {
+        let fits = bytes <= limits::REQUEST_BYTES && words <= limits::REQUEST_ELEMENTS;
+        if fits && bytes > self.bytes.len() {
+            self.bytes = vec![0; bytes.next_power_of_two()];
         }
-        let key = match node {
-            Node::Index(_, Index::Key(key)) => key,
-            Node::Call(Function::HasKey, arguments) => syntax.string(arguments[1])?,
-            _ => return None,
-        };
-        // Any other key is never present, and `Headers.get` would fold its case or throw.
-        let is_token =
-            |byte: &u8| matches!(byte, b'a'..=b'z' | b'0'..=b'9') || b"!#$%&'*+-.^_`|~".contains(byte);
-        if !key.is_empty() && key.iter().all(is_token) {
-            names.insert(String::from_utf8_lossy(key).into_owned());
+        if fits && words > self.table.len() {
+            self.table = vec![0; words.next_power_of_two()];
+        }
+        fits
+    }
+
+    /// JavaScript measures strings in UTF-16 units. Where the text is not ASCII, this turns the bounds, which end
+    /// before word `end`, into bytes.
+    pub fn count_bytes(&mut self, end: usize) {
+        let text = &self.bytes[..self.table[TEXT_END] as usize];
+        let (mut units, mut at) = (0, 0);
+        for bound in &mut self.table[Self::BOUNDS..end] {
+            while units < *bound && at < text.len() {
+                let length = text[at].leading_ones().max(1) as usize;
+                units += if length == 4 { 2 } else { 1 };
+                at += length;
+            }
+            *bound = at as i32;
         }
     }
-    Some(names)
+
+    #[must_use]
+    pub fn version(&self) -> i32 {
+        self.table[VERSION]
+    }
+
+    #[inline]
+    fn slot(&self, field: Field) -> Slot<'_> {
+        let at = Self::slot_of(field);
+        match (self.table[at], self.table[at + 1]) {
+            (MISSING, _) => Slot::Missing,
+            (NUMBER, number) => Slot::Number(number),
+            (count, first) => Slot::Strings(&self.table[between(first, first + count + 1)]),
+        }
+    }
+
+    /// Empty if it is missing.
+    #[must_use]
+    pub fn text(&self, field: Field) -> &[u8] {
+        if let &[start, end] = self.bounds(field) { &self.bytes[between(start, end)] } else { &[] }
+    }
+
+    #[must_use]
+    pub fn holds(&self, field: Field) -> bool {
+        matches!(self.slot(field), Slot::Number(1))
+    }
+
+    /// Where in [`Self::bytes`] a field's first string starts, then where each ends.
+    #[must_use]
+    pub fn bounds(&self, field: Field) -> &[i32] {
+        if let Slot::Strings(bounds) = self.slot(field) { bounds } else { &[] }
+    }
+
+    #[must_use]
+    pub fn body(&self) -> &[u8] {
+        &self.bytes[between(self.table[TEXT_END], self.table[BODY_END])]
+    }
+
+    /// The body as it was sent, if [`Self::body`] was decoded from that.
+    #[must_use]
+    pub fn undecoded_body(&self) -> &[u8] {
+        &self.bytes[between(self.table[BODY_END], self.table[UNDECODED_END])]
+    }
 }
 
 impl Request {
-    /// Clears the request and gives room for the next one's text and body. `None` if that is too much.
-    pub fn buffer(&mut self, length: usize) -> Option<&mut [u8]> {
-        self.clear();
-        self.heap.room(length).map(|(_, free)| free)
-    }
-
-    /// Reads what was written into [`Self::buffer`]. False if it has the wrong number of lines.
-    pub fn load(&mut self, inputs: &Inputs, text_length: usize, body_length: usize) -> bool {
+    /// Takes these fields from the wire, and derives others from them as they are read.
+    pub fn load(&mut self, wire: &Wire, inputs: &[Field]) {
         self.clear();
         self.derives = true;
-        let mut rest = self.heap.claim(text_length);
-        let body = self.heap.claim(body_length);
-        let mut lines = 0;
-        let mut next_line = |heap: &Heap| {
-            let line = rest.part(0..find_in_class(heap.text(rest), &LINE_FEED)?);
-            rest = rest.from(line.len() + 1);
-            lines += 1;
-            Some(line).filter(|&line| heap.text(line) != b"\r")
-        };
-        for &field in &inputs.fields {
-            match (field, next_line(&self.heap)) {
-                (_, None) => self.set(field, Value::Missing),
-                (Field::Body, Some(_)) => self.set(field, Value::String(body)),
-                (Field::Headers, Some(line)) => self.set_headers(HEADERS, line),
-                (Field::ResponseHeaders, Some(line)) => self.set_headers(RESPONSE_HEADERS, line),
-                (_, Some(line)) => {
-                    let value = read_value(&mut self.heap, field, line);
-                    self.set(field, value.unwrap_or_default());
+        // It is the first thing on the heap, so the wire's bounds hold there too.
+        self.heap.push(&wire.bytes[..wire.table[TEXT_END] as usize]);
+        if self.heap.exhausted {
+            return;
+        }
+        for &field in inputs {
+            let value = match (field, wire.slot(field)) {
+                (_, Slot::Missing) => None,
+                (Field::Body, _) => Some(self.heap.string(wire.body())),
+                (Field::Headers, Slot::Strings(bounds)) => {
+                    self.set_headers(HEADERS, bounds);
+                    continue;
                 }
-            }
+                (Field::ResponseHeaders, Slot::Strings(bounds)) => {
+                    self.set_headers(RESPONSE_HEADERS, bounds);
+                    continue;
+                }
+                (_, Slot::Number(truth)) if field.value_type() == Type::BOOL => Some(Value::Bool(truth != 0)),
+                (_, Slot::Number(number)) => Some(Value::Int(number.into())),
+                (_, Slot::Strings(bounds)) => read_value(&mut self.heap, field, bounds),
+            };
+            self.set(field, value.unwrap_or_default());
         }
-        if !inputs.headers.is_empty() {
-            self.set_named_headers(&inputs.headers, next_line);
-        }
-        lines == inputs.fields.len() + inputs.headers.len() && rest.is_empty()
     }
 
-    fn set_named_headers(&mut self, names: &[String], mut next_line: impl FnMut(&Heap) -> Option<Span>) {
-        let mut lines = [None; MOST_NAMED_HEADERS];
-        lines[..names.len()].fill_with(|| next_line(&self.heap));
-        let present = || names.iter().zip(&lines).filter_map(|(name, line)| Some((name, (*line)?)));
-        let names = self.heap.array(|heap| {
-            for (name, _) in present() {
-                let name = heap.string(name.as_bytes());
-                heap.append(name);
-            }
-        });
-        let values = self.heap.array(|heap| present().for_each(|(_, line)| heap.append(Value::String(line))));
-        self.set(Field::HeaderNames, names);
-        self.set(Field::HeaderValues, values);
-    }
-
-    /// The list holds names and values in turn.
-    fn set_headers(&mut self, [_, names, values]: Family, list: Span) {
-        for (field, parity) in [(names, 0), (values, 1)] {
-            let array = read_list(&mut self.heap, list, |_, index, item| {
-                (index % 2 == parity).then_some(Value::String(item))
-            });
+    fn set_headers(&mut self, [_, names, values]: Family, bounds: &[i32]) {
+        for (field, bounds) in [(names, bounds), (values, &bounds[1..])] {
+            let strings = bounds.as_chunks().0.iter().map(|&[start, end]| Span::new(between(start, end)));
+            let array = self.heap.array_of_strings(strings);
             self.set(field, array);
         }
     }
 }
 
-fn read_list(heap: &mut Heap, list: Span, read: impl Fn(&Heap, usize, Span) -> Option<Value>) -> Value {
-    heap.array(|heap| {
-        let Some(length) = list.len().checked_sub(1) else { return };
-        let mut items = Pieces::of(list.part(0..length));
-        let mut index = 0;
-        while let Some(item) = items.next(heap, b"\r") {
-            heap.append(read(heap, index, item).unwrap_or_default());
-            index += 1;
-        }
-    })
+fn read_int(text: &[u8]) -> Option<Value> {
+    str::from_utf8(text).ok()?.parse().ok().map(Value::Int)
 }
 
-fn parse<T: std::str::FromStr>(heap: &Heap, text: Span) -> Option<T> {
-    str::from_utf8(heap.text(text)).ok()?.parse().ok()
+fn read_value(heap: &mut Heap, field: Field, bounds: &[i32]) -> Option<Value> {
+    let mut strings = bounds.windows(2).map(|at| Span::new(between(at[0], at[1])));
+    match field.value_type() {
+        _ if field == Field::RandomSeed => read_hex(heap, strings.next()?).map(Value::String),
+        Type::STRING => strings.next().map(Value::String),
+        Type::BOOL => Some(Value::Bool(heap.text(strings.next()?) == b"true")),
+        Type::INT => read_int(heap.text(strings.next()?)),
+        Type::IP => Some(heap.address(address::parse(heap.text(strings.next()?))?)),
+        _ => Some(heap.array(|heap| {
+            strings.for_each(|item| heap.append(read_int(heap.text(item)).unwrap_or_default()));
+        })),
+    }
 }
 
-fn read_value(heap: &mut Heap, field: Field, line: Span) -> Option<Value> {
-    Some(match field.value_type() {
-        _ if field == Field::RandomSeed => {
-            Value::String(heap.transform(line, line.len() / 2, |hex, bytes| {
-                for (byte, digits) in bytes.iter_mut().zip(hex.chunks(2)) {
-                    *byte = hex_value(digits)? as u8;
-                }
-                Some(bytes.len())
-            })?)
+fn read_hex(heap: &mut Heap, text: Span) -> Option<Span> {
+    heap.transform(text, text.len() / 2, |hex, bytes| {
+        for (byte, digits) in bytes.iter_mut().zip(hex.chunks(2)) {
+            *byte = hex_value(digits)? as u8;
         }
-        Type::STRING => Value::String(line),
-        Type::BOOL => Value::Bool(line.len() == "true".len()),
-        Type::INT => Value::Int(parse(heap, line)?),
-        Type::IP => heap.address(parse(heap, line)?),
-        _ => read_list(heap, line, |heap, _, item| parse(heap, item).map(Value::Int)),
+        Some(bytes.len())
     })
 }

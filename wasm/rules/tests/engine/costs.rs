@@ -42,17 +42,17 @@ fn steady_evaluation_allocates_nothing() {
         r#"len(concat(uuidv4(sha256(to_string(cidr(ip.src, 8, 8)))), decode_base64(encode_base64("a")))) eq 37"#,
         r#"ip.src in $nets and any(http.request.headers["x"][*] eq "y")"#,
     ]);
-    let line = |name: String| match &*name {
-        "http.request.uri.query" => "a=%3CB%3E&a=1\n",
-        "ip.src" => "10.0.0.1\n",
-        _ => "y\n",
+    let strings = |field| match field {
+        Field::Query => vec!["a=%3CB%3E&a=1".into()],
+        Field::Address => vec!["10.0.0.1".into()],
+        Field::Headers => vec!["x".into(), "y".into()],
+        _ => vec!["y".into()],
     };
-    let (text, body) = (program.inputs().names().map(line).collect::<String>(), r#"{"k": ["\n"]}"#);
-    let bytes = [&*text, body].concat();
+    let inputs = merlon_rules::inputs(program.fields());
+    let wire = crate::wire_with(&inputs, strings, r#"{"k": ["\n"]}"#);
     let mut request = Request::default();
     let mut serve = || {
-        request.buffer(bytes.len()).unwrap().copy_from_slice(bytes.as_bytes());
-        assert!(request.load(program.inputs(), text.len(), body.len()));
+        request.load(&wire, &inputs);
         program.begin(&mut request);
         assert_eq!(program.matches(0, &mut request).unwrap().len(), 8);
     };

@@ -90,19 +90,16 @@ fn random_requests() {
         ),
         |(body, kind)| {
             let (mut program, mut request) = (program.borrow_mut(), Request::default());
-            let value = body.replace(['\r', '\n'], " ");
-            let line = |name: String| match &*name {
-                "http.request.headers" => {
-                    format!("content-type\r{kind};{value}\raccept-language\r{value}\r\n")
+            let strings = |field| match field {
+                Field::Headers => {
+                    ["content-type", &format!("{kind};{body}"), "accept-language", &body, "cookie", &body]
+                        .map(String::from)
+                        .into()
                 }
-                _ => format!("{value}\n"),
+                _ => vec![body.clone()],
             };
-            let text: String = program.inputs().names().map(line).collect();
-            request
-                .buffer(text.len() + body.len())
-                .unwrap()
-                .copy_from_slice([&*text, &body].concat().as_bytes());
-            prop_assert!(request.load(program.inputs(), text.len(), body.len()));
+            let inputs = merlon_rules::inputs(program.fields());
+            request.load(&crate::wire_with(&inputs, strings, &body), &inputs);
             program.begin(&mut request);
             prop_assert!((0..=Field::COUNT).all(|index| program.value(index, &mut request).is_ok()));
             Ok(())

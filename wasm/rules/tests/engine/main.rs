@@ -7,7 +7,7 @@ mod live;
 mod oracle;
 mod twins;
 
-use merlon_rules::{Builder, Field, ListKind, Program, Request};
+use merlon_rules::{Builder, Field, ListKind, Program, Request, Wire};
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngAlgorithm, TestRng, TestRunner};
 
@@ -43,6 +43,24 @@ fn request_with(strings: &[(Field, &[u8])]) -> Request {
         request.set(field, value);
     }
     request
+}
+
+/// What `worker/engine/request-writer.ts` writes for these fields, each of which is a list of strings.
+fn wire_with(fields: &[Field], strings: impl Fn(Field) -> Vec<String>, body: &str) -> Wire {
+    let (mut table, mut text) = (vec![0; Wire::BOUNDS + 1], String::new());
+    for &field in fields {
+        let (strings, slot, first) = (strings(field), Wire::slot_of(field), table.len() - 1);
+        table[slot..slot + 2].copy_from_slice(&[strings.len() as i32, first as i32]);
+        for string in strings {
+            text += &string;
+            table.push(text.encode_utf16().count() as i32);
+        }
+    }
+    table[1] = text.len() as i32;
+    table[2..4].fill((text.len() + body.len()) as i32);
+    let (end, mut wire) = (table.len(), Wire { bytes: (text + body).into(), table });
+    wire.count_bytes(end);
+    wire
 }
 
 fn matches(program: &mut Program, request: &mut Request) -> Vec<u32> {

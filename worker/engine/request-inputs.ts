@@ -4,7 +4,6 @@ import { headerList } from "../http/request-headers.ts";
 import { withQuery } from "../http/url.ts";
 import type { BotVerdict, RequestFacts } from "../pipeline/facts.ts";
 import { randomBytes, toHex } from "../util/bytes.ts";
-import { scoreClass } from "./scorer.ts";
 
 type Scalar = string | number | boolean;
 /** Null and undefined are missing. An array is a list: a map's holds names and values in turn. */
@@ -13,16 +12,24 @@ type Reader = (facts: RequestFacts) => Reading;
 type Properties = Record<string, Reading> | undefined;
 
 export interface Input {
+  /** Such as `network:city`. */
+  source: string;
+  /** Where it goes in the wire's table. */
+  slot: number;
+  takesNumbers: boolean;
   read: Reader;
-  /** Whether it reads only what never changes while a request is handled. */
-  fixed: boolean;
 }
 
 const site = (facts: RequestFacts) => `${facts.scheme}://${facts.authority}`;
 
-/** Cloudflare replaces this header before a Worker sees it, while its own rules see the client's. */
-const acceptEncoding = ({ cf, headers }: RequestFacts) =>
-  (cf?.clientAcceptEncoding ?? headers.get("accept-encoding")) || null;
+/** Cloudflare replaces Accept-Encoding before a Worker sees it, while its own rules see the client's. */
+function clientHeaders({ cf, headers: { list } }: RequestFacts): readonly string[] {
+  const written = cf?.clientAcceptEncoding;
+  if (typeof written !== "string") return list;
+  const at = list.findIndex((name, index) => name === "accept-encoding" && index % 2 === 0);
+  if (at < 0) return written ? [...list, "accept-encoding", written] : list;
+  return written ? list.with(at + 1, written) : list.toSpliced(at, 2);
+}
 
 /** A key may lead into a nested object, as `edgeL4.deliveryRate` does. */
 function within(outer: (facts: RequestFacts) => unknown, key: string): Reader {
@@ -33,29 +40,20 @@ function within(outer: (facts: RequestFacts) => unknown, key: string): Reader {
 
 /** What is more than one property. A source names these with `()`. */
 const COMPUTED: Record<string, Reader> = {
-  target: (facts) => withQuery(facts.path, facts.query),
   url: (facts) => site(facts) + withQuery(facts.path, facts.query),
-  rawTarget: (facts) => withQuery(facts.rawPath, facts.rawQuery),
   rawUrl: (facts) => site(facts) + withQuery(facts.rawPath, facts.rawQuery),
-  headerList: (facts) => {
-    const { list } = facts.headers;
-    if (typeof facts.cf?.clientAcceptEncoding !== "string") return list;
-    const at = list.findIndex((name, index) => name === "accept-encoding" && index % 2 === 0);
-    const written = acceptEncoding(facts);
-    return at < 0 ? list : written ? list.with(at + 1, written) : list.toSpliced(at, 2);
-  },
+  headerList: clientHeaders,
   seconds: ({ now }) => Math.floor(now / 1000),
   milliseconds: ({ now }) => Math.floor(now % 1000),
   isSecure: ({ scheme }) => scheme === "https",
   seed: (facts) => (facts.randomSeed ??= toHex(randomBytes(16))),
   zero: () => 0,
   no: () => false,
-  // The bytes follow the lines.
+  // The bytes follow the text.
   bodyBytes: () => "",
   bodySize: ({ body }) => body?.size ?? 0,
   bodyTruncated: ({ body }) => body?.truncated ?? false,
   bodyInspected: ({ body }) => body?.inspected ?? true,
-  scoreClass: ({ score }) => score && scoreClass(score.score),
   status: ({ response }) => response?.status,
   responseHeaderList: ({ response }) => response && headerList(response.headers),
   mediaType: ({ response }) =>
@@ -71,15 +69,23 @@ const COMPUTED: Record<string, Reader> = {
   detectionIds: ({ cf }) => cf?.botManagement?.detectionIds && Object.values(cf.botManagement.detectionIds),
 };
 
+/** A function for each is several times quicker than one that takes a key. */
+const FACTS: Record<string, Reader> = {
+  method: ({ method }) => method,
+  host: ({ host }) => host,
+  port: ({ port }) => port,
+  path: ({ path }) => path,
+  query: ({ query }) => query,
+  rawPath: ({ rawPath }) => rawPath,
+  rawQuery: ({ rawQuery }) => rawQuery,
+  clientIp: ({ clientIp }) => clientIp,
+};
+
 /** For each kind of source, how one property is read. */
-const PROPERTY: Record<string, (key: string) => Reader> = {
-  request: (key) => (facts) => facts[key as keyof RequestFacts] as Reading,
-  progress: (key) => (facts) => facts[key as keyof RequestFacts] as Reading,
-  header: (name) => (name === "accept-encoding" ? acceptEncoding : (facts) => facts.headers.get(name)),
-  "header-text": (name) => (facts) => facts.headers.get(name) ?? "",
+const PROPERTY: Record<string, (key: string) => Reader | undefined> = {
+  request: (key) => FACTS[key],
   network: (key) => within((facts) => facts.cf, key),
   bots: (key) => within((facts) => facts.cf?.botManagement, key),
-  absent: () => () => undefined,
   score: (key) => (facts) => (facts.score as Properties)?.[key],
 };
 
@@ -90,12 +96,13 @@ const FROM_VERDICT: Record<string, (bot: BotVerdict) => Reading> = {
   "network:verifiedBotCategory": ({ category }) => category,
 };
 
-/** Takes a source from the engine's list of inputs, such as `network:city`. */
-export function inputFrom(source: string): Input {
+/** Takes an entry of the engine's list of inputs, such as `104 text network:city`. */
+export function inputFrom(entry: string): Input {
+  const [slot, form, source = ""] = entry.split(" ");
   const [kind = "", key = ""] = source.split(":");
-  const read = key.endsWith("()") ? COMPUTED[key.slice(0, -2)] : PROPERTY[kind]?.(key);
-  if (!read) throw new Error(`the engine asks for ${source}, which nothing supplies`);
+  const plain = key.endsWith("()") ? COMPUTED[key.slice(0, -2)] : PROPERTY[kind]?.(key);
+  if (!plain) throw new Error(`the engine asks for ${source}, which nothing supplies`);
   const verdict = FROM_VERDICT[source];
-  if (verdict) return { read: (facts) => (facts.bot ? verdict(facts.bot) : read(facts)), fixed: true };
-  return { read, fixed: kind !== "progress" && kind !== "score" };
+  const read: Reader = verdict ? (facts) => (facts.bot ? verdict(facts.bot) : plain(facts)) : plain;
+  return { source, slot: Number(slot), takesNumbers: form === "number", read };
 }
