@@ -6,9 +6,8 @@ import { join } from "node:path";
 import { loadEngineModule, PACKAGE_ROOT } from "../../cli/package.ts";
 import { COMPATIBILITY_DATE } from "../../cli/serve/capnp.ts";
 import { instantiate } from "../../wasm/pkg/engine.js";
+import { RequestWriter } from "../../worker/engine/request-writer.ts";
 import { Rules } from "../../worker/engine/rules.ts";
-import { RequestLoader } from "../../worker/engine/rules-loader.ts";
-import { compileProgram } from "../../worker/engine/rules-program.ts";
 import { median } from "../report.ts";
 import { race } from "./timing.ts";
 import { expressionsOf, toFacts, type Workload } from "./workload.ts";
@@ -46,14 +45,14 @@ export function peakMemory(workload: Workload): number {
 export function timeCopy(workload: Workload, rounds: number): { copy: number; match: number } {
   const wasm = instantiate(loadEngineModule());
   const requests = workload.requests.map(toFacts);
-  const loader = new RequestLoader(wasm, compileProgram(wasm, programOf(workload)));
+  const writer = RequestWriter.of(wasm);
   const rules = new Rules(wasm, programOf(workload));
   const each = (work: (facts: (typeof requests)[number]) => void) => (passes: number) => {
     for (let pass = 0; pass < passes; pass++) requests.forEach(work);
     return 0;
   };
   const contenders = {
-    copy: each((facts) => loader.load(facts)),
+    copy: each((facts) => writer.holding(facts)),
     match: each((facts) => rules.match(0, facts)),
   };
   return race(contenders, requests.length, rounds);
