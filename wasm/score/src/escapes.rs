@@ -47,7 +47,32 @@ const ENTITIES: &[(&str, u8)] = &[
 ];
 const LONGEST_ENTITY: usize = 7;
 
+/// The letters of a name in lower case, as one number.
+const fn key(mut name: &[u8]) -> u64 {
+    let mut key = 0;
+    while let [letter, rest @ ..] = name {
+        (key, name) = (key << 8 | (*letter | 0x20) as u64, rest);
+    }
+    key
+}
+
+/// Chosen so that no two entities share a slot.
+const ENTITY_FACTOR: u64 = 0xe4b0_6ce6_0741_c7a9;
+const ENTITY_SHIFT: u32 = 57;
+
+static BY_KEY: [(u64, u8); 128] = {
+    let (mut slots, mut entities) = ([(0, 0); _], ENTITIES);
+    while let [(name, byte), rest @ ..] = entities {
+        let key = key(name.as_bytes());
+        let slot = &mut slots[(key.wrapping_mul(ENTITY_FACTOR) >> ENTITY_SHIFT) as usize];
+        assert!(slot.0 == 0, "two entities share a slot: choose another factor");
+        (*slot, entities) = ((key, *byte), rest);
+    }
+    slots
+};
+
 /// The escape at the start of `text`, if there is one.
+#[inline]
 pub fn read(text: &[u8]) -> Option<Escape> {
     match *text {
         [b'%' | b'\\', b'u' | b'U', b'{', ..] => {
@@ -90,8 +115,10 @@ fn named_entity(text: &[u8]) -> Option<Escape> {
     let name = &text[1..end];
     let after = text.get(end);
     if after == Some(&b';') && name.len() >= 2 {
-        let known = ENTITIES.iter().find(|(known, _)| name.eq_ignore_ascii_case(known.as_bytes()));
-        if let Some(&(_, byte)) = known {
+        let slot = (key(name).wrapping_mul(ENTITY_FACTOR) >> ENTITY_SHIFT) as usize;
+        if let (known, byte) = BY_KEY[slot]
+            && known == key(name)
+        {
             return Some((byte, end + 1));
         }
     }

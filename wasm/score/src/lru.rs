@@ -4,14 +4,18 @@
 //! value's score for another. The hash is keyed and chains are capped, so none can slow it either.
 
 use crate::attack::Scores;
+use merlon_simd::equal;
 use std::ops::RangeInclusive;
 
 /// A shorter value is scored about as fast as it is found; a longer one seldom comes again.
 const CACHED_LENGTHS: RangeInclusive<usize> = 16..=1024;
 const KEY_WORDS: usize = *CACHED_LENGTHS.end() / 8 + 1;
+const BUCKETS_PER_SLOT: usize = 2;
 const MAX_CHAIN: usize = 8;
 /// Tables are sized for values of about this many bytes, with their bookkeeping.
 const BYTES_PER_ENTRY: usize = 160;
+/// The tables start with room for this many, since most isolates see few requests.
+const FIRST_SLOTS: usize = 64;
 /// What the allocator may add to a value.
 const ALLOCATION_OVERHEAD: usize = 16;
 /// Entry 0 holds no value. It closes the ring of entries, and ends each chain.
@@ -37,33 +41,32 @@ struct Entry {
     older: u32,
 }
 
+const BYTES_PER_SLOT: usize = size_of::<Entry>() + BUCKETS_PER_SLOT * size_of::<u32>();
+
 pub struct Lru {
-    budget: usize,
+    /// What the budget leaves for values, once the tables have grown in full.
+    room: usize,
+    most_slots: usize,
     key: [u64; KEY_WORDS],
     buckets: Vec<u32>,
     entries: Vec<Entry>,
     free: u32,
+    /// Its `bytes` leave out the tables.
     stats: CacheStats,
 }
 
 impl Lru {
     pub fn new(budget: usize) -> Self {
-        let capacity = budget / BYTES_PER_ENTRY;
-        let slots = if capacity < 2 { 0 } else { capacity as u32 };
-        let entries: Vec<Entry> = (1..=slots)
-            .map(|next| Entry {
-                value: Box::default(),
-                scores: Scores::CLEAN,
-                hash: 0,
-                chain: next % slots,
-                newer: NONE,
-                older: NONE,
-            })
-            .collect();
-        let buckets = vec![NONE; entries.len() * 2];
-        let bytes = size_of_val(&entries[..]) + size_of_val(&buckets[..]);
-        let stats = CacheStats { bytes, ..CacheStats::default() };
-        Self { budget, key: expand(0), buckets, entries, free: 1, stats }
+        let most_slots = Some(budget / BYTES_PER_ENTRY).filter(|&slots| slots >= 2).unwrap_or(0);
+        Self {
+            room: budget - most_slots * BYTES_PER_SLOT,
+            most_slots,
+            key: expand(0),
+            buckets: vec![NONE],
+            entries: Vec::new(),
+            free: NONE,
+            stats: CacheStats::default(),
+        }
     }
 
     pub fn seed(&mut self, seed: u64) {
@@ -74,13 +77,13 @@ impl Lru {
     }
 
     pub fn stats(&self) -> CacheStats {
-        self.stats
+        CacheStats { bytes: self.stats.bytes + self.entries.len() * BYTES_PER_SLOT, ..self.stats }
     }
 
     /// NH, the universal hash of UMAC. None for a value that is not to be cached.
     #[inline]
     pub fn hash(&self, value: &[u8]) -> Option<u32> {
-        if self.entries.is_empty() || !CACHED_LENGTHS.contains(&value.len()) {
+        if !CACHED_LENGTHS.contains(&value.len()) || self.most_slots == 0 {
             return None;
         }
         let product = |word: &[u8; 8], key: u64| {
@@ -97,7 +100,7 @@ impl Lru {
     pub fn get(&mut self, hash: u32, value: &[u8]) -> Option<Scores> {
         let found = self.chain(hash).find(|&index| {
             let entry = &self.entries[index as usize];
-            entry.hash == hash && same_bytes(&entry.value, value)
+            entry.hash == hash && equal(&entry.value, value)
         });
         let Some(index) = found else {
             self.stats.misses += 1;
@@ -115,7 +118,10 @@ impl Lru {
             return;
         }
         let cost = value.len() + ALLOCATION_OVERHEAD;
-        while self.free == NONE || self.stats.bytes + cost > self.budget {
+        if self.free == NONE && self.entries.len() < self.most_slots {
+            self.grow();
+        }
+        while self.free == NONE || self.stats.bytes + cost > self.room {
             if self.stats.entries == 0 {
                 return;
             }
@@ -128,6 +134,27 @@ impl Lru {
         self.link_newest(index);
         self.stats.entries += 1;
         self.stats.bytes += cost;
+    }
+
+    /// Called when every slot is taken.
+    #[cold]
+    fn grow(&mut self) {
+        let taken = self.entries.len().max(1) as u32;
+        let slots = (self.entries.len() * 4).max(FIRST_SLOTS).min(self.most_slots);
+        self.entries.reserve_exact(slots - self.entries.len());
+        self.entries.extend((self.entries.len() + 1..=slots).map(|next| Entry {
+            value: Box::default(),
+            scores: Scores::CLEAN,
+            hash: 0,
+            chain: (next % slots) as u32,
+            newer: NONE,
+            older: NONE,
+        }));
+        (self.free, self.buckets) = (taken, vec![NONE; slots * BUCKETS_PER_SLOT]);
+        for index in 1..taken {
+            let bucket = self.bucket(self.entries[index as usize].hash);
+            self.entry(index).chain = std::mem::replace(&mut self.buckets[bucket], index);
+        }
     }
 
     fn evict(&mut self) {
@@ -174,12 +201,6 @@ impl Lru {
     }
 }
 
-/// For values of 8 bytes or more. On wasm32, `==` compares slices one byte at a time.
-fn same_bytes(a: &[u8], b: &[u8]) -> bool {
-    let mut words = a.as_chunks::<8>().0.iter().zip(b.as_chunks::<8>().0);
-    a.len() == b.len() && words.all(|(a, b)| a == b) && a.last_chunk::<8>() == b.last_chunk()
-}
-
 /// SplitMix64.
 fn expand(seed: u64) -> [u64; KEY_WORDS] {
     std::array::from_fn(|index| {
@@ -210,6 +231,20 @@ mod tests {
         }
         for number in 0..50 {
             assert_eq!(lru.get(7, &value(number)), (number < MAX_CHAIN as u8).then_some(Scores([number; _])));
+        }
+    }
+
+    #[wasm_bindgen_test]
+    fn starts_empty_and_keeps_its_values_as_it_grows() {
+        let mut lru = Lru::new(1 << 20);
+        assert_eq!(lru.stats().bytes, 0);
+        let values: Vec<_> =
+            (0..2000).map(|number| (format!("{number:20}"), Scores([number as u8; _]))).collect();
+        for (value, scores) in &values {
+            lru.insert(lru.hash(value.as_bytes()).unwrap(), value.as_bytes(), *scores);
+        }
+        for (value, scores) in &values {
+            assert_eq!(lru.get(lru.hash(value.as_bytes()).unwrap(), value.as_bytes()), Some(*scores));
         }
     }
 

@@ -9,9 +9,15 @@ use crate::lexicon::WORDS;
 use crate::normalise::Normaliser;
 use merlon_simd::weights::{LANES, Lanes, ROWS, Table};
 use std::fmt;
+use std::ops::Deref;
 
 const MAGIC: &[u8; 8] = b"MRLNSCOR";
 const VERSION: u32 = 1;
+const FILE: &[u8] = include_bytes!("../model/attack-score.bin");
+/// Where the thresholds, the bits and the rows start in a file.
+const THRESHOLDS_AT: usize = MAGIC.len() + 8;
+const BITS_AT: usize = THRESHOLDS_AT + 4 * CLASSES;
+const ROWS_AT: usize = BITS_AT + ROWS / 8;
 
 /// The model knows the first four of the classes.
 pub const CLASSES: usize = 4;
@@ -22,6 +28,9 @@ pub const UNIT: i32 = 96;
 const POINTS_PER_UNIT: i32 = 15;
 /// A sum that reaches its class's threshold scores this or less.
 pub const ATTACK_SCORE: u8 = 20;
+const CLEAN_SCORE: u8 = 99;
+/// Most values are this far below every threshold, and so score [`CLEAN_SCORE`].
+const CLEAN_MARGIN: i32 = ((ATTACK_SCORE as i32 - CLEAN_SCORE as i32) * UNIT).div_euclid(POINTS_PER_UNIT);
 
 #[derive(Debug, PartialEq, Eq)]
 pub enum ModelError {
@@ -44,40 +53,58 @@ impl std::error::Error for ModelError {}
 
 #[derive(Clone)]
 pub struct Model {
-    pub table: Box<Table>,
+    pub table: Weights,
     pub thresholds: [i32; CLASSES],
 }
 
+#[derive(Clone)]
+pub enum Weights {
+    Shipped(&'static Table),
+    Loaded(Box<Table>),
+}
+
+impl Deref for Weights {
+    type Target = Table;
+
+    #[inline]
+    fn deref(&self) -> &Table {
+        match self {
+            Self::Shipped(table) => table,
+            Self::Loaded(table) => table,
+        }
+    }
+}
+
 impl Model {
-    /// The model that ships in the module.
+    /// The model that ships in the module, as the compiler laid it out. Nothing is copied, and it is left
+    /// to a test to check that it fits the features.
+    #[must_use]
+    pub fn shipped() -> Self {
+        static TABLE: Table = {
+            let mut table = [[0; LANES]; ROWS];
+            assert!(read_rows(FILE, &mut table), "the model file is damaged");
+            table
+        };
+        Self { table: Weights::Shipped(&TABLE), thresholds: const { read_thresholds(FILE) } }
+    }
+
+    /// The same model, checked.
     pub fn built_in() -> Result<Self, ModelError> {
-        Self::from_bytes(include_bytes!("../model/attack-score.bin"))
+        check_header(FILE).map(|()| Self::shipped())
     }
 
     /// Takes the rows in order. Any that are missing are zeros.
     pub fn new(rows: impl IntoIterator<Item = [i8; LANES]>, thresholds: [i32; CLASSES]) -> Self {
-        let rows: Box<[_]> = rows.into_iter().chain(std::iter::repeat([0; LANES])).take(ROWS).collect();
-        Self { table: rows.try_into().expect("exactly ROWS were taken"), thresholds }
+        Self { table: Weights::Loaded(table_of(rows)), thresholds }
     }
 
     pub fn from_bytes(file: &[u8]) -> Result<Self, ModelError> {
-        let mut rest = file.strip_prefix(MAGIC).ok_or(ModelError::Damaged)?;
-        let version = u32::from_le_bytes(take(&mut rest)?);
-        if version != VERSION {
-            return Err(ModelError::Version(version));
+        check_header(file)?;
+        let mut table = table_of([]);
+        if !read_rows(file, &mut table) {
+            return Err(ModelError::Damaged);
         }
-        if u32::from_le_bytes(take(&mut rest)?) != fingerprint() {
-            return Err(ModelError::OtherFeatures);
-        }
-        let mut model = Self::new([], [0; CLASSES]);
-        for threshold in &mut model.thresholds {
-            *threshold = i32::from_le_bytes(take(&mut rest)?);
-        }
-        let present: [u8; ROWS / 8] = take(&mut rest)?;
-        for row in (0..ROWS).filter(|row| present[row / 8] >> (row % 8) & 1 == 1) {
-            model.table[row] = take(&mut rest)?.map(u8::cast_signed);
-        }
-        rest.is_empty().then_some(model).ok_or(ModelError::Damaged)
+        Ok(Self { table: Weights::Loaded(table), thresholds: read_thresholds(file) })
     }
 
     #[must_use]
@@ -109,17 +136,55 @@ impl Model {
     #[inline]
     #[must_use]
     pub fn scores(&self, best: Lanes) -> [u8; CLASSES] {
-        self.margins(best).map(|margin| {
+        let margins = self.margins(best);
+        if margins.iter().fold(true, |is_clean, &margin| is_clean & (margin <= CLEAN_MARGIN)) {
+            return [CLEAN_SCORE; CLASSES];
+        }
+        margins.map(|margin| {
             let points = (margin.clamp(-8 * UNIT, 8 * UNIT) * POINTS_PER_UNIT).div_euclid(UNIT);
-            (i32::from(ATTACK_SCORE) - points).clamp(1, 99) as u8
+            (i32::from(ATTACK_SCORE) - points).clamp(1, CLEAN_SCORE.into()) as u8
         })
     }
 }
 
-fn take<const N: usize>(rest: &mut &[u8]) -> Result<[u8; N], ModelError> {
-    let (taken, after) = rest.split_first_chunk().ok_or(ModelError::Damaged)?;
-    *rest = after;
-    Ok(*taken)
+fn table_of(rows: impl IntoIterator<Item = [i8; LANES]>) -> Box<Table> {
+    let rows: Box<[_]> = rows.into_iter().chain(std::iter::repeat([0; LANES])).take(ROWS).collect();
+    rows.try_into().expect("exactly ROWS were taken")
+}
+
+fn check_header(file: &[u8]) -> Result<(), ModelError> {
+    let [version, features, ..] = file.strip_prefix(MAGIC).unwrap_or_default().as_chunks().0 else {
+        return Err(ModelError::Damaged);
+    };
+    match [*version, *features].map(u32::from_le_bytes) {
+        [VERSION, features] if features == fingerprint() => Ok(()),
+        [VERSION, _] => Err(ModelError::OtherFeatures),
+        [version, _] => Err(ModelError::Version(version)),
+    }
+}
+
+const fn read_thresholds(file: &[u8]) -> [i32; CLASSES] {
+    let (mut thresholds, mut class) = ([0; CLASSES], 0);
+    while class < CLASSES {
+        thresholds[class] = i32::from_le_bytes(file.split_at(THRESHOLDS_AT).1.as_chunks().0[class]);
+        class += 1;
+    }
+    thresholds
+}
+
+/// False if the file has too few or too many.
+const fn read_rows(file: &[u8], table: &mut Table) -> bool {
+    let Some((head, mut rest)) = file.split_at_checked(ROWS_AT) else { return false };
+    let mut row = 0;
+    while row < ROWS {
+        if head[BITS_AT + row / 8] >> (row % 8) & 1 == 1 {
+            let &[a, b, c, d, e, f, g, h, ref after @ ..] = rest else { return false };
+            table[row] = [a as i8, b as i8, c as i8, d as i8, e as i8, f as i8, g as i8, h as i8];
+            rest = after;
+        }
+        row += 1;
+    }
+    rest.is_empty()
 }
 
 /// Changes with the lexicon and the n-grams, so that weights never meet rows they were not fitted to.

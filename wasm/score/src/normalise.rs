@@ -2,10 +2,10 @@
 
 use crate::escapes;
 use crate::features::PADDING;
-use memchr::memmem::Finder;
-use merlon_simd::find_ignoring_case;
-use merlon_simd::fold::{continues_run, find_escape, fold, starts_escape};
+use crate::fields::append;
+use merlon_simd::fold::{continues_run, escape_starts, fold, is_literal};
 use merlon_simd::trigrams::BEFORE;
+use merlon_simd::{find, find_ignoring_case};
 use std::ops::Range;
 
 /// Normalised text lies between these two. Folding leaves no other byte with their values.
@@ -41,7 +41,7 @@ impl<const TRACE: bool> Text<TRACE> {
         if range.is_empty() {
             return;
         }
-        self.bytes.extend_from_slice(&from.bytes[range.clone()]);
+        append(&mut self.bytes, from.bytes, range.clone());
         if TRACE {
             self.origins.extend_from_slice(&from.origins[range]);
         }
@@ -55,16 +55,22 @@ impl<const TRACE: bool> Text<TRACE> {
     }
 
     /// Becomes `from` with one layer of escapes undone. False, and unusable, if there were none.
-    fn decode(&mut self, from: Source) -> bool {
+    fn decode(&mut self, from: Source, looks: &mut usize) -> bool {
         self.clear();
-        let (mut copied, mut at) = (0, 0);
-        while let Some(start) = next_escape(from.bytes, at) {
-            at = start + 1;
-            if let Some((byte, length)) = escapes::read(&from.bytes[start..]) {
-                self.copy(from, copied..start);
-                self.put(byte, from, start);
-                at = start + length;
-                copied = at;
+        let mut copied = 0;
+        for chunk in (0..from.bytes.len()).step_by(16) {
+            let mut starts = escape_starts(&from.bytes[chunk..]);
+            *looks += 1 + starts.count_ones() as usize;
+            while starts != 0 {
+                let start = chunk + starts.trailing_zeros() as usize;
+                starts &= starts - 1;
+                if start >= copied
+                    && let Some((byte, length)) = escapes::read(&from.bytes[start..])
+                {
+                    self.copy(from, copied..start);
+                    self.put(byte, from, start);
+                    copied = start + length;
+                }
             }
         }
         if copied > 0 {
@@ -75,11 +81,12 @@ impl<const TRACE: bool> Text<TRACE> {
 
     /// Becomes `from` as a database reads it: a comment is a space, and MySQL runs what is inside
     /// `/*!50000 ... */`. False, and unusable, if there was no comment.
-    fn strip_comments(&mut self, from: Source, marks: &CommentMarks) -> bool {
+    #[inline(never)]
+    fn strip_comments(&mut self, from: Source) -> bool {
         self.clear();
         let mut at = 0;
-        while let Some(open) = marks.open.find(&from.bytes[at..]).map(|found| at + found) {
-            let Some(length) = marks.close.find(&from.bytes[open + 2..]) else {
+        while let Some(open) = find(&from.bytes[at..], b"/*").map(|found| at + found) {
+            let Some(length) = find(&from.bytes[open + 2..], b"*/") else {
                 break;
             };
             let close = open + 2 + length;
@@ -116,17 +123,6 @@ impl<const TRACE: bool> Text<TRACE> {
     }
 }
 
-fn next_escape(text: &[u8], at: usize) -> Option<usize> {
-    // Escapes come close together, and a search costs more than a few looks.
-    let near = text[at..].iter().take(4).position(|&byte| starts_escape(byte));
-    near.or_else(|| find_escape(&text[at..])).map(|found| at + found)
-}
-
-struct CommentMarks {
-    open: Finder<'static>,
-    close: Finder<'static>,
-}
-
 /// One way to read a value.
 #[derive(Clone, Copy)]
 pub struct Reading<'a> {
@@ -142,8 +138,9 @@ pub struct Normaliser<const TRACE: bool = false> {
     decoded: Text<TRACE>,
     spare: Text<TRACE>,
     folded: Text<TRACE>,
-    marks: CommentMarks,
     has_escapes: bool,
+    /// How many times an escape was looked for or read in the last value.
+    pub(crate) looks: usize,
     pub(crate) longest_read_twice: usize,
 }
 
@@ -153,7 +150,7 @@ impl<const TRACE: bool> Default for Normaliser<TRACE> {
             decoded: Text::default(),
             spare: Text::default(),
             folded: Text::default(),
-            marks: CommentMarks { open: Finder::new("/*"), close: Finder::new("*/") },
+            looks: 0,
             has_escapes: false,
             longest_read_twice: LONGEST_READ_TWICE,
         }
@@ -166,20 +163,24 @@ impl<const TRACE: bool> Normaliser<TRACE> {
     /// long value's comments are left to the SQL tokeniser.
     pub fn read(&mut self, value: &[u8], mut each: impl FnMut(Reading)) {
         let positions: Vec<usize> = if TRACE { (0..value.len()).collect() } else { Vec::new() };
-        self.decode(Source { bytes: value, origins: &positions });
-        let source = if self.has_escapes {
-            self.decoded.source()
-        } else {
-            Source { bytes: value, origins: &positions }
-        };
-
-        let has_comments = source.bytes.len() <= self.longest_read_twice
-            && memchr::memchr(b'*', source.bytes).is_some()
-            && self.spare.strip_comments(source, &self.marks);
-        for &source in &[source, self.spare.source()][..1 + usize::from(has_comments)] {
+        let mut source = Source { bytes: value, origins: &positions };
+        let mut has_comments = false;
+        (self.has_escapes, self.looks) = (false, 0);
+        if !is_literal(value) {
+            self.decode(source);
+            if self.has_escapes {
+                source = self.decoded.source();
+            }
+            has_comments = source.bytes.len() <= self.longest_read_twice && self.spare.strip_comments(source);
+        }
+        loop {
             let length = self.folded.fold(source, value.len());
             let Text { bytes: padded, origins } = &self.folded;
             each(Reading { text: &padded[BEFORE..][..length], padded, origins });
+            if !std::mem::take(&mut has_comments) {
+                break;
+            }
+            source = self.spare.source();
         }
     }
 
@@ -189,11 +190,11 @@ impl<const TRACE: bool> Normaliser<TRACE> {
         self.has_escapes.then_some(&self.decoded.bytes)
     }
 
-    #[inline]
+    #[inline(never)]
     fn decode(&mut self, value: Source) {
-        self.has_escapes = self.decoded.decode(value);
+        self.has_escapes = self.decoded.decode(value, &mut self.looks);
         for _ in 1..MAX_LAYERS {
-            if !self.has_escapes || !self.spare.decode(self.decoded.source()) {
+            if !self.has_escapes || !self.spare.decode(self.decoded.source(), &mut self.looks) {
                 break;
             }
             std::mem::swap(&mut self.decoded, &mut self.spare);

@@ -1,4 +1,4 @@
-use merlon_score::lexicon::{Lexicon, entries, hash_word};
+use merlon_score::lexicon::{entries, hash_word, listed_kind};
 use merlon_score::normalise::Normaliser;
 use wasm_bindgen_test::wasm_bindgen_test;
 
@@ -80,12 +80,11 @@ fn traces_each_byte_to_its_source() {
 
 #[wasm_bindgen_test]
 fn every_listed_word_has_its_own_kind() {
-    let lexicon = Lexicon::default();
     for (word, kind) in entries() {
         assert!(
             word.bytes().all(|byte| byte.is_ascii_lowercase() || byte == b'_'),
             "{word} is not one token"
         );
-        assert_eq!(lexicon.listed_kind(hash_word(word.as_bytes())), kind, "{word}");
+        assert_eq!(listed_kind(hash_word(word.as_bytes())), Some(kind), "{word}");
     }
 }

@@ -18,6 +18,7 @@ fn scorer(cache_bytes: usize) -> Scorer {
 fn the_model_file_is_small_and_checked() {
     let file = Model::built_in().unwrap().to_bytes();
     assert_eq!(file, include_bytes!("../model/attack-score.bin"));
+    assert_eq!(Model::from_bytes(&file).unwrap().to_bytes(), Model::shipped().to_bytes());
     assert!(file.len() <= 1_000_000);
     let error = |edit: fn(&mut Vec<u8>)| {
         let mut file = file.clone();

@@ -1,17 +1,33 @@
 //! The byte-level steps of the attack score's normaliser.
 
-/// Whether a byte can start an escape, an overlong form or a look-alike of an ASCII character.
+/// Whether an escape can start with these two bytes.
 #[must_use]
 #[inline]
-pub fn starts_escape(byte: u8) -> bool {
-    matches!(byte, b'%' | b'&' | b'\\' | 0xc0..=0xc2 | 0xe0 | 0xe2 | 0xef..)
+pub fn may_be_escape(byte: u8, next: u8) -> bool {
+    let is_high = matches!(byte, 0xc0..=0xc2 | 0xe0 | 0xe2 | 0xef..);
+    is_high || matches!(byte, b'%' | b'&' | b'\\') && (next == b'#' || next.is_ascii_alphanumeric())
 }
 
-/// The plain twin of [`find_escape`].
+/// The plain twin of [`escape_starts`].
 #[must_use]
 #[inline]
-pub fn find_escape_plain(text: &[u8]) -> Option<usize> {
-    text.iter().position(|&byte| starts_escape(byte))
+pub fn escape_starts_plain(text: &[u8]) -> u16 {
+    let next = |at: usize| text.get(at + 1).copied().unwrap_or(0);
+    (0..text.len().min(16)).fold(0, |starts, at| starts | u16::from(may_be_escape(text[at], next(at))) << at)
+}
+
+/// The plain twin of [`is_literal`].
+#[must_use]
+#[inline]
+pub fn is_literal_plain(text: &[u8]) -> bool {
+    !text.iter().any(|&byte| byte == b'*' || may_be_escape(byte, b'0'))
+}
+
+/// The plain twin of [`padded`].
+#[must_use]
+#[inline]
+pub fn padded_plain(bytes: &[u8]) -> [u8; 16] {
+    std::array::from_fn(|at| bytes.get(at).copied().unwrap_or(0))
 }
 
 /// What every byte outside ASCII folds to.
@@ -68,13 +84,16 @@ pub fn fold_plain(text: &[u8], out: &mut [u8], mut length: usize) -> usize {
 }
 
 #[cfg(target_feature = "simd128")]
-pub use vector::{find_escape, fold};
+pub use vector::{escape_starts, fold, is_literal, padded};
 #[cfg(not(target_feature = "simd128"))]
-pub use {find_escape_plain as find_escape, fold_plain as fold};
+pub use {
+    escape_starts_plain as escape_starts, fold_plain as fold, is_literal_plain as is_literal,
+    padded_plain as padded,
+};
 
 #[cfg(target_feature = "simd128")]
 pub(crate) mod vector {
-    use super::{FOREIGN, find_escape_plain, fold_plain};
+    use super::{FOREIGN, fold_plain};
     use std::arch::wasm32::*;
 
     /// For each set of lanes to drop from eight, the lanes that remain.
@@ -110,22 +129,64 @@ pub(crate) mod vector {
         u8x16_le(u8x16_sub(bytes, u8x16_splat(first)), u8x16_splat(last - first))
     }
 
-    /// The position of the first byte for which [`super::starts_escape`] holds.
+    #[inline]
+    fn load_start(bytes: &[u8]) -> v128 {
+        let length = bytes.len();
+        if let Some(chunk) = bytes.first_chunk() {
+            load(chunk)
+        } else if let (Some(first), Some(last)) = (bytes.first_chunk(), bytes.last_chunk()) {
+            // The two loads overlap. A shift by 64 would do nothing.
+            u64x2(u64::from_le_bytes(*first), u64::from_le_bytes(*last) >> 8 >> (8 * (15 - length)))
+        } else if let (Some(first), Some(last)) = (bytes.first_chunk(), bytes.last_chunk()) {
+            let [first, last] = [first, last].map(|half| u64::from(u32::from_le_bytes(*half)));
+            u64x2(first | last << (8 * (length - 4)), 0)
+        } else {
+            u64x2(bytes.iter().rfold(0, |word, &byte| word << 8 | u64::from(byte)), 0)
+        }
+    }
+
+    /// Up to 16 bytes, and then zeros.
+    #[inline]
     #[must_use]
-    pub fn find_escape(text: &[u8]) -> Option<usize> {
-        let Some(tail) = text.last_chunk() else {
-            return find_escape_plain(text);
-        };
-        let search = |start: usize, chunk: &[u8; 16]| {
-            let bytes = load(chunk);
-            let ascii = v128_or(within(bytes, b'%', b'&'), is(bytes, b'\\'));
-            let short = v128_or(within(bytes, 0xc0, 0xc2), is(bytes, 0xe0));
-            let long = v128_or(within(bytes, 0xef, 0xff), is(bytes, 0xe2));
-            let found = u8x16_bitmask(v128_or(ascii, v128_or(short, long)));
-            (found != 0).then(|| start + found.trailing_zeros() as usize)
-        };
-        let mut chunks = text.as_chunks().0.iter().enumerate();
-        chunks.find_map(|(index, chunk)| search(index * 16, chunk)).or_else(|| search(text.len() - 16, tail))
+    pub fn padded(bytes: &[u8]) -> [u8; 16] {
+        // SAFETY: both types are 16 bytes, and any bits are valid in either.
+        unsafe { std::mem::transmute::<v128, [u8; 16]>(load_start(bytes)) }
+    }
+
+    /// The lanes that can start an escape in ASCII, and those outside it.
+    #[inline]
+    fn escape_bytes(bytes: v128) -> (v128, v128) {
+        let ascii = v128_or(within(bytes, b'%', b'&'), is(bytes, b'\\'));
+        if u8x16_bitmask(bytes) == 0 {
+            return (ascii, u8x16_splat(0));
+        }
+        let short = v128_or(within(bytes, 0xc0, 0xc2), is(bytes, 0xe0));
+        (ascii, v128_or(short, v128_or(within(bytes, 0xef, 0xff), is(bytes, 0xe2))))
+    }
+
+    /// A bit for each of the first 16 positions at which [`super::may_be_escape`] holds.
+    #[inline]
+    #[must_use]
+    pub fn escape_starts(text: &[u8]) -> u16 {
+        let (ascii, high) = escape_bytes(load_start(text));
+        if !v128_any_true(ascii) {
+            return u8x16_bitmask(high);
+        }
+        let next = load_start(&text[1..]);
+        let letters = within(v128_or(next, u8x16_splat(0x20)), b'a', b'z');
+        let goes_on = v128_or(letters, v128_or(within(next, b'0', b'9'), is(next, b'#')));
+        u8x16_bitmask(v128_or(high, v128_and(ascii, goes_on)))
+    }
+
+    /// Whether the text has no byte that an escape or a comment needs.
+    #[inline]
+    #[must_use]
+    pub fn is_literal(text: &[u8]) -> bool {
+        (0..text.len()).step_by(16).all(|at| {
+            let bytes = load_start(&text[at..]);
+            let (ascii, high) = escape_bytes(bytes);
+            !v128_any_true(v128_or(v128_or(ascii, high), is(bytes, b'*')))
+        })
     }
 
     fn fold_bytes(bytes: v128) -> v128 {
@@ -142,11 +203,11 @@ pub(crate) mod vector {
     /// spaces, of digits and of bytes outside ASCII each become one byte.
     ///
     /// # Panics
-    /// If `length` is 0, or `out` lacks room for all of `text` after it.
+    /// If `length` is 0, or `out` lacks room for all of `text` and 16 more bytes after it.
     pub fn fold(text: &[u8], out: &mut [u8], mut length: usize) -> usize {
-        let (chunks, tail) = text.as_chunks();
-        for chunk in chunks {
-            let folded = fold_bytes(load(chunk));
+        for chunk in text.chunks(16) {
+            // The zeros after a short chunk make no run, so they are kept, and taken off below.
+            let folded = fold_bytes(load_start(chunk));
             let before = u8x16_shuffle::<0, 16, 17, 18, 19, 20, 21, 22, 23, 24, 25, 26, 27, 28, 29, 30>(
                 u8x16_splat(out[length - 1]),
                 folded,
@@ -172,7 +233,8 @@ pub(crate) mod vector {
                 out[length..length + 8].copy_from_slice(&half.to_le_bytes());
                 length += dropped.count_zeros() as usize;
             }
+            length -= 16 - chunk.len();
         }
-        fold_plain(tail, out, length)
+        length
     }
 }

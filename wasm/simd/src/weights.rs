@@ -17,7 +17,8 @@ pub type Table = [[i8; LANES]; ROWS];
 
 /// One token: its own rows, and which of the block's bytes add theirs. A step with no bytes is
 /// muted: it adds nothing at all.
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[repr(C)]
 pub struct Step {
     pub rows: [u16; ROWS_PER_STEP],
     pub start: u8,

@@ -1,7 +1,10 @@
 //! The attack score's kernels against their plain twins.
 
-use merlon_simd::fold::{continues_run, find_escape, find_escape_plain, fold, fold_plain, starts_escape};
-use merlon_simd::trigrams::{Frame, scan, scan_plain};
+use merlon_simd::fold::{
+    continues_run, escape_starts, escape_starts_plain, fold, fold_plain, is_literal, is_literal_plain,
+    padded, padded_plain,
+};
+use merlon_simd::trigrams::{Context, Frame, Repeats, RepeatsPlain, Tokens, scan, scan_plain};
 use merlon_simd::weights::{BLOCK, LANES, ROWS, ROWS_PER_STEP, Step, Table, Windows};
 use proptest::collection::vec;
 use proptest::prelude::*;
@@ -17,10 +20,14 @@ fn table(weight: impl Fn(usize, usize) -> i8) -> Box<Table> {
 #[wasm_bindgen_test]
 fn finds_each_escape_byte_at_each_position() {
     for byte in 0..=u8::MAX {
-        for (length, at) in (1..50).flat_map(|length| (0..length).map(move |at| (length, at))) {
+        for (length, at) in (1..35).flat_map(|length| (0..length).map(move |at| (length, at))) {
             let mut text = vec![b'a'; length];
             text[at] = byte;
-            assert_eq!(find_escape(&text), starts_escape(byte).then_some(at));
+            assert_eq!(escape_starts(&text), escape_starts_plain(&text));
+            assert_eq!(is_literal(&text), is_literal_plain(&text));
+            assert_eq!(padded(&text), padded_plain(&text));
+            text[at.saturating_sub(1)] = b'%';
+            assert_eq!(escape_starts(&text), escape_starts_plain(&text));
         }
     }
 }
@@ -29,12 +36,11 @@ fn finds_each_escape_byte_at_each_position() {
 fn folds_as_its_twin_does() {
     let byte = prop_oneof![4 => select(&b"  \n\r\t+0129aZ\0\x80\xff"[..]), 1 => any::<u8>()];
     let check = |text: Vec<u8>| {
-        let (mut wide, mut plain) = (vec![1; text.len() + 1], vec![1; text.len() + 1]);
+        let (mut wide, mut plain) = (vec![1; text.len() + 17], vec![1; text.len() + 1]);
         let lengths = (fold(&text, &mut wide, 1), fold_plain(&text, &mut plain, 1));
         prop_assert_eq!(&wide[..lengths.0], &plain[..lengths.1]);
         let merged = text.windows(2).filter(|pair| continues_run(pair[0], pair[1])).count();
         prop_assert_eq!(lengths.0, 1 + text.len() - merged);
-        prop_assert_eq!(find_escape(&text), find_escape_plain(&text));
         Ok(())
     };
     TestRunner::deterministic().run(&vec(byte, 0..400), check).unwrap();
@@ -51,6 +57,42 @@ fn scans_as_its_twin_does() {
         Ok(())
     };
     TestRunner::deterministic().run(&(vec(byte, size_of::<Frame>()), 0..=BLOCK), check).unwrap();
+}
+
+#[wasm_bindgen_test]
+fn writes_steps_as_its_twin_does() {
+    let check = |list: Vec<(u32, u8, u8, u8, u8)>| {
+        let (mut tokens, mut context) = (Tokens::default(), Context { kinds: 7, gaps: 9, hash: 11 });
+        tokens.follow(context);
+        for (index, &(hash, kind, gap, start, end)) in (0..).zip(&list) {
+            context = context.followed_by(hash, kind, gap % 3);
+            tokens.set(index, context, start, end);
+        }
+        let (mut wide, mut plain) = ([Step::default(); 256], [Step::default(); 256]);
+        tokens.write_steps(list.len() as u8, &mut wide);
+        tokens.write_steps_plain(list.len() as u8, &mut plain);
+        prop_assert_eq!(&wide[..list.len()], &plain[..list.len()]);
+        Ok(())
+    };
+    TestRunner::deterministic().run(&vec(any::<(u32, u8, u8, u8, u8)>(), 0..=BLOCK), check).unwrap();
+}
+
+#[wasm_bindgen_test]
+fn mutes_a_phrase_from_its_fifth_time() {
+    for period in 1..=9 {
+        let (mut wide, mut plain) = (Repeats::default(), RepeatsPlain::default());
+        // The second round shows that another token ends the muting.
+        for index in (0..300).chain([u32::MAX]).chain(0..300) {
+            let hash = if index == u32::MAX { index } else { (1 + index % period) << 24 };
+            let is_muted = wide.push(hash);
+            assert_eq!(is_muted, plain.push(hash));
+            if index >= 4 * period {
+                assert_eq!(is_muted, period <= 8 && index < u32::MAX, "{index} of {period}");
+            } else if index < 3 * period {
+                assert!(!is_muted, "{index} of {period}");
+            }
+        }
+    }
 }
 
 #[wasm_bindgen_test]

@@ -2,11 +2,11 @@
 //! columns, and float tensors. It borrows Merlon's weights, and its normaliser too.
 
 use merlon_score::Model;
-use merlon_score::features::{Context, Repeats, row};
+use merlon_score::features::GAPS;
 use merlon_score::lexicon::{KNOWN_LETTERS, entries, hash_word, unlisted_kind};
 use merlon_score::model::DECAY;
 use merlon_score::normalise::{Normaliser, START};
-use merlon_simd::trigrams::trigram_row;
+use merlon_simd::trigrams::{Context, RepeatsPlain, row, trigram_row};
 use merlon_simd::weights::{LANES, ROWS};
 use regex::bytes::Regex;
 use std::collections::HashMap;
@@ -74,7 +74,7 @@ impl Textbook {
     }
 
     fn columns(&mut self, text: &[u8]) -> Vec<Vec<u16>> {
-        let (mut context, mut repeats, mut done) = (Context::default(), Repeats::default(), 0);
+        let (mut context, mut repeats, mut done) = (Context::default(), RepeatsPlain::default(), 0);
         let tokens = self.tokens.find_iter(text).map(|token| {
             let word = token.as_bytes();
             let mut columns = Vec::with_capacity(32);
@@ -91,7 +91,10 @@ impl Textbook {
             let unlisted = || unlisted_kind(word[0], word[usize::from(word.len() > 1)], word.len());
             let kind = self.kinds.get(word).copied().unwrap_or_else(unlisted);
             let hash = hash_word(word);
-            let ngrams = context.push(hash, kind, text[token.start().saturating_sub(1)]);
+            let gap = GAPS[usize::from(text[token.start().saturating_sub(1)])];
+            let previous = context.hash;
+            context = context.followed_by(hash, kind, gap);
+            let ngrams = context.ngrams(previous);
             for (family, ngram) in ngrams.into_iter().enumerate() {
                 columns.push(*self.ngrams.entry((family, ngram)).or_insert_with(|| row(family, ngram)));
             }

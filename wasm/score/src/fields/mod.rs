@@ -9,7 +9,9 @@ mod xml;
 pub use body::{Body, split_body};
 pub(crate) use json::{is_json, split_json};
 use merlon_http::json::End as Parsed;
+use merlon_simd::fold::padded;
 pub use pairs::{percent_decode, split_cookies, split_form, split_headers};
+use std::ops::Range;
 
 /// Joins the keys of a JSON or XML path. Those keys never hold it.
 pub const SEPARATOR: u8 = 0xff;
@@ -84,6 +86,30 @@ pub fn lines<const N: usize>(mut text: &[u8]) -> [&[u8]; N] {
         text = rest;
         line
     })
+}
+
+/// Copying a few bytes calls out of Wasm, unless their number is fixed. So this copies more, and takes some back.
+#[inline]
+pub(crate) fn append(buffer: &mut Vec<u8>, text: &[u8], range: Range<usize>) {
+    let length = buffer.len() + range.len();
+    match text[range.start..].first_chunk::<32>() {
+        Some(chunk) if range.len() <= chunk.len() => {
+            buffer.extend_from_slice(chunk);
+            buffer.truncate(length);
+        }
+        _ => extend(buffer, &text[range]),
+    }
+}
+
+/// As [`append`], where nothing more may be read.
+#[inline]
+pub(crate) fn extend(buffer: &mut Vec<u8>, bytes: &[u8]) {
+    if bytes.len() > 16 {
+        return buffer.extend_from_slice(bytes);
+    }
+    let length = buffer.len() + bytes.len();
+    buffer.extend_from_slice(&padded(bytes));
+    buffer.truncate(length);
 }
 
 pub(crate) fn split_once(text: &[u8], byte: u8) -> Option<(&[u8], &[u8])> {
