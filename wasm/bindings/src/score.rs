@@ -2,7 +2,7 @@
 
 use merlon_score::fields::{Body, Field, Place};
 use merlon_score::{ATTACKS, Finding, Model, Policy, Request, RequestScorer, Scorer, Scores};
-use wasm_bindgen::prelude::{JsError, wasm_bindgen};
+use wasm_bindgen::prelude::wasm_bindgen;
 
 use crate::request::{RequestWire, describe};
 
@@ -16,9 +16,9 @@ pub struct AttackScorer {
 #[wasm_bindgen]
 impl AttackScorer {
     #[wasm_bindgen(constructor)]
-    pub fn new(cache_bytes: usize) -> Result<Self, JsError> {
-        let inner = RequestScorer::new(Scorer::new(Model::built_in()?, cache_bytes), Policy::default());
-        Ok(Self { inner, input: Vec::new(), exceptions: Vec::new() })
+    pub fn new(cache_bytes: usize) -> Self {
+        let inner = RequestScorer::new(Scorer::new(Model::shipped(), cache_bytes), Policy::default());
+        Self { inner, input: Vec::new(), exceptions: Vec::new() }
     }
 
     pub fn seed(&mut self, seed: u64) {
