@@ -4,7 +4,7 @@ import { startWorkerd } from "../cli/serve/workerd.ts";
 import { ROOT } from "../tests/support/cli.ts";
 import { rawRequest } from "../tests/support/serve.ts";
 import { type Deployed, deployMerlon, deployPassThrough, sizeOf } from "./cold/project.ts";
-import { checkoutOf } from "./commit.ts";
+import { built, checkoutOf } from "./commit.ts";
 import { cpuTime, hasCpuClock, withoutCpuClock } from "./cpu.ts";
 import { BODY, startBenchOrigin } from "./proxy/origin.ts";
 import { firewallRules, RULES, TARGET } from "./proxy/workload.ts";
@@ -55,7 +55,7 @@ export async function run({ quick, against }: BenchOptions): Promise<Section> {
   const config = { origin: origin.url, rules: firewallRules() };
   const workers = [
     { name: "A bare pass-through Worker", deployed: deployPassThrough(origin.url) },
-    { name: "Merlon", deployed: deployMerlon(ROOT, config) },
+    { name: "Merlon", deployed: deployMerlon(built(ROOT), config) },
     { name: `Merlon at ${against}`, deployed: deployMerlon(checkoutOf(against), config) },
   ].map((worker) => ({ ...worker, starts: [] as Start[] }));
   try {

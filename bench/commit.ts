@@ -27,7 +27,11 @@ export function checkoutOf(commit: string): string {
     for (const shared of ["node_modules", ".toolchain"]) symlinkSync(join(ROOT, shared), join(draft, shared));
     renameSync(draft, folder);
   }
-  const build = 'await (await import("./scripts/build/all.ts")).buildAll()';
-  execFileSync(process.execPath, ["--input-type=module", "--eval", build], { cwd: folder });
-  return folder;
+  return built(folder);
+}
+
+/** Builds a checkout as `npm pack` would. */
+export function built(checkout: string): string {
+  execFileSync(process.execPath, ["scripts/tasks/package.ts"], { cwd: checkout });
+  return checkout;
 }

@@ -1,6 +1,6 @@
 // A new owner's project, bundled as `wrangler deploy` would, with a config for plain workerd beside it.
 import { execFileSync } from "node:child_process";
-import { chmodSync, globSync, readFileSync, writeFileSync } from "node:fs";
+import { globSync, mkdirSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
 import { basename, join } from "node:path";
 import { stringify } from "smol-toml";
 import { COMPATIBILITY_DATE, quoted } from "../../cli/serve/capnp.ts";
@@ -15,18 +15,14 @@ export interface Deployed {
 
 const node = (cwd: string, ...args: string[]) => execFileSync(process.execPath, args, { cwd, stdio: "pipe" });
 
-/** `checkout` stands in for the installed package. */
+/** `checkout`, which must be built, stands in for the installed package. */
 export function deployMerlon(checkout: string, config: object): Deployed {
-  const from = (file: string) => JSON.stringify(join(checkout, file));
-  const exports = { ".": "./worker.ts", "./objects": "./objects.ts" };
-  const folder = folderWith({
-    "node_modules/merlon/package.json": JSON.stringify({ name: "merlon", exports }),
-    "node_modules/merlon/worker.ts": `export * from ${from("worker/exports/worker.ts")};`,
-    "node_modules/merlon/objects.ts": `export * from ${from("worker/objects.ts")};`,
-    "node_modules/.bin/merlon": `#!/bin/sh\nexec node ${from("cli/bin.ts")} "$@"\n`,
-  });
-  chmodSync(join(folder, "node_modules/.bin/merlon"), 0o755);
-  node(folder, join(checkout, "cli/bin.ts"), "init");
+  const folder = folderWith();
+  const command = join(checkout, "dist/cli/bin.js");
+  mkdirSync(join(folder, "node_modules/.bin"), { recursive: true });
+  symlinkSync(checkout, join(folder, "node_modules/merlon"));
+  symlinkSync(command, join(folder, "node_modules/.bin/merlon"));
+  node(folder, command, "init");
   writeFileSync(join(folder, "merlon.toml"), stringify(config));
   return deploy(folder, Object.entries(OBJECT_BINDINGS));
 }

@@ -33,13 +33,14 @@ const config :Workerd.Config = (
     (name = "cache", cache = (path = ${quoted(folderWith())})),
     (name = "origin", external = (address = "127.0.0.1:${originPort}", http = ()))],
   sockets = [${sockets}]);`;
-  const { ports, stop } = await startWorkerd(
+  const { pid, ports, stop } = await startWorkerd(
     join(folderWith({ "config.capnp": config }), "config.capnp"),
     names,
   );
   return {
     passThrough: `http://127.0.0.1:${ports.passThrough}`,
     naiveCache: `http://127.0.0.1:${ports.naiveCache}`,
+    pid,
     stop,
   };
 }

@@ -13,6 +13,10 @@ export function wranglerConfig(folder: string): string {
 main = "index.ts"
 compatibility_date = "${COMPATIBILITY_DATE}"
 send_metrics = false
+# Each new isolate reads the whole script. The source map keeps the log's stack traces legible.
+minify = true
+keep_names = false
+upload_source_maps = true
 
 # Put the Worker in front of your site:
 # routes = [{ pattern = "example.com/*", zone_name = "example.com" }]

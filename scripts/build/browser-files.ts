@@ -1,6 +1,7 @@
 import { createHash } from "node:crypto";
 import { readdirSync } from "node:fs";
 import { extname, join } from "node:path";
+import { gzipSync } from "node:zlib";
 import { ROOT } from "../toolchain/shell.mjs";
 import { writeAtomically } from "./bundle.ts";
 
@@ -16,10 +17,12 @@ const TYPES: Record<string, string> = {
 export async function buildBrowserFiles(): Promise<void> {
   const recipes = join(import.meta.dirname, "browser");
   for (const recipe of readdirSync(recipes)) {
-    const bodies: Record<string, string> = await (await import(join(recipes, recipe))).files();
+    const { files: make, isPacked } = await import(join(recipes, recipe));
+    const bodies: Record<string, string> = await make();
     const files = Object.entries(bodies).map(([name, body]) => {
       const hash = createHash("sha256").update(body).digest("hex").slice(0, 16);
-      return [name, { body, type: `${TYPES[extname(name)]}; charset=utf-8`, hash }];
+      const content = isPacked ? { gzip: gzipSync(body, { level: 9 }).toString("base64") } : { body };
+      return [name, { ...content, type: `${TYPES[extname(name)]}; charset=utf-8`, hash }];
     });
     writeAtomically(
       join(ROOT, "generated", recipe),

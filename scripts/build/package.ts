@@ -1,5 +1,5 @@
 // What an installed Merlon runs. Node will not run TypeScript from node_modules, and users have no need of our build tools.
-import { chmodSync, copyFileSync, mkdirSync, rmSync } from "node:fs";
+import { chmodSync, copyFileSync, globSync, mkdirSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { toJsonSchema } from "@valibot/to-json-schema";
 import { ROOT, step } from "../toolchain/shell.mjs";
@@ -9,6 +9,7 @@ const DIST = join(ROOT, "dist");
 
 export async function buildPackage(): Promise<void> {
   for (const folder of ["cli", "types"]) rmSync(join(DIST, folder), { recursive: true, force: true });
+  for (const chunk of globSync(join(DIST, "worker-*.js"))) rmSync(chunk);
   await bundleInto(DIST, {
     entryPoints: {
       worker: "worker/exports/worker.ts",
@@ -16,6 +17,9 @@ export async function buildPackage(): Promise<void> {
       hono: "worker/exports/hono.ts",
     },
     packages: "external",
+    // The entries share their code, and what the Worker loads on demand stays apart.
+    splitting: true,
+    chunkNames: "worker-[name]-[hash]",
     plugins: [wasmAt("../wasm/pkg/engine.wasm")],
   });
   await bundleInto(DIST, {

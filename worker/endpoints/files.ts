@@ -1,3 +1,5 @@
+import { decoded } from "../http/codings.ts";
+
 /** A script, style or page that the build bundled into the Worker. */
 export interface BrowserFile {
   body: string;
@@ -6,9 +8,12 @@ export interface BrowserFile {
   hash: string;
 }
 
+/** One that is kept compressed, in Base64. */
+export type PackedFile = Omit<BrowserFile, "body"> & { gzip: string };
+
 /** By default a browser keeps the file and asks each time whether it has changed. `extra` adds or replaces headers. */
 export function serveFile(
-  file: BrowserFile,
+  file: BrowserFile | PackedFile,
   request: Pick<Request, "headers">,
   extra: Record<string, string> = {},
 ): Response {
@@ -23,8 +28,12 @@ export function serveFile(
   if (request.headers.get("if-none-match")?.includes(`"${file.hash}"`))
     return new Response(null, { status: 304, headers });
   headers.set("content-type", file.type);
-  // The runtime compresses a body to match this header.
-  if (/\bgzip\b(?!\s*;\s*q=0(?:\.0*)?\s*(?:,|$))/.test(request.headers.get("accept-encoding") ?? ""))
-    headers.set("content-encoding", "gzip");
-  return new Response(file.body, { headers });
+  const takesGzip = /\bgzip\b(?!\s*;\s*q=0(?:\.0*)?\s*(?:,|$))/.test(
+    request.headers.get("accept-encoding") ?? "",
+  );
+  if (takesGzip) headers.set("content-encoding", "gzip");
+  // The runtime compresses a body to match that header.
+  if ("body" in file) return new Response(file.body, { headers });
+  const packed = Uint8Array.fromBase64(file.gzip);
+  return new Response(takesGzip ? packed : decoded(packed, "gzip"), { headers, encodeBody: "manual" });
 }

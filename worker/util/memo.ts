@@ -13,3 +13,12 @@ export function memoised<Result>(parse: (text: string) => Result): (text: string
     return result;
   };
 }
+
+/** Makes something of a module when it is first asked for. It keeps no promise, since requests must not wait on each other's. */
+export function loadedOnce<Module, Made>(
+  load: () => Promise<Module>,
+  make: (module: Module) => Made,
+): () => Promise<Made> {
+  let made: Made | undefined;
+  return async () => made ?? load().then((module) => (made ??= make(module)));
+}

@@ -5,6 +5,9 @@ import { bundleForBrowser } from "../bundle.ts";
 
 const read = (name: string) => readFileSync(join(ROOT, "dashboard", name), "utf8");
 
+/** Every isolate loads these bytes, and few serve them. */
+export const isPacked = true;
+
 export async function files(): Promise<Record<string, string>> {
   return {
     "index.html": read("index.html"),

@@ -19,6 +19,7 @@ const LAYERS = [
   ["tune"],
   ["endpoints"],
   ["speedtest", "components"],
+  ["mounts"],
   ["parts.ts", "objects.ts"],
   ["edge.ts"],
   ["exports", "self-hosted"],
@@ -32,7 +33,7 @@ function importsIn(pattern) {
   return globSync(pattern, { cwd: ROOT }).flatMap((from) =>
     [
       ...readFileSync(join(ROOT, from), "utf8").matchAll(
-        /^(?:import|export) (?!type )[^;=]*?from "(\.[^"]+)"/gm,
+        /(?:^(?:import|export) (?!type )[^;=]*?from |\bimport\()"(\.[^"]+)"/gm,
       ),
     ].map(([, path]) => ({ from, to: join(dirname(from), path) })),
   );

@@ -1,6 +1,7 @@
 import { describe, expect, test } from "vitest";
 import { parseConfig } from "../../../worker/config/parse.ts";
 import { Engine } from "../../../worker/engine/engine.ts";
+import { mountApi } from "../../../worker/mounts/api.ts";
 import { assemble } from "../../../worker/parts.ts";
 import { compilePolicy } from "../../../worker/policy/snapshot.ts";
 import { edgeWith, engine, ORIGIN } from "../../support/edge.ts";
@@ -14,9 +15,9 @@ const signedIn = { authorization: `Bearer ${TOKEN}` };
 const ON = { enabled: true };
 const EVERYTHING_ON = { live: ON, analytics: ON, clients: ON, alerts: { url: ORIGIN } };
 const config = parseConfig(EVERYTHING_ON);
-const { routes } = assemble(compilePolicy(config, new Engine(engine, 0)), engine).endpoints;
+const { routes } = mountApi(assemble(compilePolicy(config, new Engine(engine, 0)), engine));
 const API = routes
-  .filter(({ path }) => path.startsWith("/_merlon/api/") && path !== "/_merlon/api/*")
+  .filter(({ path }) => path.startsWith("/_merlon/api/"))
   .map(({ method, path }) => [method, path.replace(/:\w+(\{.*\})?/g, "requests")]);
 
 test("the router lists the API", () => {
