@@ -1,9 +1,15 @@
 import { once } from "node:events";
 import { createServer } from "node:http";
 import { Readable } from "node:stream";
+import { pageOf } from "./page.ts";
 
 const [START, END] = ["<!doctype html><html><head><title>Cameras</title></head><body>", "</body></html>"];
 export const BODY = START.padEnd(1024 - END.length, "Merlon benchmark body. ") + END;
+/** Each is at `/cached/NAME` and `/uncached/NAME`. */
+export const PAGES = new Map([
+  ["100KB", Buffer.from(pageOf(100_000))],
+  ["1MB", Buffer.from(pageOf(1_000_000))],
+]);
 const PIECE = Buffer.alloc(64 * 1024, "merlon");
 
 /** That many bytes, a multiple of 64 KB, made as they are read. */
@@ -28,6 +34,8 @@ export async function startBenchOrigin() {
       "content-type": "text/html",
       "cache-control": kind === "uncached" ? "no-store" : "max-age=3600",
     };
+    const page = PAGES.get(size);
+    if (page) return response.writeHead(200, { ...headers, "content-length": page.length }).end(page);
     if (kind !== "download")
       return response.writeHead(200, { ...headers, "content-length": BODY.length }).end(BODY);
     response.writeHead(200, {
