@@ -7,11 +7,13 @@ import type { Config } from "./config/schema.ts";
 import { withTestPages } from "./doctor/test-page.ts";
 import { createEndpoints, type Endpoints } from "./endpoints/endpoints.ts";
 import type { Routes } from "./endpoints/routes.ts";
+import { skipFinder } from "./engine/html.ts";
 import { createFirewall, type Firewall } from "./firewall/firewall.ts";
 import { createLive, type Live } from "./live/live.ts";
 import { createOrigins, type Origins } from "./origin/origins.ts";
 import type { HookSteps } from "./pipeline/hooks.ts";
 import type { Policy } from "./policy/snapshot.ts";
+import { scriptInjection } from "./transform/injection.ts";
 import { createTransform } from "./transform/transform.ts";
 import { log } from "./util/log.ts";
 import { loadedOnce } from "./util/memo.ts";
@@ -37,12 +39,17 @@ export function assemble(
   const { config } = policy;
   const analytics = createAnalytics(config);
   const origins = createOrigins(config.origins, hooks?.onOriginRequest);
+  const script = hooks?.components?.script;
+  const injects = config.beacon.enabled || script !== undefined;
   const cache = createCache({
     config: cacheConfig(config, hooks),
     plansInUse: () => policy.cachePlans.inUse(),
     origin: withTestPages(origins),
     pools: config.origins,
-    transform: createTransform(config.cache, config.beacon.enabled, hooks?.components?.script),
+    transform: createTransform(
+      config.cache,
+      injects ? scriptInjection(skipFinder(policy.engine), script) : undefined,
+    ),
   });
   const live = createLive(policy, { lease: cache.lease });
   live?.feeds.watchers.push(alertOnFeeds(config));

@@ -3,7 +3,8 @@
 const HEAD = `<!doctype html><html lang="en"><head><meta charset="utf-8"><title>Cameras</title>
 <style>${".card>a:hover{color:#0f766e;text-decoration:underline}".repeat(40)}</style></head><body><ul>`;
 const END = `</ul><script>${'for(let i=0;i<n;i++)cards[i].title="Item "+i;'.repeat(80)}</script></body></html>`;
-const ICON = '<svg viewBox="0 0 16 16" aria-hidden="true"><path d="M8 1l2 5h5l-4 3 2 5-5-3-5 3 2-5-4-3h5z"/></svg>';
+const ICON =
+  '<svg viewBox="0 0 16 16" aria-hidden="true"><path d="M8 1l2 5h5l-4 3 2 5-5-3-5 3 2-5-4-3h5z"/></svg>';
 
 function card(at: number): string {
   const id = (Math.imul(at + 1, 2654435761) >>> 0).toString(36);

@@ -86,7 +86,7 @@ export function createWorld({ tiered, originSites, dataCentres, ttl, capacity }:
       plansInUse: () => [PLAN],
       origin,
       pools: {},
-      transform: createTransform(config, false),
+      transform: createTransform(config),
       store: boundedStore(capacity),
       clock,
     }),

@@ -19,7 +19,7 @@ const HASH_FILE = "sources.sha256";
 const SOURCES = [
   "Cargo.{toml,lock}",
   ".cargo/config.toml",
-  "{simd,http,similar,rules,score,bindings}/{Cargo.toml,build.rs,src/**,model/*.bin}",
+  "{simd,http,html,similar,rules,score,bindings}/{Cargo.toml,build.rs,src/**,model/*.bin}",
 ];
 
 function hashSources(): string {

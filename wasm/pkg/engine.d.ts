@@ -224,6 +224,11 @@ declare namespace wasm_bindgen {
     export function similarHash(text: string): Uint8Array | undefined;
 
     /**
+     * The start and the end of each stretch, in turn. `names` are apart by spaces.
+     */
+    export function skippableHtml(html: Uint8Array, names: string): Uint32Array;
+
+    /**
      * Whether this module was built with SIMD128.
      */
     export function usesSimd(): boolean;

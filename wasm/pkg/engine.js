@@ -55,7 +55,10 @@ let wasm_bindgen = (function(exports) {
          */
         constructor(cache_bytes) {
             const ret = wasm.attackscorer_new(cache_bytes);
-            this.__wbg_ptr = ret;
+            if (ret[2]) {
+                throw takeFromExternrefTable0(ret[1]);
+            }
+            this.__wbg_ptr = ret[0];
             AttackScorerFinalization.register(this, this.__wbg_ptr, this);
             return this;
         }
@@ -843,6 +846,24 @@ let wasm_bindgen = (function(exports) {
     exports.similarHash = similarHash;
 
     /**
+     * The start and the end of each stretch, in turn. `names` are apart by spaces.
+     * @param {Uint8Array} html
+     * @param {string} names
+     * @returns {Uint32Array}
+     */
+    function skippableHtml(html, names) {
+        const ptr0 = passArray8ToWasm0(html, wasm.__wbindgen_malloc);
+        const len0 = WASM_VECTOR_LEN;
+        const ptr1 = passStringToWasm0(names, wasm.__wbindgen_malloc, wasm.__wbindgen_realloc);
+        const len1 = WASM_VECTOR_LEN;
+        const ret = wasm.skippableHtml(ptr0, len0, ptr1, len1);
+        var v3 = getArrayU32FromWasm0(ret[0], ret[1]).slice();
+        wasm.__wbindgen_free(ret[0], ret[1] * 4, 4);
+        return v3;
+    }
+    exports.skippableHtml = skippableHtml;
+
+    /**
      * Whether this module was built with SIMD128.
      * @returns {boolean}
      */
@@ -854,6 +875,10 @@ let wasm_bindgen = (function(exports) {
     function __wbg_get_imports() {
         const import0 = {
             __proto__: null,
+            __wbg_Error_30c8987f7c2ed4e2: function(arg0, arg1) {
+                const ret = Error(getStringFromWasm0(arg0, arg1));
+                return ret;
+            },
             __wbg___wbindgen_string_get_0380ccaa2f57f0d9: function(arg0, arg1) {
                 const obj = arg1;
                 const ret = typeof(obj) === 'string' ? obj : undefined;
@@ -1049,6 +1074,12 @@ let wasm_bindgen = (function(exports) {
 
         WASM_VECTOR_LEN = offset;
         return ptr;
+    }
+
+    function takeFromExternrefTable0(idx) {
+        const value = wasm.__wbindgen_externrefs.get(idx);
+        wasm.__externref_table_dealloc(idx);
+        return value;
     }
 
     let cachedTextDecoder = new TextDecoder('utf-8', { ignoreBOM: true, fatal: true });

@@ -133,7 +133,7 @@ export function createCache(options: CacheOptions): Cache {
   ): Promise<Response> {
     const original = await askOrigin(origin, exchange, plan, acceptedBy(exchange.facts).header, 0, clock);
     for (const changed of changedBy(exchange, original.response)) invalidate(changed, plan);
-    const answer = transform.forOne(exchange, original);
+    const answer = await transform.forOne(exchange, original);
     const decision: Decision = {
       outcome: "bypass",
       reason,

@@ -1,3 +1,4 @@
+import type { SkipFinder } from "../engine/html.ts";
 import type { HeaderReader } from "../http/request-headers.ts";
 import type { Tag } from "./html/tag.ts";
 import { type Edit, TagEditor, type TagHandler } from "./html/tag-editor.ts";
@@ -9,7 +10,7 @@ const SCRIPT_DIRECTIVES = ["script-src-elem", "script-src", "default-src"];
 const DOCUMENT_TAGS = ["!doctype", "html", "head", "body"];
 
 /** Adds script tags to a page as it streams: the beacon's where it is wanted, and one for the path `script` everywhere. */
-export function scriptInjection(script?: string): PagePreparer {
+export function scriptInjection(findSkips: SkipFinder, script?: string): PagePreparer {
   const others = script ? [script] : [];
   const [withBeacon, without] = [["beacon", ...others].join(), others.join()];
   return {
@@ -21,7 +22,7 @@ export function scriptInjection(script?: string): PagePreparer {
     editorFor({ injectBeacon, facts }, headers) {
       if (/^\s*attachment/i.test(headers.get("content-disposition") ?? "")) return undefined;
       const paths = injectBeacon ? [BEACON_PATH, ...others] : others;
-      return new TagEditor(new Injector(paths, facts.authority, headers));
+      return new TagEditor(new Injector(paths, facts.authority, headers), findSkips);
     },
   };
 }

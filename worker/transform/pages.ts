@@ -5,8 +5,10 @@ import { declaredLength } from "../http/length.ts";
 import { isEditable, markAltered, mayTransform } from "../http/representation.ts";
 import type { Exchange } from "../pipeline/exchange.ts";
 import type { Report } from "../pipeline/report.ts";
+import { concatenate } from "../util/bytes.ts";
+import type { Eventual } from "../util/eventual.ts";
 import { readerOf } from "../util/reader.ts";
-import { PIECE_BYTES } from "../util/streams.ts";
+import { type Bytes, PIECE_BYTES } from "../util/streams.ts";
 
 /** Changes HTML pages on their way from the origin, before they are stored, so that a hit pays nothing. */
 export interface PagePreparer {
@@ -24,10 +26,18 @@ export interface PageEditor {
 
 export const isPage = ({ headers }: Response) => contentTypeOf(headers).essence === "text/html";
 
-/** Hands a page to the preparer, decoded. Anything that cannot be rewritten safely is left as it is. */
-export function preparePage(preparer: PagePreparer, exchange: Exchange, answer: Answer): Answer {
+/**
+ * Hands a page to the preparer, decoded. Anything that cannot be rewritten safely is left as it is.
+ * It waits only for a page that states a length of at most `wholeBytes`, which it edits in one piece.
+ */
+export function preparePage(
+  preparer: PagePreparer,
+  exchange: Exchange,
+  answer: Answer,
+  wholeBytes = 0,
+): Eventual<Answer> {
   const { response } = answer;
-  const { status, statusText, headers, body } = response;
+  const { status, headers, body } = response;
   if (answer.failed || !isPage(response) || preparer.variant(exchange) === "") return answer;
   const coding = codingOf(headers);
   if (!isEditable(response) || !mayTransform(headers) || (coding !== "" && !isCoding(coding))) return answer;
@@ -43,20 +53,26 @@ export function preparePage(preparer: PagePreparer, exchange: Exchange, answer: 
   }
 
   const plainLength = coding === "" ? length : undefined;
-  const stream = edited(
-    isCoding(coding) ? decoded(body, coding) : body,
-    plainLength,
-    editor,
-    exchange.report,
-  );
   const compressible = (coding !== "" || length !== undefined) && headers.get("x-accel-buffering") !== "no";
   headers.delete("content-encoding");
   headers.delete("content-length");
-  return {
+  const withBody = (content: Bytes): Answer => ({
     ...answer,
-    response: new Response(stream, { status, statusText, headers }),
+    response: new Response(content, { status, statusText: response.statusText, headers }),
     alteration: { headers: [], compressible, plainLength },
-  };
+  });
+  const { report } = exchange;
+  if (plainLength === undefined || plainLength > wholeBytes || !compressible)
+    return withBody(edited(isCoding(coding) ? decoded(body, coding) : body, plainLength, editor, report));
+  return response.bytes().then(
+    (page) => {
+      const [start, end] = [editor.write(page), editor.end()];
+      report.bytes = start.length + end.length;
+      return withBody(end.length > 0 ? concatenate([start, end]) : start);
+    },
+    // The client must see that the page broke off, as it would if it had been streamed.
+    (error) => withBody(new ReadableStream({ start: (controller) => controller.error(error) })),
+  );
 }
 
 function edited(

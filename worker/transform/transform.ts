@@ -9,8 +9,10 @@ import type { CachePlan, Exchange } from "../pipeline/exchange.ts";
 import type { Eventual } from "../util/eventual.ts";
 import { compressInPassing, renditionsOf } from "./compression.ts";
 import { Images } from "./images.ts";
-import { scriptInjection } from "./injection.ts";
-import { isPage, preparePage } from "./pages.ts";
+import { isPage, type PagePreparer, preparePage } from "./pages.ts";
+
+/** A page this small comes in one flight of packets, so streaming it would gain nothing, and costs twice as much. */
+const MAX_WHOLE_BYTES = 14 * 1024;
 
 export interface Transform {
   /** Takes `?width=` off an image's URL, since the origin knows nothing of it. */
@@ -20,7 +22,7 @@ export interface Transform {
   /** A request's value for such a field; undefined for any other name. */
   field(lookup: Lookup, name: string): string | undefined;
   /** For a response that goes to one client. */
-  forOne(exchange: Exchange, answer: Answer): Answer;
+  forOne(exchange: Exchange, answer: Answer): Eventual<Answer>;
   /** For a response that will be stored, so that a hit pays nothing. */
   forAll(lookup: Lookup, answer: Answer): Eventual<Answer>;
   /** The codings in which to store a body. Undefined keeps it as it came. */
@@ -34,30 +36,25 @@ export interface Transform {
   ): ReadableStream<Uint8Array> | undefined;
 }
 
-/** `script` is the path of one more script for every page. */
-export function createTransform(config: CacheConfig, injectsBeacon: boolean, script?: string): Transform {
-  const injects = injectsBeacon || script !== undefined;
-  const injection = scriptInjection(script);
+export function createTransform(config: CacheConfig, pages?: PagePreparer): Transform {
   const { formats, widths } = config.images;
   const images = formats.length + widths.length > 0 ? new Images(config.images) : undefined;
-  const forOne: Transform["forOne"] = (exchange, answer) =>
-    injects ? preparePage(injection, exchange, answer) : answer;
   return {
     takeWidth: (exchange) => images?.takeWidth(exchange),
     fieldsFor(lookup, response) {
-      if (injects && isPage(response)) return [":page"];
+      if (pages && isPage(response)) return [":page"];
       return images?.appliesTo(lookup, response) ? [":image"] : [];
     },
     field(lookup, name) {
-      if (name === ":page") return injection.variant(lookup.exchange);
+      if (name === ":page") return pages?.variant(lookup.exchange) ?? "";
       return name === ":image" ? (images?.variant(lookup) ?? "") : undefined;
     },
-    forOne,
+    forOne: (exchange, answer) => (pages ? preparePage(pages, exchange, answer, MAX_WHOLE_BYTES) : answer),
     // Converting an image for a single response would cost more than it saves.
-    forAll: (lookup, answer) =>
-      images?.appliesTo(lookup, answer.response)
-        ? images.convert(lookup, answer)
-        : forOne(lookup.exchange, answer),
+    forAll(lookup, answer) {
+      if (images?.appliesTo(lookup, answer.response)) return images.convert(lookup, answer);
+      return pages ? preparePage(pages, lookup.exchange, answer) : answer;
+    },
     renditions: (lookup, answer, body) => (config.compress ? renditionsOf(lookup, answer, body) : undefined),
     compress: config.compress ? compressInPassing : () => undefined,
   };

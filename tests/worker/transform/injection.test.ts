@@ -1,6 +1,9 @@
 import { expect, test } from "vitest";
+import { Engine } from "../../../worker/engine/engine.ts";
+import { skipFinder } from "../../../worker/engine/html.ts";
 import { scriptInjection } from "../../../worker/transform/injection.ts";
 import { preparePage } from "../../../worker/transform/pages.ts";
+import { engine } from "../../support/edge.ts";
 
 const TAG = '<script async src="/_merlon/beacon.js"></script>';
 const exchange = {
@@ -8,8 +11,9 @@ const exchange = {
   injectBeacon: true,
   report: {},
 };
+const injection = scriptInjection(skipFinder(new Engine(engine, 0)));
 const rewrite = (body, headers = {}) =>
-  preparePage(scriptInjection(), exchange, {
+  preparePage(injection, exchange, {
     response: new Response(body, { headers: { "content-type": "text/html", ...headers } }),
   }).response;
 const inject = (html, headers) => rewrite(html, headers).text();
@@ -150,4 +154,27 @@ test("a page that the origin cuts short fails, rather than passing for whole", a
     throw new Error("connection lost");
   }
   await expect(inject(ReadableStream.from(cut()))).rejects.toThrow();
+});
+
+const whole = async (body, length) => {
+  const report = {};
+  const headers = { "content-type": "text/html", "content-length": length };
+  const answer = { response: new Response(body, { headers }) };
+  return { report, ...(await preparePage(injection, { ...exchange, report }, answer, 100)) };
+};
+
+test.each([
+  ["<body>a</body>", `<body>a${TAG}</body>`],
+  ["<body>a", `<body>a${TAG}`],
+  ["<body><script>a</scr", "<body><script>a</scr"],
+])("a small page is edited in one piece, and its length is known at once: %s", async (html, expected) => {
+  const { response, report } = await whole(html, html.length);
+  expect(report).toEqual({ bytes: expected.length });
+  expect(await response.text()).toBe(expected);
+});
+
+test("a small page that the origin cuts short fails too", async () => {
+  const { readable, writable } = new FixedLengthStream(50);
+  writable.abort(new Error("connection lost"));
+  await expect((await whole(readable, 50)).response.text()).rejects.toThrow();
 });

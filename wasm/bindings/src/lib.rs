@@ -1,5 +1,6 @@
 //! The thin surface that JavaScript calls.
 
+mod html;
 mod request;
 mod rules;
 mod score;

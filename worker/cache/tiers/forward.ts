@@ -9,6 +9,7 @@ import type { Exchange } from "../../pipeline/exchange.ts";
 import { newReport } from "../../pipeline/report.ts";
 import { runtimeOf } from "../../runtime.ts";
 import type { Transform } from "../../transform/transform.ts";
+import type { Eventual } from "../../util/eventual.ts";
 import { degraded } from "../../util/log.ts";
 import { discard } from "../../util/streams.ts";
 import {
@@ -32,7 +33,7 @@ import { needsAnonymousFetch, storability, type Terms } from "../policy/storabil
 import { type Pass, Predictor } from "../predictor.ts";
 import type { CacheReason, Incomplete, Unstorable } from "../reasons.ts";
 import { Recent } from "../recent.ts";
-import type { Answer, Decision, Resolution } from "../resolution.ts";
+import type { Answer, Decision } from "../resolution.ts";
 import { StoredBody } from "../storage/layout.ts";
 import type { Copy, Storage } from "../storage/storage.ts";
 import { varyOf } from "../variance.ts";
@@ -84,13 +85,13 @@ export class Forwarder {
         ? this.#fetchAnonymously(lookup, job, status, headers, answer)
         : undefined;
     if (copy) {
-      const resolution = this.#passOn(lookup, job, answer, terms);
+      const { resolution } = await this.#passOn(lookup, job, answer, terms);
       resolution.decision.retriesAnonymously = true;
       return { resolution, copy };
     }
     if (!answer.upper?.retriesAnonymously) this.#learnFrom(lookup, job, answer, terms);
     if (fullQuery === undefined || answer.failed || !lookup.exchange.route.retry)
-      return { resolution: this.#passOn(lookup, job, answer, terms) };
+      return this.#passOn(lookup, job, answer, terms);
     discard(body);
     return this.#passWithQuery(lookup, job, fullQuery);
   }
@@ -104,9 +105,9 @@ export class Forwarder {
       undefined,
     );
     const terms = this.#admit(lookup, own, answer);
-    if (typeof terms === "string") return { resolution: this.#passOn(lookup, own, answer, terms) };
+    if (typeof terms === "string") return this.#passOn(lookup, own, answer, terms);
     if (job.pass) this.#predictor.stored(this.#parts.storage.nameOf(lookup), pathOf(lookup));
-    return { resolution: this.#passOn(lookup, own, answer, "cold") };
+    return this.#passOn(lookup, own, answer, "cold");
   }
 
   /** Most visitors have cookies, and should get hits on public assets. So what a stranger is given is stored. */
@@ -302,8 +303,10 @@ export class Forwarder {
     return tooLarge ? "too-large" : terms;
   }
 
-  #passOn(lookup: Lookup, job: Job, original: Answer, reason: CacheReason): Resolution {
-    return passing(job, this.#parts.transform?.forOne(lookup.exchange, original) ?? original, reason);
+  #passOn(lookup: Lookup, job: Job, original: Answer, reason: CacheReason): Eventual<Fetched> {
+    const answer = this.#parts.transform?.forOne(lookup.exchange, original) ?? original;
+    const fetched = (ready: Answer) => ({ resolution: passing(job, ready, reason) });
+    return answer instanceof Promise ? answer.then(fetched) : fetched(answer);
   }
 
   #learnFrom(lookup: Lookup, job: Job, answer: Answer, reason: CacheReason): void {

@@ -1,6 +1,7 @@
 // A streaming HTML tokeniser that reports a few tags and can edit around them. It follows section 13.2.5 of the
 // HTML standard. HTMLRewriter would cut a page short at markup that it finds ambiguous, such as a `<style>` in a `<select>`.
 
+import type { SkipFinder } from "../../engine/html.ts";
 import { concatenate, utf8 } from "../../util/bytes.ts";
 import { byteAt, CLOSE, code, endsName, find, isLetter, SLASH, spells, spellsTag } from "./bytes.ts";
 import {
@@ -9,10 +10,11 @@ import {
   IN_NAME,
   LONGEST_NAME,
   RAW_TEXT,
+  REPORTED,
   reportedName,
   SELF_CLOSED,
-  TAG_STATES,
   Tag,
+  tagStates,
 } from "./tag.ts";
 
 /** `replace` takes the place of a script's whole element. */
@@ -31,10 +33,20 @@ const MAX_HELD_BYTES = 64 * 1024;
 const [OPEN, DASH, BANG, QUESTION] = [code("<"), code("-"), code("!"), code("?")];
 const NO_BYTES: Uint8Array = new Uint8Array();
 
+const NAMES = REPORTED.join(" ");
+
+/** Made for the first page. */
+let table: Uint8Array | undefined;
+
 type State = "text" | "tag" | "raw-text" | "comment" | "bogus-comment";
 
 export class TagEditor {
   readonly #handler: TagHandler;
+  readonly #findSkips: SkipFinder;
+  readonly #table: Uint8Array;
+  /** The stretches of `#bytes` that need not be read, and the place in that list of the next. */
+  #skips: ArrayLike<number> = [];
+  #nextSkip = 0;
   /** What has not been passed on: the last chunk, after whatever was held back from earlier ones. */
   #bytes = NO_BYTES;
   #at = 0;
@@ -54,13 +66,17 @@ export class TagEditor {
   #foreignDepth = 0;
   #templateDepth = 0;
 
-  constructor(handler: TagHandler) {
+  constructor(handler: TagHandler, findSkips: SkipFinder) {
     this.#handler = handler;
+    this.#findSkips = findSkips;
+    this.#table = table ??= tagStates();
   }
 
   /** The bytes that are ready to send, in a buffer of their own. It keeps no reference to `chunk`. */
   write(chunk: Uint8Array): Uint8Array {
     this.#bytes = this.#bytes.length === 0 ? chunk : concatenate([this.#bytes, chunk]);
+    this.#skips = this.#findSkips(this.#bytes, NAMES);
+    this.#nextSkip = 0;
     while (this.#at < this.#bytes.length && this.#step());
     if (this.#at - this.#heldFrom > MAX_HELD_BYTES) this.#heldFrom = -1;
     const settled = this.#heldFrom < 0 ? this.#at : this.#heldFrom;
@@ -107,7 +123,7 @@ export class TagEditor {
 
   #readText(): boolean {
     const bytes = this.#bytes;
-    const at = find(bytes, OPEN, this.#at);
+    const at = find(bytes, OPEN, this.#afterSkip());
     this.#at = at;
     const second = byteAt(bytes, at + 1);
     if (second === BANG) return this.#openDeclaration(at);
@@ -116,6 +132,16 @@ export class TagEditor {
     if (first < 0) return false;
     if (isLetter(first)) return this.#openTag(at, nameAt);
     return this.#enter(second === SLASH || second === QUESTION ? "bogus-comment" : "text", at + 1);
+  }
+
+  /** Where the reading of text goes on. */
+  #afterSkip(): number {
+    const skips = this.#skips;
+    for (; this.#nextSkip < skips.length; this.#nextSkip += 2) {
+      const end = skips[this.#nextSkip + 1] as number;
+      if (end > this.#at) return (skips[this.#nextSkip] as number) <= this.#at ? end : this.#at;
+    }
+    return this.#at;
   }
 
   #openDeclaration(at: number): boolean {
@@ -147,7 +173,7 @@ export class TagEditor {
 
   #readTag(): true {
     const bytes = this.#bytes;
-    const table = TAG_STATES;
+    const table = this.#table;
     let state = this.#tagState;
     let at = this.#at;
     while (at < bytes.length && state < CLOSED)

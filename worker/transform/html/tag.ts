@@ -40,24 +40,22 @@ export const RAW_TEXT = "script style title textarea noscript iframe noembed nof
 );
 export const FOREIGN = ["svg", "math"];
 /** The tags that the editor reports. The others it only steps over. */
-const REPORTED = [...RAW_TEXT, ...FOREIGN, "template", "html", "head", "body", "base", "meta"];
+export const REPORTED = [...RAW_TEXT, ...FOREIGN, "template", "html", "head", "body", "base", "meta"];
 
 export const LONGEST_NAME = Math.max(...REPORTED.map(({ length }) => length));
 
 /** A name's length and first letter rule out most tags at once. */
 const keyOf = (length: number, first: number) => length * 32 + (first & 31);
-const CANDIDATES = Array.from({ length: keyOf(LONGEST_NAME + 2, 0) }, (_, key) =>
-  REPORTED.filter((name) => keyOf(name.length, code(name)) === key),
-);
+const CANDIDATES = Map.groupBy(REPORTED, (name) => keyOf(name.length, code(name)));
 
 /** The name that stands here, in lower case, if it is a reported one. */
 export function reportedName(bytes: Uint8Array, at: number, length: number): string | undefined {
-  for (const name of CANDIDATES[keyOf(length, byteAt(bytes, at))] ?? [])
+  for (const name of CANDIDATES.get(keyOf(length, byteAt(bytes, at))) ?? [])
     if (spells(bytes, at, name)) return name;
   return undefined;
 }
 
-// Where a tag ends: the standard's states from its name to its `>`, as a table, since most of a page's bytes pass here.
+// Where a tag ends: the standard's states from its name to its `>`, as a table.
 
 export const IN_NAME = 0;
 const BETWEEN = 1;
@@ -86,4 +84,11 @@ function follow(state: number, byte: number): number {
 }
 
 /** The next state is at `state * 256 + byte`. */
-export const TAG_STATES = Uint8Array.from({ length: CLOSED * 256 }, (_, at) => follow(at >> 8, at & 255));
+export function tagStates(): Uint8Array {
+  const table = new Uint8Array(CLOSED * 256);
+  for (let state = 0; state < CLOSED; state++) {
+    table.fill(follow(state, code("a")), state * 256);
+    for (const byte of Array.from("\t\n\f\r \"'/=>", code)) table[state * 256 + byte] = follow(state, byte);
+  }
+  return table;
+}
