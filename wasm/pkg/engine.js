@@ -55,10 +55,7 @@ let wasm_bindgen = (function(exports) {
          */
         constructor(cache_bytes) {
             const ret = wasm.attackscorer_new(cache_bytes);
-            if (ret[2]) {
-                throw takeFromExternrefTable0(ret[1]);
-            }
-            this.__wbg_ptr = ret[0];
+            this.__wbg_ptr = ret;
             AttackScorerFinalization.register(this, this.__wbg_ptr, this);
             return this;
         }
@@ -875,10 +872,6 @@ let wasm_bindgen = (function(exports) {
     function __wbg_get_imports() {
         const import0 = {
             __proto__: null,
-            __wbg_Error_30c8987f7c2ed4e2: function(arg0, arg1) {
-                const ret = Error(getStringFromWasm0(arg0, arg1));
-                return ret;
-            },
             __wbg___wbindgen_string_get_0380ccaa2f57f0d9: function(arg0, arg1) {
                 const obj = arg1;
                 const ret = typeof(obj) === 'string' ? obj : undefined;
@@ -1074,12 +1067,6 @@ let wasm_bindgen = (function(exports) {
 
         WASM_VECTOR_LEN = offset;
         return ptr;
-    }
-
-    function takeFromExternrefTable0(idx) {
-        const value = wasm.__wbindgen_externrefs.get(idx);
-        wasm.__externref_table_dealloc(idx);
-        return value;
     }
 
     let cachedTextDecoder = new TextDecoder('utf-8', { ignoreBOM: true, fatal: true });
