@@ -7,7 +7,7 @@ import { type Deployed, deployMerlon, deployPassThrough, sizeOf } from "./cold/p
 import { built, checkoutOf } from "./commit.ts";
 import { cpuTime, hasCpuClock, withoutCpuClock } from "./cpu.ts";
 import { BODY, startBenchOrigin } from "./proxy/origin.ts";
-import { firewallRules, RULES, TARGET } from "./proxy/workload.ts";
+import { checkPage, firewallRules, RULES, TARGET } from "./proxy/workload.ts";
 import { type BenchOptions, median, type Section } from "./report.ts";
 import { BROWSER_HEADERS } from "./wrk.ts";
 
@@ -26,9 +26,9 @@ async function start({ capnp }: Deployed, hasFirewall: boolean): Promise<Start> 
   const { pid, ports, kill, exited } = await startWorkerd(capnp, ["http"], { read: drop });
   const ask = (path: string) => rawRequest(`http://127.0.0.1:${ports.http}`, path, { headers: HEADERS });
   async function view(): Promise<number> {
-    const { body } = await ask(`/uncached${TARGET}`);
+    const response = await ask(`/uncached${TARGET}`);
     const used = cpuTime(pid);
-    if (body.toString() !== BODY) throw new Error(`a wrong body: ${body.subarray(0, 200)}`);
+    checkPage(response, BODY, false);
     return used;
   }
   try {

@@ -1,4 +1,5 @@
 // A process's CPU time, which other work on the machine disturbs far less than it does a rate.
+import { execFileSync } from "node:child_process";
 import { existsSync, globSync, readFileSync } from "node:fs";
 import type { Section } from "./report.ts";
 
@@ -20,10 +21,9 @@ export function cpuTime(pid: number): number {
 
 /** The workerd that answers requests, of those that a `merlon serve` started. */
 export function edgeProcessOf(server: number): number {
-  const edge = readFileSync(`/proc/${server}/task/${server}/children`, "utf8")
-    .trim()
-    .split(" ")
-    .find((pid) => /workerd\0.*(?<!objects)\.capnp/s.test(readFileSync(`/proc/${pid}/cmdline`, "utf8")));
+  const lines = execFileSync("ps", ["-A", "-ww", "-o", "ppid=,pid=,args="], { encoding: "utf8" });
+  const [, edge] =
+    new RegExp(`^ *${server} +(\\d+) .*workerd .*(?<!objects)\\.capnp$`, "m").exec(lines) ?? [];
   if (!edge) throw new Error("workerd is not among the server's processes");
   return Number(edge);
 }

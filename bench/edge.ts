@@ -1,9 +1,8 @@
-import { brotliDecompressSync, gunzipSync } from "node:zlib";
 import { rawRequest, serve } from "../tests/support/serve.ts";
 import { hasNginx, NGINX_PACKAGES, startNginx } from "./edge/nginx.ts";
 import { startBaselines } from "./proxy/baselines.ts";
 import { BODY, startBenchOrigin } from "./proxy/origin.ts";
-import { firewallRules, TARGET } from "./proxy/workload.ts";
+import { checkPage, firewallRules, TARGET } from "./proxy/workload.ts";
 import type { BenchOptions, Section } from "./report.ts";
 import { BROWSER_HEADERS, CONNECTIONS, compareLoads, hasWrk } from "./wrk.ts";
 
@@ -13,7 +12,6 @@ const MODSECURITY = "nginx with ModSecurity and CRS";
 /** The Core Rule Set scores a numeric Host as a fault. */
 const HEADERS = { ...BROWSER_HEADERS, Host: "shop.example" };
 const INJECTION = `?id=${encodeURIComponent("1' UNION SELECT password FROM users -- ")}`;
-const DECODERS = { br: brotliDecompressSync, gzip: gunzipSync };
 
 interface Contender {
   name: string;
@@ -26,11 +24,7 @@ async function checkAnswers({ name, uncached, cached }: Contender): Promise<void
     [uncached, "/uncached"],
     [cached, "/cached"],
   ]) {
-    const { headers, body } = await rawRequest(base, path + TARGET, { headers: HEADERS });
-    const text = (DECODERS[headers["content-encoding"]]?.(body) ?? body).toString();
-    if (text.replace(/<script.*?<\/script>/, "") !== BODY)
-      throw new Error(`${name} gave a wrong body: ${text.slice(0, 200)}`);
-    if (name === MERLON && !text.includes("beacon.js")) throw new Error("the beacon was not injected");
+    checkPage(await rawRequest(base, path + TARGET, { headers: HEADERS }), BODY, name === MERLON);
     const { status } = await rawRequest(base, path + INJECTION, { headers: HEADERS });
     if ((status === 403) !== [MERLON, MODSECURITY].includes(name))
       throw new Error(`${name} answered an injection with ${status}`);

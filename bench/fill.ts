@@ -1,9 +1,10 @@
 // The CPU time of storing large bodies, and of serving ranges of them.
+
 import { randomBytes } from "node:crypto";
-import { existsSync, globSync, readFileSync } from "node:fs";
 import { startOrigin } from "../tests/support/origin.ts";
 import { serve } from "../tests/support/serve.ts";
 import { sleep } from "../tests/support/wait.ts";
+import { cpuTime, edgeProcessOf, hasCpuClock, withoutCpuClock } from "./cpu.ts";
 import { type BenchOptions, median, type Section } from "./report.ts";
 
 const MB = 2 ** 20;
@@ -71,27 +72,8 @@ const COMPRESSED: Case = {
   status: /stored; detail=cold$/,
 };
 
-/** What all the threads of the workerd that `merlon serve` started have used. */
-function cpuClock(parent: number): () => number {
-  const [workerd] = readFileSync(`/proc/${parent}/task/${parent}/children`, "utf8")
-    .trim()
-    .split(" ")
-    .filter((pid) => readFileSync(`/proc/${pid}/comm`, "utf8").includes("workerd"));
-  if (!workerd) throw new Error("workerd is not among the server's processes");
-  return () =>
-    globSync(`/proc/${workerd}/task/*/schedstat`).reduce(
-      (sum, path) => sum + Number.parseInt(readFileSync(path, "utf8"), 10) / 1e6,
-      0,
-    );
-}
-
 export async function run({ quick }: BenchOptions): Promise<Section> {
-  if (!existsSync("/proc/self/schedstat"))
-    return {
-      title,
-      method: "It was left out of this run, since CPU time is read from Linux's /proc.",
-      tables: [],
-    };
+  if (!hasCpuClock()) return withoutCpuClock(title);
   const origin = await startOrigin(({ url }, response) => {
     const [, kind, bytes] = url.split(/[/?]/);
     response.setHeader("cache-control", kind === "private" ? "private" : "max-age=3600");
@@ -100,7 +82,8 @@ export async function run({ quick }: BenchOptions): Promise<Section> {
   });
   const merlon = await serve({ origin: origin.url });
   try {
-    const cpuMs = cpuClock(merlon.running.child.pid);
+    const edge = edgeProcessOf(merlon.running.child.pid);
+    const cpuMs = () => cpuTime(edge);
     const cases = [...[...FILLS, ...RANGES].flatMap(([, ...pair]) => pair), COMPRESSED];
     const times = new Map(cases.map((each) => [each, [] as number[]]));
     let unique = 0;

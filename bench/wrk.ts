@@ -24,16 +24,20 @@ export interface Load {
   headers?: Record<string, string>;
   /** The path of a Lua script. */
   script?: string;
+  connections?: number;
 }
 
 export const hasWrk = () => outputOf("sh", ["-c", "command -v wrk"]) !== undefined;
 
 /** Runs wrk against loopback. Any error or status above 399 fails the run. */
-export async function wrk({ url, headers = BROWSER_HEADERS, script }: Load, seconds: number) {
+export async function wrk(
+  { url, headers = BROWSER_HEADERS, script, connections = CONNECTIONS }: Load,
+  seconds: number,
+) {
   if (new URL(url).hostname !== "127.0.0.1") throw new Error(`load goes to loopback only, not to ${url}`);
   const args = [
     "-t1",
-    `-c${CONNECTIONS}`,
+    `-c${connections}`,
     `-d${seconds}s`,
     "--latency",
     "--timeout",

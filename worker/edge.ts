@@ -18,7 +18,7 @@ import { isLeftSending, linger } from "./pipeline/linger.ts";
 import { warnAboutDeployment } from "./policy/review.ts";
 import { compilePolicy } from "./policy/snapshot.ts";
 import type { Background, Env } from "./runtime.ts";
-import type { Eventual } from "./util/eventual.ts";
+import { andThen, type Eventual } from "./util/eventual.ts";
 import { degraded } from "./util/log.ts";
 
 export interface Edge {
@@ -57,7 +57,7 @@ export function createEdge(
   const site = hooks?.onResponse ? withWholeTexts(proxy) : proxy;
   let draining = false;
 
-  async function fetch(request: Request, env: Env, ctx: Background): Promise<Response> {
+  function answer(request: Request, env: Env, ctx: Background): Eventual<Response> {
     const carrier = carrierOf(request);
     const exchange = policy.open(request, request.body, env, ctx);
     if ("cause" in exchange) return observed(request, errorPage(request, exchange.status, exchange.cause));
@@ -66,7 +66,7 @@ export function createEdge(
     const response = run(exchange, () =>
       exchange.own ? endpoints.fetch(request, exchange) : site(exchange),
     );
-    return observe ? observed(request, await response, exchange) : response;
+    return observe ? andThen(response, (ready) => observed(request, ready, exchange)) : response;
   }
 
   function observed(request: Request, response: Response, exchange?: Exchange): Response {
@@ -97,5 +97,7 @@ export function createEdge(
     return analytics.flush(env);
   }
 
+  // An async function would wrap the promise that it is given in another.
+  const fetch: Edge["fetch"] = (request, env, ctx) => Promise.resolve(answer(request, env, ctx));
   return { fetch, flush: analytics.flush, drain };
 }

@@ -26,6 +26,7 @@ const readByLiveRules = (exchange: Exchange) =>
   filteredSite(exchange) && exchange.live?.rules?.readsBody === true;
 const routed = ({ filtering, own }: Exchange) => filtering || !own;
 const passed = ({ answeredBy }: Exchange) => answeredBy?.answers !== undefined;
+const counted = (exchange: Exchange) => exchange.checks.length > 0 && passed(exchange);
 const passedSite = (exchange: Exchange) => passed(exchange) && site(exchange) && exchange.mode !== "bypass";
 const answeredBySite = ({ answeredBy, own }: Exchange) => answeredBy?.answers === "site" && !own;
 
@@ -59,7 +60,7 @@ export function createPipeline(policy: Policy, { firewall, live, hooks, admit, v
       { name: "onRequest",        run: hooks?.onRequest,              when: site,                 answers: "site" },
     ],
     response: [
-      { name: "rate-counting",    run: firewall.countResponse,        when: passed,       engine },
+      { name: "rate-counting",    run: firewall.countResponse,        when: counted,      engine },
       { name: "error-page",       run: policy.errorPage,              when: site },
       { name: "onResponse",       run: hooks?.onResponse,             when: answeredBySite },
       { name: "response-headers", run: policy.rewriteResponseHeaders, when: passedSite,   engine },

@@ -1,10 +1,11 @@
-import { copyFileSync, globSync, mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { copyFileSync, mkdirSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { ENGINE_PATH } from "../../cli/package.ts";
 import { edgeConfig } from "../../cli/serve/capnp.ts";
 import { startWorkerd } from "../../cli/serve/workerd.ts";
 import { bundleInto, wasmAt } from "../../scripts/build/bundle.ts";
+import { cpuTime } from "../cpu.ts";
 
 const TOKEN = "benchmark";
 
@@ -38,12 +39,7 @@ export async function startHost() {
     port: ports.http,
     api: <Answer>(path: string) => json<Answer>(ports.http, `/_merlon/api${path}`),
     control: <Answer>(query = "") => json<Answer>(ports.control, `/?${query}`),
-    /** What all of workerd's threads have used. Linux only. */
-    cpuNanoseconds: () =>
-      globSync(`/proc/${pid}/task/*/schedstat`).reduce(
-        (sum, file) => sum + Number.parseInt(readFileSync(file, "utf8"), 10),
-        0,
-      ),
+    cpuNanoseconds: () => cpuTime(pid) * 1e6,
     async stop() {
       await stop();
       rmSync(folder, { recursive: true, force: true });

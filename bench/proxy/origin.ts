@@ -27,7 +27,7 @@ export async function countBytes(stream: AsyncIterable<Buffer>): Promise<number>
 export async function startBenchOrigin() {
   const counts: Record<string, number> = {};
   const server = createServer(async (request, response) => {
-    const [, kind, size, framing] = request.url.split("/");
+    const [, kind, size, framing] = request.url.split(/[/?]/);
     counts[kind] = (counts[kind] ?? 0) + 1;
     if (kind === "upload") return response.end(String(await countBytes(request)));
     const headers = {

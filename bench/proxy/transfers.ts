@@ -8,12 +8,9 @@ import { bytes, countBytes } from "./origin.ts";
 
 const MB = 2 ** 20;
 
-/** The resident megabytes of the workerd that `merlon serve` started. */
-async function residentMb(parent: number): Promise<number> {
-  const { stdout } = await promisify(execFile)("ps", ["-A", "-o", "ppid=,rss=,comm="]);
-  const kilobytes = new RegExp(`^\\s*${parent}\\s+(\\d+)\\s.*workerd`, "m").exec(stdout)?.[1];
-  if (!kilobytes) throw new Error("workerd is not among the server's processes");
-  return Number(kilobytes) / 1024;
+async function residentMb(pid: number): Promise<number> {
+  const { stdout } = await promisify(execFile)("ps", ["-o", "rss=", "-p", String(pid)]);
+  return Number(stdout) / 1024;
 }
 
 async function download(url: string, size: number, framing: string): Promise<number> {

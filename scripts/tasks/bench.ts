@@ -19,6 +19,7 @@ const BENCHMARKS = [
   "similar",
   "scaling",
   "proxy",
+  "compare",
   "fill",
   "topology",
   "analytics",

@@ -32,8 +32,8 @@ export function start(program, args, { cwd = ROOT, env = {}, ...options } = {}) 
   return running;
 }
 
-export const startMerlon = (args, options) =>
-  start(process.execPath, [join(ROOT, "cli/bin.ts"), ...args], options);
+export const startMerlon = (args, { checkout = ROOT, ...options } = {}) =>
+  start(process.execPath, [join(checkout, "cli/bin.ts"), ...args], options);
 
 /** Runs `merlon ARGS` to its end, and resolves to `{ status, stdout, stderr }`. */
 export function merlon(args, { input = "", ...options } = {}) {

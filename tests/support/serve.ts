@@ -10,7 +10,7 @@ export const ADMIN_TOKEN = "a-token-for-tests-only";
  * Runs `merlon serve` on a free port. `config` is TOML text or an object.
  * Pass an earlier server's `folder` to start again on its data.
  */
-export async function serve(config, { env = {}, files = {}, folder, args = [] } = {}) {
+export async function serve(config, { env = {}, files = {}, folder, args = [], checkout } = {}) {
   const toml = folderWith({
     "merlon.toml": typeof config === "string" ? config : stringify(config),
     ...files,
@@ -18,6 +18,7 @@ export async function serve(config, { env = {}, files = {}, folder, args = [] } 
   const data = folder ?? folderWith();
   const running = startMerlon(["serve", "--port", "0", "--data", data, ...args], {
     cwd: toml,
+    checkout,
     env: { MERLON_ADMIN_TOKEN: ADMIN_TOKEN, ...env },
   });
   const [url] = await until(

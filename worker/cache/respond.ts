@@ -32,7 +32,8 @@ export const MEMORY_HIT: Decision = Object.freeze({ outcome: "hit", reason: "", 
 /** An entry in one coding, ready to send. */
 export interface View {
   age: number;
-  init: { status: number; statusText: string; headers: Headers; encodeBody: "manual" };
+  /** It has no body, so requests may share it. The runtime reads one more quickly than it does a plain object. */
+  init: Response;
   body: Entry["body"];
   /** Infinity for a body of no stated length that is still arriving. */
   length: number;
@@ -115,7 +116,12 @@ function withBody(
 ): Response {
   if (decodeFrom) return new Response(reported(report, decoded(body, decodeFrom)), init);
   if (!range) return new Response(sendable(body), init);
-  const response = new Response(sendable(body), { ...init, status: 206, statusText: "Partial Content" });
+  const response = new Response(sendable(body), {
+    status: 206,
+    statusText: "Partial Content",
+    headers: init.headers,
+    encodeBody: "manual",
+  });
   response.headers.set("content-range", `bytes ${range.start}-${range.end - 1}/${length}`);
   response.headers.set("content-length", String(range.end - range.start));
   response.headers.delete("content-digest");
@@ -183,7 +189,7 @@ function viewOf(
   const bytes = body instanceof Uint8Array ? body.subarray(start, start + length) : body;
   return {
     age,
-    init: { status, statusText, headers, encodeBody: "manual" },
+    init: new Response(null, { status, statusText, headers, encodeBody: "manual" }),
     body: bytes,
     length,
     decodeFrom,

@@ -2,6 +2,7 @@
 
 import { weighted } from "../http/negotiation.ts";
 import { isFieldName, tokensOf } from "../http/tokens.ts";
+import { memoised } from "../util/memo.ts";
 
 /** The copies of one URL that are kept. Beyond it the oldest goes. */
 export const MAX_VARIANTS = 32;
@@ -24,8 +25,13 @@ const NOT_LISTS = new Set(["cookie", "authorization", "user-agent", "referer", "
 
 /** What a request has in the given fields. Requests with the same selector share a copy. */
 export function selectorOf(vary: readonly string[], read: (name: string) => string | null): string {
-  return vary.length === 0 ? "" : JSON.stringify(vary.map((name) => normalised(name, read(name))));
+  if (vary.length === 0) return "";
+  if (vary.length === 1 && vary[0] === ":page") return pageSelector(read(":page") ?? "");
+  return JSON.stringify(vary.map((name) => normalised(name, read(name))));
 }
+
+/** Each hit on a page with the beacon asks for one of these. */
+const pageSelector = memoised((variant) => JSON.stringify([normalised(":page", variant)]));
 
 function normalised(name: string, value: string | null): string | null {
   if (value === null || NOT_LISTS.has(name) || value.includes('"')) return value;

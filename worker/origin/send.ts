@@ -36,7 +36,9 @@ export function send(backend: Backend, exchange: Exchange, outgoing: Outgoing): 
   const init: RequestInit = { redirect: "manual", encodeResponseBody: "manual" };
   if (signal) init.signal = signal;
   if (!hook && !carrier) {
-    Object.assign(init, { method: facts.method, headers, body });
+    init.headers = headers;
+    if (facts.method !== "GET") init.method = facts.method;
+    if (body) init.body = body;
     if (resolveOverride) init.cf = { resolveOverride };
     if (passesZoneCache && isRead(facts.method)) bypassZoneCache(init, headers);
     return binding ? binding.fetch(site + target, init) : fetch(origin + target, init);

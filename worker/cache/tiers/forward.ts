@@ -9,7 +9,7 @@ import type { Exchange } from "../../pipeline/exchange.ts";
 import { newReport } from "../../pipeline/report.ts";
 import { runtimeOf } from "../../runtime.ts";
 import type { Transform } from "../../transform/transform.ts";
-import type { Eventual } from "../../util/eventual.ts";
+import { andThen, type Eventual } from "../../util/eventual.ts";
 import { degraded } from "../../util/log.ts";
 import { discard } from "../../util/streams.ts";
 import {
@@ -305,8 +305,7 @@ export class Forwarder {
 
   #passOn(lookup: Lookup, job: Job, original: Answer, reason: CacheReason): Eventual<Fetched> {
     const answer = this.#parts.transform?.forOne(lookup.exchange, original) ?? original;
-    const fetched = (ready: Answer) => ({ resolution: passing(job, ready, reason) });
-    return answer instanceof Promise ? answer.then(fetched) : fetched(answer);
+    return andThen(answer, (ready) => ({ resolution: passing(job, ready, reason) }));
   }
 
   #learnFrom(lookup: Lookup, job: Job, answer: Answer, reason: CacheReason): void {
