@@ -16,6 +16,8 @@ const CRATE = join(import.meta.dirname, "wasm/score");
 const SIZES = [44, 91, 1000, 9482];
 const VALUES_PER_SIZE = 80;
 const FREE_PLAN_MS = 10;
+/** A body is scored many times over. This LRU forgets its values in between, and pays for each eviction. */
+const SMALL_CACHE_BYTES = 8192;
 const WAF = v.parse(wafSchema, {});
 
 const METHOD = `Everything runs as Wasm in one Node process. Times are the best of interleaved rounds, and answers are compared.
@@ -114,9 +116,12 @@ function scoring(facts, cacheBytes: number) {
   const scorer = new Scorer(instantiate(loadEngineModule()), { cacheBytes });
   const attackScore = createAttackScore(WAF);
   const none = [];
+  // A request that is already in Wasm is not copied again, so two take turns.
+  const requests = [facts, { ...facts }];
+  let turn = 0;
   return (passes: number) => {
-    for (let pass = 0; pass < passes; pass++) attackScore(scorer, facts, none);
-    return facts.score.score;
+    for (let pass = 0; pass < passes; pass++) attackScore(scorer, requests[++turn % 2], none);
+    return requests[turn % 2].score.score;
   };
 }
 
@@ -147,7 +152,7 @@ function bodyTable(rounds: number): Table {
         body,
       };
       // Sizes may score differently, so each is held to its own first answer.
-      const contender = scoring(facts, WAF.cache_bytes);
+      const contender = scoring(facts, SMALL_CACHE_BYTES);
       const first = contender(1);
       return (passes: number) => contender(passes) - first;
     });
@@ -155,7 +160,7 @@ function bodyTable(rounds: number): Table {
     return [name, small, large, large / small, `${figure((100 * large) / FREE_PLAN_MS)}%`];
   });
   return {
-    caption: "Milliseconds for the costliest bodies. Linear growth is 8x:",
+    caption: "Milliseconds for the costliest bodies, none seen before. Linear growth is 8x:",
     columns: ["Body", "16 KB", "128 KB", "Growth", `Of the free plan's ${FREE_PLAN_MS} ms`],
     rows,
   };

@@ -65,6 +65,28 @@ const noise = seeded(7);
 const junk = (bytes: number) => fill(bytes, () => "(<'\";|/.$a1"[noise(11)]);
 const CODE = "select |or |' |(|alert |;x |<b |on=|../|{{|$ne |\n|system |/**/|%27|cat |1 |etc ".split("|");
 
+const pick = (choices: string | string[]) => choices[noise(choices.length)];
+const mix = (count: number, pieces: string[]) => Array.from({ length: count }, () => pick(pieces)).join("");
+const letters = (count: number) => fill(count, () => ALPHABET[26 + noise(26)]);
+const MARKS = ["{", "http://", "etc", "$gt", "style=", "*/", "\\", "\n", "%41", "]", "../"];
+const SQL = ["select ", "://", "union ", " or ", ";", "`", ")", "${"];
+
+function sentence(): string {
+  const words = Array.from({ length: 4 + noise(14) }, () => `${pick(WORDS)}${noise(9) === 0 ? "," : ""}`);
+  return `${words.join(" ")}${pick([". ", ". ", "? ", "'s. ", ` (${noise(99)}). `, ".\n\n"])}`;
+}
+
+function sourceCode(): string {
+  const [name, other] = [`${pick(WORDS)}Of`, letters(6)];
+  return pick([
+    `export function ${name}(${other}: string): number {\n`,
+    `  const ${other} = await ${name}(request.headers, "${pick(WORDS)}");\n`,
+    `  if (${other}.length > ${noise(99)} && !${name}) return undefined;\n`,
+    `  // ${sentence().trim()}\n`,
+    `  for (const item of ${other}) total += item.${name} ?? 0;\n}\n\n`,
+  ]);
+}
+
 /** Bodies meant to cost the most, each as a name, a Content-Type and its text at a given size. */
 export const HARD_BODIES: [name: string, type: string, text: (bytes: number) => string][] = [
   ["prose", "text/plain", (bytes) => fill(bytes, () => `${WORDS[noise(WORDS.length)]} `)],
@@ -113,6 +135,37 @@ export const HARD_BODIES: [name: string, type: string, text: (bytes: number) => 
     "JSON strings that hold JSON and URLs",
     JSON_TYPE,
     (bytes) => `[${fill(bytes, () => `"[\\"/?a=${ALPHABET[noise(52)]}(;\\"]",`)}`,
+  ],
+  ["the same, no two alike", JSON_TYPE, (bytes) => `[${fill(bytes, () => `"[\\"/?a=${letters(3)}(;\\"]",`)}`],
+  [
+    "XML nested all the way, no two texts alike",
+    "text/xml",
+    (bytes) => fill(bytes, () => `<a>${letters(2)} ${letters(1)}`),
+  ],
+  ["prose with punctuation", "text/plain", (bytes) => fill(bytes, sentence)],
+  ["source code", "text/plain", (bytes) => fill(bytes, sourceCode)],
+  ["12,000 file names", JSON_TYPE, (bytes) => `[${fill(bytes, () => `"a/${letters(3)}.ts",`)}`],
+  ["tiny values that start every tokeniser", FORM, (bytes) => fill(bytes, () => `(<{.\n${letters(3)}&`)],
+  ["pairs with odd names", FORM, (bytes) => fill(bytes, () => `${junk(2)}=${junk(3)}&`)],
+  ["query operators", FORM, (bytes) => fill(bytes, () => `$gt=${letters(2)}&`)],
+  ["short values in Base64", FORM, (bytes) => fill(bytes, () => `${btoa(junk(6))}&`)],
+  ["entities that do not exist", "text/plain", (bytes) => fill(bytes, () => `&${letters(2)};`)],
+  ["empty template expressions", "text/plain", (bytes) => fill(bytes, () => "{{}")],
+  ["SQL's words in XML comments", "text/xml", (bytes) => fill(bytes, () => `<!--${mix(20, SQL)}-->`)],
+  [
+    "escaped suspects, as a form that is also JSON",
+    FORM,
+    (bytes) => `["a=",${fill(bytes, () => `${JSON.stringify(`${mix(6, MARKS)}&`)},`)}`,
+  ],
+  [
+    "the headers of one part, under two boundaries",
+    "multipart/form-data; boundary=b; boundary=c",
+    (bytes) => `--b\n--c\n${fill(bytes, () => `${mix(3, ["\\", "$ne", " ", '"', letters(1)])}\n`)}`,
+  ],
+  [
+    "empty parameters of one part",
+    "multipart/form-data; boundary=b",
+    (bytes) => `--b\ncontent-disposition:${fill(bytes, () => ";")}`,
   ],
 ];
 

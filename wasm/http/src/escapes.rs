@@ -2,6 +2,7 @@
 
 use base64::engine::{DecodePaddingMode, GeneralPurpose, GeneralPurposeConfig};
 use base64::{Engine, alphabet};
+use merlon_simd::fold::find_byte;
 use merlon_simd::{ByteClass, find_in_class};
 
 const PERCENT: ByteClass = ByteClass::of(b"%");
@@ -24,11 +25,25 @@ pub struct Decoding {
     pub unicode: bool,
 }
 
+/// The value of each hex digit, and 16 for any other byte.
+static HEX: [u8; 256] = {
+    let (mut values, mut byte) = ([16; 256], 0u8);
+    while byte < 0x80 {
+        if let Some(value) = (byte as char).to_digit(16) {
+            values[byte as usize] = value as u8;
+        }
+        byte += 1;
+    }
+    values
+};
+
 /// The value of up to eight hex digits.
 #[inline]
 #[must_use]
 pub fn hex_value(digits: &[u8]) -> Option<u32> {
-    digits.iter().try_fold(0, |value, &digit| Some(value << 4 | char::from(digit).to_digit(16)?))
+    let digits = digits.iter().map(|&digit| u32::from(HEX[usize::from(digit)]));
+    let (value, all) = digits.fold((0, 0), |(value, all), digit| (value << 4 | digit, all | digit));
+    (all < 16).then_some(value)
 }
 
 /// The character that two UTF-16 surrogates stand for.
@@ -67,14 +82,20 @@ pub fn percent_decode(from: &[u8], to: &mut [u8], decoding: Decoding) -> usize {
 
 /// The usual case, in which nothing that is written is read again.
 fn decode_once(from: &[u8], to: &mut [u8], decoding: Decoding) -> usize {
-    let mut at = decoding.first_escape(from).unwrap_or(from.len());
-    to[..at].copy_from_slice(&from[..at]);
-    let mut length = at;
+    let space = if decoding.plus { b' ' } else { b'+' };
+    let (mut at, mut length) = (0, 0);
     while at < from.len() {
+        // Up to 16 bytes are copied at once, and those after the first escape are then written over.
+        if let (Some(chunk), Some(room)) = (from[at..].first_chunk::<16>(), to[length..].first_chunk_mut()) {
+            *room = chunk.map(|byte| if byte == b'+' { space } else { byte });
+            let plain = find_byte(chunk, b'%').unwrap_or(chunk.len());
+            (at, length) = (at + plain, length + plain);
+        }
         let (byte, taken) = match from[at..] {
+            [] => break,
             [b'%', high, low, ..] => hex_value(&[high, low]).map_or((b'%', 1), |byte| (byte as u8, 3)),
-            [b'+', ..] if decoding.plus => (b' ', 1),
-            _ => (from[at], 1),
+            [b'+', ..] => (space, 1),
+            [byte, ..] => (byte, 1),
         };
         to[length] = byte;
         (at, length) = (at + taken, length + 1);

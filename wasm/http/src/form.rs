@@ -1,9 +1,6 @@
 //! The `name=value` pairs of a query, a URL-encoded form or a Cookie header.
 
 use crate::{Range, cut};
-use merlon_simd::ByteClass;
-
-const EQUALS: ByteClass = ByteClass::of(b"=");
 
 /// Both are still encoded.
 pub struct Pair {
@@ -14,21 +11,21 @@ pub struct Pair {
 
 /// A cursor over the pairs that are not blank.
 pub struct Pairs {
-    separator: ByteClass,
+    separator: u8,
     at: usize,
 }
 
 impl Pairs {
-    pub const FORM: Self = Self { separator: ByteClass::of(b"&"), at: 0 };
-    pub const COOKIES: Self = Self { separator: ByteClass::of(b";"), at: 0 };
+    pub const FORM: Self = Self { separator: b'&', at: 0 };
+    pub const COOKIES: Self = Self { separator: b';', at: 0 };
 
     #[inline]
     pub fn next(&mut self, text: &[u8]) -> Option<Pair> {
         while self.at < text.len() {
-            let (pair, _) = cut(text, self.at..text.len(), &self.separator);
+            let (pair, _) = cut(text, self.at..text.len(), self.separator);
             self.at = pair.end + 1;
             if !text[pair.clone()].trim_ascii_start().is_empty() {
-                let (name, value) = cut(text, pair, &EQUALS);
+                let (name, value) = cut(text, pair, b'=');
                 return Some(Pair { name, value });
             }
         }

@@ -3,10 +3,10 @@
 
 use crate::Range;
 use crate::escapes::{hex_value, surrogate_pair};
+use merlon_simd::fold::find_byte;
 use merlon_simd::{ByteClass, find_in_class};
 
 const BYTE_ORDER_MARK: &[u8] = b"\xef\xbb\xbf";
-const BACKSLASH: ByteClass = ByteClass::of(b"\\");
 const QUOTE_OR_BACKSLASH: ByteClass = ByteClass::of(b"\"\\");
 const ENDS_STRICT_TEXT: ByteClass = QUOTE_OR_BACKSLASH.with_range(0, 0x1f);
 
@@ -193,6 +193,7 @@ fn after_number(word: &[u8]) -> Option<&[u8]> {
 }
 
 /// The length and the meaning of the escape that `text` starts with.
+#[inline]
 fn escape(text: &[u8]) -> Option<(usize, char)> {
     let unit = |at: usize| hex_value(text.get(at..at + 6)?.strip_prefix(b"\\u")?);
     let character = match text.strip_prefix(b"\\")?.first()? {
@@ -215,7 +216,7 @@ fn escape(text: &[u8]) -> Option<(usize, char)> {
 /// Gives the text of a string, piece by piece. An escape that JSON lacks keeps its backslash.
 #[inline]
 pub fn unescape(mut string: &[u8], mut each: impl FnMut(&[u8])) {
-    while let Some(at) = find_in_class(string, &BACKSLASH) {
+    while let Some(at) = find_byte(string, b'\\') {
         let (length, character) = escape(&string[at..]).unwrap_or((1, '\\'));
         if at > 0 {
             each(&string[..at]);

@@ -10,15 +10,15 @@ pub mod form;
 pub mod json;
 pub mod multipart;
 
-use merlon_simd::{ByteClass, find_in_class};
+use merlon_simd::fold::find_byte;
 
 /// Positions in a text.
 pub type Range = std::ops::Range<usize>;
 
 /// What comes before the first separator in `range`, and what follows it if there is one.
 #[inline]
-fn cut(text: &[u8], range: Range, separator: &ByteClass) -> (Range, Option<Range>) {
-    match find_in_class(&text[range.clone()], separator).map(|at| range.start + at) {
+fn cut(text: &[u8], range: Range, separator: u8) -> (Range, Option<Range>) {
+    match find_byte(&text[range.clone()], separator).map(|at| range.start + at) {
         Some(at) => (range.start..at, Some(at + 1..range.end)),
         None => (range, None),
     }

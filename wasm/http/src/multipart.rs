@@ -2,13 +2,7 @@
 //! counts, since origins accept the first and the inspected prefix may end anywhere.
 
 use crate::{Range, cut, trim};
-use merlon_simd::{ByteClass, equal, equal_ignoring_case, find, find_ignoring_case};
-
-const LINE_FEED: ByteClass = ByteClass::of(b"\n");
-const COLON: ByteClass = ByteClass::of(b":");
-const SEMICOLON: ByteClass = ByteClass::of(b";");
-const EQUALS: ByteClass = ByteClass::of(b"=");
-const APOSTROPHE: ByteClass = ByteClass::of(b"'");
+use merlon_simd::{equal, equal_ignoring_case, find, find_ignoring_case};
 
 /// The boundaries of a multipart Content-Type. Of several, some origins take the first and some the
 /// last, so a body is read by both.
@@ -53,7 +47,7 @@ impl Parts {
         let start = self.next.take().filter(|&start| start < body.len())?;
         let part = self.read_to_delimiter(body, boundary, start);
         let mut rest = part.clone();
-        while let (line, Some(after)) = cut(body, rest, &LINE_FEED) {
+        while let (line, Some(after)) = cut(body, rest, b'\n') {
             if matches!(body[line.clone()], [] | [b'\r']) {
                 return Some(Part { headers: part.start..line.start, content: after });
             }
@@ -66,7 +60,7 @@ impl Parts {
     fn read_to_delimiter(&mut self, body: &[u8], boundary: &[u8], start: usize) -> Range {
         let mut at = Some(start);
         while let Some(from) = at {
-            let (line, after) = cut(body, from..body.len(), &LINE_FEED);
+            let (line, after) = cut(body, from..body.len(), b'\n');
             let marked =
                 body[line].strip_prefix(b"--").and_then(|line| line.split_at_checked(boundary.len()));
             if let Some((name, ending)) = marked
@@ -116,10 +110,10 @@ impl Headers {
     pub fn next(&mut self, body: &[u8]) -> Option<Header> {
         let start = self.0.clone().next()?;
         loop {
-            let (line, after) = cut(body, self.0.clone(), &LINE_FEED);
+            let (line, after) = cut(body, self.0.clone(), b'\n');
             self.0 = after.unwrap_or_default();
             if !matches!(body[self.0.clone()], [b' ' | b'\t', ..]) {
-                return Some(match cut(body, start..line.end, &COLON) {
+                return Some(match cut(body, start..line.end, b':') {
                     (name, Some(value)) => Header { name: trim(body, name), value: trim(body, value) },
                     (line, None) => Header { name: 0..0, value: trim(body, line) },
                 });
@@ -146,24 +140,34 @@ impl Parameters {
     /// The next one of this name. One inside another's quotes, as in `name="a; filename=b"`, is none.
     pub fn next(&mut self, text: &[u8], wanted: &[u8]) -> Option<Parameter> {
         loop {
-            let (name, value) = self.any(text)?;
+            let (name, value) = self.any(text, wanted.len())?;
             let name = &text[name];
             if equal_ignoring_case(name, wanted) {
                 return Some(Parameter { value, is_encoded: false });
             }
             if name.strip_suffix(b"*").is_some_and(|name| equal_ignoring_case(name, wanted)) {
-                let after_charset = cut(text, value.clone(), &APOSTROPHE).1;
-                let after_language = after_charset.and_then(|rest| cut(text, rest, &APOSTROPHE).1);
+                let after_charset = cut(text, value.clone(), b'\'').1;
+                let after_language = after_charset.and_then(|rest| cut(text, rest, b'\'').1);
                 return Some(Parameter { value: after_language.unwrap_or(value), is_encoded: true });
             }
         }
     }
 
-    fn any(&mut self, text: &[u8]) -> Option<(Range, Range)> {
-        let rest = cut(text, self.0.clone(), &SEMICOLON).1?;
-        let plain = cut(text, rest.clone(), &SEMICOLON).0;
+    fn any(&mut self, text: &[u8], shortest: usize) -> Option<(Range, Range)> {
+        let rest = cut(text, self.0.clone(), b';').1?;
+        // Pieces that are too short for the name, and open no quotation, are passed over in one go.
+        let bytes = &text[rest.clone()];
+        let mut start = 0;
+        for (at, &byte) in bytes.iter().enumerate() {
+            start = if byte == b';' { at + 1 } else { start };
+            if byte == b'"' || at + 1 - start >= shortest {
+                break;
+            }
+        }
+        let rest = rest.start + start..rest.end;
+        let plain = cut(text, rest.clone(), b';').0;
         self.0 = plain.end..rest.end;
-        let (name, value) = cut(text, plain, &EQUALS);
+        let (name, value) = cut(text, plain, b'=');
         let mut value = trim(text, value.unwrap_or_default());
         if text[value.clone()].starts_with(b"\"") {
             let inside = value.start + 1..rest.end;

@@ -2,6 +2,7 @@
 #![forbid(unsafe_code)]
 
 mod attack;
+pub mod boilerplate;
 pub mod confirm;
 mod escapes;
 pub mod features;
@@ -9,6 +10,7 @@ pub mod fields;
 mod finding;
 pub mod lexicon;
 mod lru;
+mod memo;
 pub mod model;
 pub mod normalise;
 mod policy;
@@ -16,6 +18,7 @@ mod request;
 mod scorer;
 mod suspicion;
 mod unwrap;
+mod work;
 
 pub use attack::{ATTACKS, Attack, Scores};
 pub use finding::{Excerpt, Finding};

@@ -5,11 +5,10 @@
 
 use crate::attack::Scores;
 use merlon_simd::equal;
-use std::ops::RangeInclusive;
 
-/// A shorter value is scored about as fast as it is found; a longer one seldom comes again.
-const CACHED_LENGTHS: RangeInclusive<usize> = 16..=1024;
-const KEY_WORDS: usize = *CACHED_LENGTHS.end() / 8 + 1;
+/// A longer value seldom comes again.
+const LONGEST_VALUE: usize = 1024;
+const KEY_WORDS: usize = LONGEST_VALUE / 8 + 1;
 const BUCKETS_PER_SLOT: usize = 2;
 const MAX_CHAIN: usize = 8;
 /// Tables are sized for values of about this many bytes, with their bookkeeping.
@@ -83,7 +82,7 @@ impl Lru {
     /// NH, the universal hash of UMAC. None for a value that is not to be cached.
     #[inline]
     pub fn hash(&self, value: &[u8]) -> Option<u32> {
-        if !CACHED_LENGTHS.contains(&value.len()) || self.most_slots == 0 {
+        if value.len() > LONGEST_VALUE || self.most_slots == 0 {
             return None;
         }
         let product = |word: &[u8; 8], key: u64| {
@@ -113,6 +112,7 @@ impl Lru {
     }
 
     /// Takes a value that [`Self::get`] did not find.
+    #[inline(never)]
     pub fn insert(&mut self, hash: u32, value: &[u8], scores: Scores) {
         if self.chain(hash).count() >= MAX_CHAIN {
             return;

@@ -7,6 +7,7 @@ use crate::fields::{
 use crate::finding::{Finding, excerpt};
 use crate::policy::{Policy, Treatment, write_name};
 use crate::scorer::{Lead, Scorer};
+use crate::work;
 
 /// Finding out whether a value of this length is excepted costs less than scoring it.
 const LONG_VALUE: usize = 128;
@@ -84,7 +85,7 @@ impl RequestScorer {
     /// The lowest scores among the fields that are neither excepted nor log-only.
     pub fn score(&mut self, request: &Request) -> Scores {
         (self.enforced, self.logged) = (None, None);
-        self.scorer.renew_allowance();
+        self.scorer.start_request(request.query.len() + request.body.prefix.len());
         let mut worst = Scores::CLEAN;
         split(request, &mut self.scratch, &mut self.path, &mut |field| {
             if self.scorer.is_hurried() && self.enforced.is_some() && worst == worst.worst(Scores::ATTACK) {
@@ -107,6 +108,7 @@ impl RequestScorer {
                 return;
             }
             write_name(field, &mut self.name);
+            self.scorer.add_work(work::NAME + self.name.len() / 8);
             let slot = match self.policy.treatment(&self.name, request.exceptions) {
                 Treatment::Excepted => return,
                 Treatment::Logged => &mut self.logged,

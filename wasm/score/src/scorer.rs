@@ -1,14 +1,18 @@
 //! Scores one value in three stages: unwrap it, weigh each part's n-grams, and confirm the suspects.
 
 use crate::attack::{ATTACKS, Attack, Marks, Scores};
+use crate::boilerplate::is_boilerplate;
 use crate::confirm::{Evidence, Strength, is_telling_name, nosql, shell};
-use crate::fields::Field;
+use crate::fields::{Field, Place};
 use crate::finding::MAX_MATCH_BYTES;
 use crate::lru::{CacheStats, Lru};
+use crate::memo::{self, Memo};
 use crate::model::{ATTACK_SCORE, CLASSES, Model};
 use crate::normalise::{self, LONGEST_READ_TWICE};
 use crate::suspicion::Suspicion;
 use crate::unwrap::{Buffers, Wrapper, may_have_parts, unwrap};
+use crate::work::{self, Work};
+use merlon_simd::fold::{find_byte, padded};
 use merlon_simd::{find, make_lowercase};
 use std::ops::Range;
 
@@ -18,18 +22,8 @@ const SHORTEST_ATTACK: usize = 3;
 const MAX_DEPTH: usize = 4;
 /// A name, a number or a token of up to this length is looked up, and not weighed.
 const LONGEST_NAME: usize = 15;
-/// How many tokens the tokenisers of the model's classes may read for one request. When that is spent,
-/// the model's verdict stands, so that a heap of decoys neither hides an attack nor takes long.
-const ALLOWANCE: usize = 120_000;
-/// Faint suspicion leaves this much of it alone, so that honest text does not run out.
-const KEPT_FOR_STRONG: usize = 80_000;
-/// What starting a tokeniser costs, in tokens.
-const START_COST: usize = 24;
 const OVERWHELMED: &str = "resembles one, in a request with too many suspects to confirm";
-/// How many tokens the model weighs for one request. No head and body have so many, unless the body is
-/// dense with signs and made to be read in two ways.
-const MOST_TOKENS: usize = 200_000;
-const TOO_DENSE: &str = "is in a body with more than one meaning, and too much to read in each";
+const TOO_DENSE: &str = "is in a request with too many values and signs to read them all";
 /// The most that sure evidence scores, whatever the model says.
 const SURE_SCORE: u8 = 10;
 /// An operator that only compares. It has a score of its own, so that a field's name can excuse it.
@@ -90,15 +84,16 @@ impl Leads {
 pub struct Scorer {
     suspicion: Suspicion,
     cache: Lru,
+    /// None if the LRU is off.
+    memo: Option<Memo>,
     /// One for each level of unwrapping, unless that is under way.
     buffers: [Option<Box<Buffers>>; MAX_DEPTH],
     lowered: Vec<u8>,
     leads: Leads,
     was_cached: bool,
-    allowance: usize,
-    tokens: usize,
-    /// Whether the allowance has cut any work short.
-    is_hurried: bool,
+    work: Work,
+    /// How many times the caps have cut the work on this request short.
+    cuts: usize,
 }
 
 impl Scorer {
@@ -108,13 +103,13 @@ impl Scorer {
         Self {
             suspicion: Suspicion::new(model),
             cache: Lru::new(cache_bytes),
+            memo: (cache_bytes > 0).then(Memo::default),
             buffers: std::array::from_fn(|_| Some(Box::default())),
             lowered: Vec::new(),
             leads: Leads { by_class: Attack::ALL.map(Lead::none), fresh: 0, wrappers: Vec::new() },
             was_cached: false,
-            allowance: ALLOWANCE,
-            tokens: 0,
-            is_hurried: false,
+            work: Work::default(),
+            cuts: 0,
         }
     }
 
@@ -130,40 +125,65 @@ impl Scorer {
 
     /// Scores a value that stands alone.
     pub fn score(&mut self, value: &[u8]) -> Scores {
-        self.renew_allowance();
-        self.score_cached(value)
+        self.start_request(value.len());
+        self.score_cached(value, false)
     }
 
     /// Whether the request in hand has had more suspects than could be confirmed.
     #[must_use]
     pub fn is_hurried(&self) -> bool {
-        self.is_hurried
+        self.cuts > 0
     }
 
-    /// Starts another request.
-    pub fn renew_allowance(&mut self) {
-        (self.allowance, self.tokens, self.is_hurried) = (ALLOWANCE, 0, false);
-        self.suspicion.allow_second_readings(true);
+    /// Counts work that is done on the request in hand outside the scorer.
+    pub(crate) fn add_work(&mut self, price: usize) {
+        self.work.add(price);
+    }
+
+    /// Starts another request, of about this many bytes.
+    pub(crate) fn start_request(&mut self, bytes: usize) {
+        (self.work, self.cuts) = (Work::of_request(bytes), 0);
     }
 
     /// Scores a value of the request in hand, and what its name makes of it.
     #[inline]
     pub fn score_field(&mut self, field: Field) -> Scores {
-        let scores = self.score_cached(field.value);
+        let scores = self.score_cached(field.value, field.place == Place::Header);
         self.with_name(scores, field)
     }
 
+    /// A header may score otherwise than the same text elsewhere, so it is kept under another key.
     #[inline]
-    fn score_cached(&mut self, value: &[u8]) -> Scores {
+    fn score_cached(&mut self, value: &[u8], is_header: bool) -> Scores {
         (self.leads.fresh, self.was_cached) = (0, false);
-        let Some(hash) = self.cache.hash(value) else { return self.score_parts(value) };
-        if let Some(scores) = self.cache.get(hash, value) {
+        self.work.add_field(value.len());
+        if value.len() < SHORTEST_ATTACK {
+            return Scores::CLEAN;
+        }
+        if !self.work.has(0) {
+            return self.give_up(Attack::Sqli, ATTACK_SCORE, TOO_DENSE);
+        }
+        let cuts = self.cuts;
+        let key = (value.len() <= memo::LONGEST).then(|| Memo::key(value, is_header));
+        let hash =
+            if key.is_none() { self.cache.hash(value).map(|hash| hash ^ u32::from(is_header)) } else { None };
+        let cached = match (key, hash) {
+            (Some(key), _) => self.memo.as_ref().and_then(|memo| memo.get(key)),
+            (_, hash) => hash.and_then(|hash| self.cache.get(hash, value)),
+        };
+        if let Some(scores) = cached {
             self.was_cached = true;
             return scores;
         }
-        let scores = self.score_parts(value);
-        if !self.is_hurried {
-            self.cache.insert(hash, value, scores);
+        let scores = if is_header && is_boilerplate(value) { Scores::CLEAN } else { self.score_parts(value) };
+        match (key, &mut self.memo, hash) {
+            _ if self.cuts != cuts => {}
+            (Some(key), Some(memo), _) => memo.insert(key, scores),
+            (.., Some(hash)) => {
+                self.work.add(work::CACHING);
+                self.cache.insert(hash, value, scores);
+            }
+            _ => {}
         }
         scores
     }
@@ -171,11 +191,10 @@ impl Scorer {
     /// Why the field that was scored last got its score in this class.
     pub fn lead(&mut self, field: Field, attack: Attack) -> Lead {
         if std::mem::take(&mut self.was_cached) {
-            // The LRU holds only short values that were scored at leisure.
-            let before = (self.allowance, self.tokens);
-            (self.allowance, self.tokens) = (ALLOWANCE, 0);
+            // Only short values that were scored in full are kept.
+            let before = std::mem::take(&mut self.work);
             self.score_parts(field.value);
-            (self.allowance, self.tokens) = before;
+            self.work = before;
         }
         let lead = &self.leads.by_class[attack as usize];
         if self.leads.fresh >> attack as usize & 1 == 1 { lead.clone() } else { Lead::none(attack) }
@@ -192,7 +211,19 @@ impl Scorer {
     }
 
     #[inline]
-    fn with_name(&mut self, mut scores: Scores, field: Field) -> Scores {
+    fn with_name(&mut self, scores: Scores, field: Field) -> Scores {
+        let end = &field.name[field.name.len().saturating_sub(16)..];
+        if scores.0[Attack::Nosqli as usize].min(scores.0[Attack::Rce as usize]) > ATTACK_SCORE
+            && find_byte(end, b'$').is_none()
+        {
+            return scores;
+        }
+        self.judge_name(scores, field)
+    }
+
+    #[inline(never)]
+    fn judge_name(&mut self, mut scores: Scores, field: Field) -> Scores {
+        self.work.add(work::NAME);
         let score = &mut scores.0[Attack::Nosqli as usize];
         if let Some(evidence) = nosql::operator_in_name(field.name, field.value) {
             *score = confirmed(*score, &evidence);
@@ -202,17 +233,14 @@ impl Scorer {
             *score = SUSPECT_SCORE;
         }
         let score = &mut scores.0[Attack::Rce as usize];
-        if *score <= ATTACK_SCORE && !self.is_hurried && shell::is_field_list(field.name, field.value) {
+        if *score <= ATTACK_SCORE && self.cuts == 0 && shell::is_field_list(field.name, field.value) {
             *score = SUSPECT_SCORE;
         }
         scores
     }
 
-    #[inline]
+    #[inline(never)]
     fn score_parts(&mut self, value: &[u8]) -> Scores {
-        if value.len() < SHORTEST_ATTACK {
-            return Scores::CLEAN;
-        }
         let marks = Marks::of(value);
         let (of_parts, is_replaced) = if may_have_parts(value, marks) {
             self.score_unwrapped(value, marks)
@@ -226,14 +254,20 @@ impl Scorer {
     }
 
     /// Also says whether the parts stand for the whole.
+    #[inline(never)]
     fn score_unwrapped(&mut self, value: &[u8], marks: Marks) -> (Scores, bool) {
+        if !self.work.pay_to_unwrap(value.len()) {
+            return (self.give_up(Attack::Sqli, ATTACK_SCORE, TOO_DENSE), true);
+        }
         let (depth, mut scores) = (self.leads.wrappers.len(), Scores::CLEAN);
         let Some(mut buffers) = self.buffers.get_mut(depth).and_then(Option::take) else {
             return (scores, false);
         };
         let is_replaced = unwrap(value, marks, &mut buffers, &mut |wrapper, part| {
             self.leads.wrappers.push(wrapper);
-            let found = self.score_parts(part.value);
+            self.work.add(work::FIELD);
+            let found =
+                if part.value.len() < SHORTEST_ATTACK { Scores::CLEAN } else { self.score_parts(part.value) };
             scores = scores.worst(self.with_name(found, part));
             self.leads.wrappers.pop();
         });
@@ -241,13 +275,15 @@ impl Scorer {
         (scores, is_replaced)
     }
 
+    #[inline(never)]
     fn score_text(&mut self, text: &[u8], marks: Marks) -> Scores {
-        if self.tokens + text.len() > MOST_TOKENS && self.tokens > MOST_TOKENS / 3 {
+        // Its tokens are not known until it is weighed, but it has about one for each byte at most.
+        if !self.work.has(text.len()) {
             return self.give_up(Attack::Sqli, ATTACK_SCORE, TOO_DENSE);
         }
         let mut resemblance = Scores::CLEAN;
         resemblance.0[..CLASSES].copy_from_slice(&self.suspicion.scores(text));
-        self.tokens += self.suspicion.tokens();
+        self.work.add_weighing(text.len(), self.suspicion.tokens(), self.suspicion.looks());
         let decoded = self.suspicion.decoded();
         let rigid = decoded.map_or(marks, Marks::of).classes();
         if text.len() > LONGEST_READ_TWICE && find(decoded.unwrap_or(text), b"/*").is_some() {
@@ -257,24 +293,33 @@ impl Scorer {
         if rigid == 0 && resemblance == Scores::CLEAN {
             return resemblance;
         }
+        self.confirm(text, resemblance, rigid)
+    }
 
+    /// `rigid` has a bit for each class that the text's bytes mark.
+    #[inline(never)]
+    fn confirm(&mut self, text: &[u8], resemblance: Scores, rigid: u16) -> Scores {
+        let decoded = self.suspicion.decoded();
         let (mut scores, mut suspected) = (resemblance, 0);
         // An escape may be a disguise, or a decoy that the application never undoes.
         let as_sent = Some(text).filter(|_| decoded.is_some() && text.len() <= LONGEST_READ_TWICE);
-        let cost = (self.suspicion.tokens() + START_COST) * (1 + usize::from(as_sent.is_some()));
-        for class in (0..CLASSES).filter(|&class| resemblance.0[class] < Scores::CLEAN.0[class]) {
-            let is_strong = resemblance.0[class] <= ATTACK_SCORE;
-            if self.allowance >= cost + if is_strong { 0 } else { KEPT_FOR_STRONG } {
-                self.allowance -= cost;
-                suspected |= 1 << class;
-            } else {
-                self.is_hurried = true;
-                self.allowance = self.allowance.saturating_sub(START_COST);
-                if is_strong {
-                    return self.give_up(Attack::ALL[class], resemblance.0[class], OVERWHELMED);
+        let (tokens, readings) = (self.suspicion.tokens(), 1 + usize::from(as_sent.is_some()));
+        self.work.add_rigid(rigid, text.len(), tokens);
+        // Strong suspects pay first, since the request is blocked if they cannot.
+        for is_strong in [true, false] {
+            for (class, score) in resemblance.0.into_iter().enumerate().take(CLASSES) {
+                if score == Scores::CLEAN.0[class] || is_strong != (score <= ATTACK_SCORE) {
+                    continue;
                 }
+                if self.work.pay_to_confirm(class, tokens, readings, is_strong) {
+                    suspected |= 1 << class;
+                } else if is_strong {
+                    return self.give_up(Attack::ALL[class], score, OVERWHELMED);
+                } else {
+                    self.cuts += 1;
+                }
+                scores.0[class] = unconfirmed(score);
             }
-            scores.0[class] = unconfirmed(resemblance.0[class]);
         }
 
         let mut confirm = |due: u16, lowered: &[u8]| {
@@ -303,9 +348,9 @@ impl Scorer {
         // A form that was encoded twice still has `+` for its spaces.
         if rigid != 0 && as_sent.is_some() && text.contains(&b'+') && !text.contains(&b' ') {
             lowered.iter_mut().filter(|byte| **byte == b'+').for_each(|byte| *byte = b' ');
+            self.work.add_rigid(rigid, text.len(), tokens);
             confirm(rigid, lowered);
         }
-        self.suspicion.allow_second_readings(!self.is_hurried);
         scores
     }
 
@@ -315,14 +360,20 @@ impl Scorer {
         let (mut scores, score) = (Scores::ATTACK, score.min(ATTACK_SCORE - 1));
         scores.0[attack as usize] = score;
         self.leads.note(attack, score, &Evidence { strength: Strength::Likely, reason, span: 0..0 }, b"");
-        self.is_hurried = true;
+        self.cuts += 1;
         scores
     }
 }
 
 fn lower<'a>(text: &[u8], buffer: &'a mut Vec<u8>) -> &'a [u8] {
-    text.clone_into(buffer);
-    make_lowercase(buffer);
+    buffer.clear();
+    if text.len() <= 16 {
+        buffer.extend_from_slice(&padded(text).map(|byte| byte.to_ascii_lowercase()));
+        buffer.truncate(text.len());
+    } else {
+        buffer.extend_from_slice(text);
+        make_lowercase(buffer);
+    }
     buffer
 }
 

@@ -3,7 +3,7 @@
 use crate::attack::Attack;
 use crate::features::Extractor;
 use crate::model::{CLASSES, DECAY, Model, UNIT};
-use crate::normalise::{LONGEST_READ_TWICE, Normaliser, Reading};
+use crate::normalise::{Normaliser, Reading};
 use merlon_simd::trigrams::is_gap;
 use merlon_simd::weights::{Lanes, Step, Windows};
 use std::ops::Range;
@@ -49,8 +49,9 @@ impl Suspicion {
         self.tokens
     }
 
-    pub(crate) fn allow_second_readings(&mut self, allowed: bool) {
-        self.normaliser.longest_read_twice = if allowed { LONGEST_READ_TWICE } else { 0 };
+    /// How many times an escape was looked for in it.
+    pub(crate) fn looks(&self) -> usize {
+        self.normaliser.looks
     }
 
     /// How far a value passed each class's threshold, in the model's own units.

@@ -4,13 +4,15 @@ use crate::attack::Marks;
 use crate::confirm::object::has_signature;
 use crate::fields::{Field, Place, Scratch, is_json, percent_decode, split_form, split_json, split_once};
 use merlon_http::escapes::base64_decode;
-use merlon_simd::{ByteClass, find_in_class};
+use merlon_simd::fold::find_byte;
+use merlon_simd::{ByteClass, find, find_in_class};
 
 /// As for `$(id)`. Shorter words are too often Base64 by chance.
 const SHORTEST_BASE64: usize = 6;
 const SURE_BASE64: usize = 32;
 /// Bytes that an encoder would have escaped. A value that holds one is more than the URL it starts as.
 const UNTIDY: ByteClass = ByteClass::of(b"\"'<>`").with_range(0, b' ');
+const URL_MARKS: ByteClass = ByteClass::of(b"?=%");
 /// Only so many of a path's segments are tried as Base64.
 const MOST_SEGMENTS: usize = 8;
 
@@ -92,11 +94,11 @@ pub fn unwrap(
         return false;
     }
 
-    let Some(mark) = memchr::memchr3(b'?', b'=', b'%', value) else { return false };
-    if find_in_class(value, &UNTIDY).is_some() || value.array_windows().any(|pair| pair == b"&&") {
+    let Some(mark) = find_in_class(value, &URL_MARKS) else { return false };
+    if find_in_class(value, &UNTIDY).is_some() || find(value, b"&&").is_some() {
         return false;
     }
-    let query = memchr::memchr(b'?', value).filter(|&at| value[..at].contains(&b'/') || at == 0);
+    let query = find_byte(value, b'?').filter(|&at| value[..at].contains(&b'/') || at == 0);
     let is_name = |byte: &u8| byte.is_ascii_alphanumeric() || b"_-.[]".contains(byte);
     if let Some(at) = query {
         visit(Wrapper::Url, unnamed(&value[..at]));
@@ -129,55 +131,70 @@ fn hides_a_wrapper(escapes: &[u8]) -> bool {
     })
 }
 
-/// Each letter of either alphabet as the standard one has it, or 0, and its bits. A query makes a space of a `+`.
-static LETTERS: [(u8, u8); 256] = {
-    let (mut letters, mut byte) = ([(0, 0); 256], 0u8);
+/// The bits of each letter of either alphabet. A query makes a space of a `+`.
+static BITS: [u8; 256] = {
+    let (mut bits, mut byte) = ([0; 256], 0u8);
     while byte < 0x80 {
-        letters[byte as usize] = match byte {
-            b'A'..=b'Z' => (byte, byte - b'A'),
-            b'a'..=b'z' => (byte, byte - b'a' + 26),
-            b'0'..=b'9' => (byte, byte - b'0' + 52),
-            b'-' | b' ' | b'+' => (b'+', 62),
-            b'_' | b'/' => (b'/', 63),
-            _ => (0, 0),
+        bits[byte as usize] = match standard_letter(byte) {
+            b'A'..=b'Z' => byte - b'A',
+            b'a'..=b'z' => byte - b'a' + 26,
+            b'0'..=b'9' => byte - b'0' + 52,
+            b'+' => 62,
+            b'/' => 63,
+            _ => 0,
         };
         byte += 1;
     }
-    letters
+    bits
 };
 
+/// Padding is no letter. This has no branch, so that it is done 16 bytes at a time.
+const fn standard_letter(byte: u8) -> u8 {
+    let byte = if (byte == b'-') | (byte == b' ') { b'+' } else { byte };
+    let byte = if byte == b'_' { b'/' } else { byte };
+    if byte == b'=' { 0 } else { byte }
+}
+
 /// What `encoded` stands for, if it is Base64 of text or of a serialised object.
+#[inline]
 fn base64_text<'a>(encoded: &[u8], letters: &mut Vec<u8>, text: &'a mut Vec<u8>) -> Option<&'a [u8]> {
     // Nearly every word and token is told by its first four bytes.
     let start = encoded.first_chunk::<SHORTEST_BASE64>()?;
-    let bits = start.iter().fold(0u64, |bits, &byte| bits << 6 | u64::from(LETTERS[usize::from(byte)].1));
+    let bits = start.iter().fold(0u64, |bits, &byte| bits << 6 | u64::from(BITS[usize::from(byte)]));
     let first = ((bits >> 4) as u32).to_be_bytes();
     let may_be_object = matches!(first, [0xac, 0xed, ..] | [0, 1, 0, 0, ..] | [0x80, 2..=5, ..]);
-    if !may_be_object && !is_text(&first) {
-        return None;
-    }
+    if may_be_object || is_text(&first) { decode_base64(encoded, letters, text) } else { None }
+}
 
-    let unpadded = encoded.strip_suffix(b"==").or(encoded.strip_suffix(b"=")).unwrap_or(encoded);
+#[inline(never)]
+fn decode_base64<'a>(encoded: &[u8], letters: &mut Vec<u8>, text: &'a mut Vec<u8>) -> Option<&'a [u8]> {
+    let mut rest = Some(encoded.strip_suffix(b"==").or(encoded.strip_suffix(b"=")).unwrap_or(encoded));
     letters.clear();
     // Mail and many libraries break the lines.
-    for line in unpadded.split(|&byte| byte == b'\n') {
-        let start = letters.len();
-        letters.extend(
-            line.strip_suffix(b"\r").unwrap_or(line).iter().map(|&byte| LETTERS[usize::from(byte)].0),
-        );
-        if letters[start..].contains(&0) {
-            return None;
-        }
+    while let Some(lines) = rest {
+        let line;
+        (line, rest) = split_once(lines, b'\n').map_or((lines, None), |(line, rest)| (line, Some(rest)));
+        letters.extend(line.strip_suffix(b"\r").unwrap_or(line).iter().map(|&byte| standard_letter(byte)));
     }
     // One that was cut off may end in a letter that stands for no whole byte.
-    letters.truncate(letters.len() - usize::from(letters.len() % 4 == 1));
-    text.resize(letters.len(), 0);
+    if letters.len() % 4 == 1 {
+        letters.pop().filter(|&last| last == b'A' || BITS[usize::from(last)] != 0)?;
+    }
+    if text.len() < letters.len() {
+        text.resize(letters.len(), 0);
+    }
     let length = base64_decode(letters, text)?;
     Some(&text[..length]).filter(|text| has_signature(text) || is_text(text))
 }
 
 /// UTF-8, perhaps cut off, with few control bytes: an attack may hold a NUL or two.
+#[inline]
 fn is_text(bytes: &[u8]) -> bool {
-    let controls = bytes.iter().filter(|byte| byte.is_ascii_control() && !byte.is_ascii_whitespace()).count();
-    controls * 8 <= bytes.len() && !str::from_utf8(bytes).is_err_and(|error| error.error_len().is_some())
+    let is_control = |&byte: &u8| {
+        (byte < b' ') & (byte != b'\t') & (byte != b'\n') & (byte != 0x0c) & (byte != b'\r') | (byte == 0x7f)
+    };
+    // Sums that fit in a byte are taken 16 at a time.
+    let count = |chunk: &[u8]| usize::from(chunk.iter().map(|byte| u8::from(is_control(byte))).sum::<u8>());
+    bytes.chunks(240).map(count).sum::<usize>() * 8 <= bytes.len()
+        && (bytes.is_ascii() || !str::from_utf8(bytes).is_err_and(|error| error.error_len().is_some()))
 }

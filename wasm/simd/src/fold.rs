@@ -1,5 +1,7 @@
 //! The byte-level steps of the attack score's normaliser.
 
+use crate::ByteClass;
+
 /// Whether an escape can start with these two bytes.
 #[must_use]
 #[inline]
@@ -28,6 +30,20 @@ pub fn is_literal_plain(text: &[u8]) -> bool {
 #[inline]
 pub fn padded_plain(bytes: &[u8]) -> [u8; 16] {
     std::array::from_fn(|at| bytes.get(at).copied().unwrap_or(0))
+}
+
+/// The plain twin of [`find_byte`].
+#[must_use]
+#[inline]
+pub fn find_byte_plain(text: &[u8], byte: u8) -> Option<usize> {
+    text.iter().position(|&other| other == byte)
+}
+
+/// The plain twin of [`members`].
+#[must_use]
+#[inline]
+pub fn members_plain(text: &[u8], class: &ByteClass) -> u64 {
+    text.iter().take(64).rfold(0, |members, &byte| members << 1 | u64::from(class.contains(byte)))
 }
 
 /// What every byte outside ASCII folds to.
@@ -84,16 +100,16 @@ pub fn fold_plain(text: &[u8], out: &mut [u8], mut length: usize) -> usize {
 }
 
 #[cfg(target_feature = "simd128")]
-pub use vector::{escape_starts, fold, is_literal, padded};
+pub use vector::{escape_starts, find_byte, fold, is_literal, members, padded};
 #[cfg(not(target_feature = "simd128"))]
 pub use {
-    escape_starts_plain as escape_starts, fold_plain as fold, is_literal_plain as is_literal,
-    padded_plain as padded,
+    escape_starts_plain as escape_starts, find_byte_plain as find_byte, fold_plain as fold,
+    is_literal_plain as is_literal, members_plain as members, padded_plain as padded,
 };
 
 #[cfg(target_feature = "simd128")]
 pub(crate) mod vector {
-    use super::{FOREIGN, fold_plain};
+    use super::{ByteClass, FOREIGN, fold_plain};
     use std::arch::wasm32::*;
 
     /// For each set of lanes to drop from eight, the lanes that remain.
@@ -151,6 +167,37 @@ pub(crate) mod vector {
     pub fn padded(bytes: &[u8]) -> [u8; 16] {
         // SAFETY: both types are 16 bytes, and any bits are valid in either.
         unsafe { std::mem::transmute::<v128, [u8; 16]>(load_start(bytes)) }
+    }
+
+    /// The first position of a byte. It is made for the short texts and near finds of a request's values.
+    #[inline]
+    #[must_use]
+    pub fn find_byte(text: &[u8], byte: u8) -> Option<usize> {
+        let mut rest = text;
+        while let Some((chunk, after)) = rest.split_first_chunk() {
+            if let found @ 1.. = u8x16_bitmask(is(load(chunk), byte)) {
+                return Some(text.len() - rest.len() + found.trailing_zeros() as usize);
+            }
+            rest = after;
+        }
+        super::find_byte_plain(rest, byte).map(|at| text.len() - rest.len() + at)
+    }
+
+    /// A bit for each of the first 64 bytes that is in the class.
+    #[inline]
+    #[must_use]
+    pub fn members(text: &[u8], class: &ByteClass) -> u64 {
+        let (rows, columns) = (load(&class.rows), u64x2(0x8040_2010_0804_0201, 0));
+        let outsiders = |bytes| {
+            let nibble = u8x16_splat(15);
+            let (low, high) = (v128_and(bytes, nibble), v128_and(u16x8_shr(bytes, 4), nibble));
+            u64::from(u8x16_bitmask(is(v128_and(u8x16_swizzle(rows, low), u8x16_swizzle(columns, high)), 0)))
+        };
+        if let Some(whole) = text.first_chunk::<64>() {
+            return !whole.as_chunks().0.iter().rfold(0, |all, chunk| all << 16 | outsiders(load(chunk)));
+        }
+        let starts = (0..text.len()).step_by(16);
+        !starts.fold(u64::MAX << text.len(), |all, at| all | outsiders(load_start(&text[at..])) << at)
     }
 
     /// The lanes that can start an escape in ASCII, and those outside it.

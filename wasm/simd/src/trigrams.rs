@@ -316,10 +316,7 @@ mod vector {
             let tag = u8x16_splat((hash >> 24) as u8);
             let broken = v128_andnot(self.streaks, u8x16_eq(self.recent, tag));
             self.left = u8x16_max(u8x16_sub_sat(self.left, self.ones), broken);
-            self.recent = u8x16_shuffle::<15, 16, 17, 18, 19, 20, 21, 22, 23, 24, 25, 26, 27, 28, 29, 30>(
-                tag,
-                self.recent,
-            );
+            self.recent = v128_or(u64x2_shl(self.recent, 8), u64x2_shr(tag, 56));
             !u8x16_all_true(self.left)
         }
     }

@@ -1,8 +1,9 @@
 //! The attack score's kernels against their plain twins.
 
+use merlon_simd::ByteClass;
 use merlon_simd::fold::{
-    continues_run, escape_starts, escape_starts_plain, fold, fold_plain, is_literal, is_literal_plain,
-    padded, padded_plain,
+    continues_run, escape_starts, escape_starts_plain, find_byte, find_byte_plain, fold, fold_plain,
+    is_literal, is_literal_plain, members, members_plain, padded, padded_plain,
 };
 use merlon_simd::trigrams::{Context, Frame, Repeats, RepeatsPlain, Tokens, scan, scan_plain};
 use merlon_simd::weights::{BLOCK, LANES, ROWS, ROWS_PER_STEP, Step, Table, Windows};
@@ -30,6 +31,21 @@ fn finds_each_escape_byte_at_each_position() {
             assert_eq!(escape_starts(&text), escape_starts_plain(&text));
         }
     }
+}
+
+#[wasm_bindgen_test]
+fn finds_bytes_and_members_as_the_twins_do() {
+    let byte = prop_oneof![1 => select(&b"\0a/\x7f"[..]), 4 => any::<u8>()];
+    let check = |text: Vec<u8>| {
+        for wanted in [0, b'/', 0xff] {
+            prop_assert_eq!(find_byte(&text, wanted), find_byte_plain(&text, wanted));
+        }
+        for class in [ByteClass::of(b"\0/\x7f"), ByteClass::default().with_range(b'a', b'z')] {
+            prop_assert_eq!(members(&text, &class), members_plain(&text, &class));
+        }
+        Ok(())
+    };
+    TestRunner::deterministic().run(&vec(byte, 0..80), check).unwrap();
 }
 
 #[wasm_bindgen_test]

@@ -1,11 +1,25 @@
 //! What the tokenisers share: lists of words, and small steps over text.
 
+use merlon_simd::fold::members;
 use merlon_simd::{ByteClass, find_in_class};
 
 const LONGEST_WORD: usize = 40;
+const WORD: ByteClass = ByteClass::of(b"_").with_range(b'a', b'z').with_range(b'0', b'9');
 
 /// A hash table from words to their kinds, built by the compiler.
-pub struct Words<Kind, const SLOTS: usize>([(u64, Option<Kind>); SLOTS]);
+pub struct Words<Kind, const SLOTS: usize> {
+    slots: [(u64, Option<Kind>); SLOTS],
+    /// A bit for each word's [`sketch`], which turns away most others unread.
+    sketches: [u32; SLOTS],
+}
+
+/// A hash of a word's length and three of its bytes.
+#[inline]
+const fn sketch(word: &[u8]) -> usize {
+    let ([first, ..], [.., last]) = (word, word) else { return 0 };
+    let bytes = u32::from_le_bytes([*first, word[word.len() / 2], *last, word.len() as u8]);
+    (bytes.wrapping_mul(0x9e37_79b1) >> 16) as usize
+}
 
 /// FNV-1a.
 const fn hash(word: &[u8]) -> u64 {
@@ -20,7 +34,7 @@ const fn hash(word: &[u8]) -> u64 {
 impl<Kind: Copy, const SLOTS: usize> Words<Kind, SLOTS> {
     /// Takes each kind with its words, which white space separates.
     pub const fn new(mut lists: &[(Kind, &str)]) -> Self {
-        let (mut slots, mut count) = ([(0, None); SLOTS], 0);
+        let (mut slots, mut sketches, mut count) = ([(0, None); SLOTS], [0; SLOTS], 0);
         while let [(kind, list), others @ ..] = lists {
             let mut rest = list.as_bytes().trim_ascii_start();
             while !rest.is_empty() {
@@ -36,32 +50,43 @@ impl<Kind: Copy, const SLOTS: usize> Words<Kind, SLOTS> {
                     slot = (slot + 1) % SLOTS;
                 }
                 slots[slot] = (key, Some(*kind));
+                sketches[sketch(word) / 32 % SLOTS] |= 1 << (sketch(word) % 32);
                 count += 1;
                 assert!(length <= LONGEST_WORD && count * 3 < SLOTS * 2, "the table is too small");
                 rest = after.trim_ascii_start();
             }
             lists = others;
         }
-        Self(slots)
+        Self { slots, sketches }
     }
 
     #[inline]
     pub fn kind(&self, word: &[u8]) -> Option<Kind> {
-        if word.len() > LONGEST_WORD {
+        let sketch = sketch(word);
+        if self.sketches[sketch / 32 % SLOTS] >> (sketch % 32) & 1 == 0 || word.len() > LONGEST_WORD {
             return None;
         }
         let key = hash(word);
         let mut slot = (key >> 24) as usize % SLOTS;
-        while self.0[slot].0 != key && self.0[slot].1.is_some() {
+        while self.slots[slot].0 != key && self.slots[slot].1.is_some() {
             slot = (slot + 1) % SLOTS;
         }
-        self.0[slot].1
+        self.slots[slot].1
     }
 }
 
 #[inline]
 pub fn is_word(byte: u8) -> bool {
-    matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'_')
+    // Three comparisons are three branches to guess.
+    static IS_WORD: [bool; 256] = {
+        let (mut table, mut byte) = ([false; 256], 0);
+        while byte < 0x80 {
+            table[byte as usize] = WORD.contains(byte);
+            byte += 1;
+        }
+        table
+    };
+    IS_WORD[usize::from(byte)]
 }
 
 /// A form that was encoded twice still has `+` for its spaces.
@@ -115,7 +140,7 @@ pub fn behind(text: &[u8], at: usize, most: usize) -> &[u8] {
 
 #[inline]
 pub fn has(text: &[u8], needle: &str) -> bool {
-    merlon_simd::find(text, needle.as_bytes()).is_some()
+    text.len() >= needle.len() && merlon_simd::find(text, needle.as_bytes()).is_some()
 }
 
 pub fn has_any(text: &[u8], needles: &[&str]) -> bool {
@@ -151,20 +176,37 @@ pub fn next_of(text: &[u8], at: usize, class: &ByteClass) -> Option<usize> {
 /// Each position that holds a member of the class.
 #[inline]
 pub fn each_of<'a>(text: &'a [u8], class: &'a ByteClass) -> impl Iterator<Item = usize> + 'a {
-    let mut at = 0;
-    std::iter::from_fn(move || next_of(text, at, class).inspect(|found| at = found + 1))
+    each_bit(text.len(), move |at| members(&text[at..], class))
+}
+
+/// The positions of the bits that `mask` gives for each 64 positions, up to `length`.
+#[inline]
+fn each_bit(length: usize, mut mask: impl FnMut(usize) -> u64) -> impl Iterator<Item = usize> {
+    let (mut next, mut bits) = (0, 0u64);
+    std::iter::from_fn(move || {
+        while bits == 0 {
+            if next >= length {
+                return None;
+            }
+            (bits, next) = (mask(next), next + 64);
+        }
+        let at = next - 64 + bits.trailing_zeros() as usize;
+        bits &= bits - 1;
+        Some(at)
+    })
 }
 
 /// Each word that starts with a letter or `_`, as its start and end.
 #[inline]
 pub fn each_word(text: &[u8]) -> impl Iterator<Item = (usize, usize)> {
-    const STARTS: ByteClass = ByteClass::of(b"_").with_range(b'a', b'z');
-    let mut end = 0;
-    std::iter::from_fn(move || {
-        let start = next_of(text, end, &STARTS)?;
-        end = skip(text, start, is_word);
-        Some((start, end))
-    })
+    let mut carry = 0;
+    let mut edges = each_bit(text.len() + 1, move |at| {
+        let letters = members(&text[at..], &WORD);
+        letters ^ (letters << 1 | std::mem::replace(&mut carry, letters >> 63))
+    });
+    let runs = std::iter::from_fn(move || Some((edges.next()?, edges.next()?)));
+    runs.map(|(start, end)| (skip(text, start, |byte| byte.is_ascii_digit()), end))
+        .filter(|(start, end)| start < end)
 }
 
 /// What follows any spaces and `/* */` comments.

@@ -48,6 +48,7 @@ pub struct Body<'a> {
     pub undecoded: &'a [u8],
 }
 
+#[inline(never)]
 pub fn split_body(body: Body, scratch: &mut Scratch, visit: Visit) {
     let media_type = split_once(body.content_type, b';').map_or(body.content_type, |(start, _)| start);
     let is_form = mentions(media_type, "urlencoded");

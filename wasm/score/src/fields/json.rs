@@ -1,10 +1,8 @@
 //! The keys and strings of JSON, at any depth. Repeated keys are all visited.
 
-use super::{KeyPath, Parsed, Place, Scratch, Visit};
+use super::{Parsed, Place, Scratch, Visit, extend};
 use merlon_http::json::{Event, Reader, Syntax, unescape};
-use merlon_simd::{ByteClass, find_in_class};
-
-const BACKSLASH: ByteClass = ByteClass::of(b"\\");
+use merlon_simd::fold::find_byte;
 
 fn reader<'a>(text: &'a [u8], brackets: &'a mut Vec<u8>) -> Reader<'a> {
     if brackets.len() < text.len() {
@@ -20,7 +18,9 @@ pub(crate) fn is_json(text: &[u8], scratch: &mut Scratch) -> bool {
 pub(crate) fn split_json(text: &[u8], scratch: &mut Scratch, visit: Visit) -> Parsed {
     let mut reader = reader(text, &mut scratch.brackets);
     // The depth of each key in the path.
-    let (mut path, mut depths) = (KeyPath::default(), Vec::new());
+    let (path, depths) = (&mut scratch.path, &mut scratch.depths);
+    path.joined.clear();
+    depths.clear();
     loop {
         match reader.event() {
             Err(end) => return end,
@@ -44,14 +44,10 @@ pub(crate) fn split_json(text: &[u8], scratch: &mut Scratch, visit: Visit) -> Pa
 }
 
 fn decode<'a>(string: &'a [u8], buffer: &'a mut Vec<u8>) -> &'a [u8] {
-    if find_in_class(string, &BACKSLASH).is_none() {
+    if find_byte(string, b'\\').is_none() {
         return string;
     }
     buffer.clear();
-    // A call to copy memory costs more than a push.
-    unescape(
-        string,
-        |piece| if let [byte] = piece { buffer.push(*byte) } else { buffer.extend_from_slice(piece) },
-    );
+    unescape(string, |piece| if let [byte] = piece { buffer.push(*byte) } else { extend(buffer, piece) });
     buffer
 }

@@ -9,8 +9,8 @@ mod xml;
 pub use body::{Body, split_body};
 pub(crate) use json::{is_json, split_json};
 use merlon_http::json::End as Parsed;
-use merlon_simd::fold::padded;
-pub use pairs::{percent_decode, split_cookies, split_form, split_headers};
+use merlon_simd::fold::{find_byte, padded};
+pub use pairs::{percent_decode, split_cookies, split_form};
 use std::ops::Range;
 
 /// Joins the keys of a JSON or XML path. Those keys never hold it.
@@ -53,6 +53,11 @@ pub struct Scratch {
     name: Vec<u8>,
     value: Vec<u8>,
     brackets: Vec<u8>,
+    path: KeyPath,
+    depths: Vec<usize>,
+    /// The values of the headers of a multipart body's part, and of its Content-Dispositions alone.
+    headers: Vec<Range<usize>>,
+    dispositions: Vec<Range<usize>>,
 }
 
 /// The keys that lead to a value in a tree. Its size follows the document's, however deep that is.
@@ -75,17 +80,6 @@ impl KeyPath {
     fn field<'a>(&'a self, place: Place, value: &'a [u8]) -> Field<'a> {
         Field { place, name: self.joined.get(1..).unwrap_or_default(), value }
     }
-}
-
-/// The first lines of a text. The last of them takes all that is left.
-#[must_use]
-pub fn lines<const N: usize>(mut text: &[u8]) -> [&[u8]; N] {
-    std::array::from_fn(|index| {
-        let split = split_once(text, b'\n').filter(|_| index + 1 < N);
-        let (line, rest) = split.unwrap_or((text, b""));
-        text = rest;
-        line
-    })
 }
 
 /// Copying a few bytes calls out of Wasm, unless their number is fixed. So this copies more, and takes some back.
@@ -112,8 +106,9 @@ pub(crate) fn extend(buffer: &mut Vec<u8>, bytes: &[u8]) {
     buffer.truncate(length);
 }
 
+#[inline]
 pub(crate) fn split_once(text: &[u8], byte: u8) -> Option<(&[u8], &[u8])> {
-    memchr::memchr(byte, text).map(|at| (&text[..at], &text[at + 1..]))
+    find_byte(text, byte).map(|at| (&text[..at], &text[at + 1..]))
 }
 
 /// `needle` is in lower case.

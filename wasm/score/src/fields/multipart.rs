@@ -2,6 +2,7 @@
 
 use super::body::{visit_file, visit_text};
 use super::{Field, Parsed, Place, Scratch, Visit, percent_decode};
+use merlon_http::Range;
 use merlon_http::multipart::{Headers, Parameter, Parameters, Part, Parts, boundaries};
 
 pub(super) fn split_multipart(
@@ -33,16 +34,10 @@ fn split_by(text: &[u8], boundary: &[u8], scratch: &mut Scratch, visit: Visit) -
     Parsed::Whole
 }
 
-/// Each value that the part's Content-Disposition gives this parameter.
-fn dispositions<'a>(
-    text: &'a [u8],
-    part: &Part,
-    name: &'static [u8],
-) -> impl Iterator<Item = Parameter> + use<'a> {
-    let mut headers = Headers::of(part);
-    let headers = std::iter::from_fn(move || headers.next(text));
-    headers.filter(|header| header.is(text, b"content-disposition")).flat_map(move |header| {
-        let mut parameters = Parameters::of(header.value);
+/// Each value that these Content-Dispositions give the parameter.
+fn parameters(text: &[u8], dispositions: &[Range], name: &'static [u8]) -> impl Iterator<Item = Parameter> {
+    dispositions.iter().flat_map(move |disposition| {
+        let mut parameters = Parameters::of(disposition.clone());
         std::iter::from_fn(move || parameters.next(text, name))
     })
 }
@@ -53,19 +48,25 @@ fn decode<'a>(text: &'a [u8], parameter: Parameter, buffer: &'a mut Vec<u8>) -> 
 }
 
 fn visit_part(text: &[u8], part: &Part, scratch: &mut Scratch, visit: Visit) {
-    let mut names = dispositions(text, part, b"name");
+    let (mut headers, Scratch { headers: values, dispositions, .. }) = (Headers::of(part), &mut *scratch);
+    values.clear();
+    dispositions.clear();
+    while let Some(header) = headers.next(text) {
+        if header.is(text, b"content-disposition") {
+            dispositions.push(header.value.clone());
+        }
+        values.push(header.value);
+    }
+    let mut names = parameters(text, &scratch.dispositions, b"name");
     // A part with two names is given none, so that an exception for one cannot cover the other.
     let only = names.next().filter(|_| names.next().is_none());
     let name = only.map_or(&b""[..], |only| decode(text, only, &mut scratch.name));
     let mut visit_value = |value: &[u8]| visit(Field { place: Place::Form, name, value });
 
-    let mut headers = Headers::of(part);
-    while let Some(header) = headers.next(text) {
-        visit_value(&text[header.value]);
-    }
+    scratch.headers.iter().for_each(|value| visit_value(&text[value.clone()]));
     visit_value(name);
     let mut is_file = false;
-    for filename in dispositions(text, part, b"filename") {
+    for filename in parameters(text, &scratch.dispositions, b"filename") {
         is_file |= !filename.is_encoded && !filename.value.is_empty();
         visit_value(decode(text, filename, &mut scratch.value));
     }

@@ -1,6 +1,6 @@
-//! Query strings, URL-encoded forms, cookies and headers.
+//! Query strings, URL-encoded forms and cookies.
 
-use super::{Field, Place, Scratch, Visit, split_once};
+use super::{Field, Place, Scratch, Visit};
 use merlon_http::escapes::{self, Decoding};
 use merlon_http::form::{Pair, Pairs};
 
@@ -35,18 +35,6 @@ pub fn split_cookies(header: &[u8], scratch: &mut Scratch, visit: Visit) {
     while let Some(Pair { name, value }) = pairs.next(header) {
         let pair = header[name.start..value.as_ref().unwrap_or(&name).end].trim_ascii_start();
         visit_pair(pair, value.map(|value| value.len()), Place::Cookie, scratch, visit);
-    }
-}
-
-/// Takes a line of `name:value` for each header.
-pub fn split_headers(mut lines: &[u8], scratch: &mut Scratch, visit: Visit) {
-    while let Some((name, rest)) = split_once(lines, b':') {
-        let value;
-        (value, lines) = split_once(rest, b'\n').unwrap_or((rest, b""));
-        match name {
-            b"cookie" => split_cookies(value, scratch, visit),
-            _ => visit(Field { place: Place::Header, name, value }),
-        }
     }
 }
 

@@ -1,7 +1,8 @@
 //! The text and attributes of XML. Entities are left to the normaliser.
 
 use super::{KeyPath, Parsed, Place, Visit, split_once};
-use memchr::memmem;
+use merlon_simd::find;
+use merlon_simd::fold::find_byte;
 
 /// Sections whose content is text, by how they open and close.
 const SECTIONS: [(&[u8], &[u8]); 4] =
@@ -14,7 +15,7 @@ pub(super) fn split_xml(text: &[u8], visit: Visit) -> Parsed {
     let mut reader = Reader { path: KeyPath::default(), visit };
     let mut rest = text;
     loop {
-        let start = memchr::memchr(b'<', rest).unwrap_or(rest.len());
+        let start = find_byte(rest, b'<').unwrap_or(rest.len());
         // Indentation is no value, but a line break at the start of one matters.
         reader.value(rest[..start].trim_ascii_end());
         if start == rest.len() {
@@ -41,9 +42,11 @@ impl Reader<'_> {
     }
 
     fn markup<'t>(&mut self, text: &'t [u8]) -> Rest<'t> {
-        if let Some((open, close)) = SECTIONS.iter().find(|(open, _)| text.starts_with(open)) {
+        if matches!(text, [_, b'!' | b'?', ..])
+            && let Some((open, close)) = SECTIONS.iter().find(|(open, _)| text.starts_with(open))
+        {
             let content = &text[open.len()..];
-            let end = memmem::find(content, close);
+            let end = find(content, close);
             let length = open.len() + end.unwrap_or(content.len());
             // A declaration or an instruction is known by its opener.
             let start = if open.len() == 2 { 0 } else { open.len() };
@@ -77,7 +80,7 @@ impl Reader<'_> {
         let is_empty = rest[0] == b'/';
         rest = expect(&rest[usize::from(is_empty)..], b'>')?;
         if is_active {
-            let content = memchr::memchr(b'<', rest).unwrap_or(rest.len());
+            let content = find_byte(rest, b'<').unwrap_or(rest.len());
             self.value(&tag[..tag.len() - rest.len() + content]);
         }
         if is_empty {

@@ -1,0 +1,102 @@
+//! Caps the time that one request can take. Work is counted in tokens: the time that the model takes
+//! to weigh one.
+//!
+//! The prices are rough. They were fitted to the bodies in `bench/score/inputs.ts`.
+
+use crate::model::CLASSES;
+
+/// What a request may cost. When that is spent nothing more is vouched for, so that a heap of decoys
+/// neither hides an attack nor takes long.
+const MOST: usize = 300_000;
+/// Of that, what faint suspects may cost. The rest of them are passed over.
+const MOST_FOR_FAINT: usize = 100_000;
+/// Faint suspects leave this much for each byte that is still to be read, which few honest bodies pass.
+const KEPT_FOR_A_BYTE: usize = 2;
+
+/// To split off a value, and see whether it needs weighing.
+pub const FIELD: usize = 2;
+/// To put a value in the LRU.
+pub const CACHING: usize = 8;
+/// To find out what a field's name makes of a score.
+pub const NAME: usize = 6;
+/// To start the model.
+const WEIGHING: usize = 6;
+/// To start unwrapping.
+const UNWRAPPING: usize = 8;
+/// To start the tokeniser of a class with no model.
+const RIGID: usize = 3;
+const RIGID_LEAD: usize = 256;
+/// To start the tokeniser of one of the model's classes.
+const START: usize = 48;
+/// What the tokeniser of each of those takes for two tokens.
+const READING: [usize; CLASSES] = [5, 2, 4, 1];
+/// So many bytes cost as much as a token, in each pass over them.
+const BYTES: usize = 8;
+
+#[derive(Clone, Copy, Default)]
+pub struct Work {
+    spent: usize,
+    on_faint: usize,
+    /// At most this many bytes of the request are still to be scored.
+    unread: usize,
+}
+
+impl Work {
+    pub fn of_request(bytes: usize) -> Self {
+        Self { unread: bytes, ..Self::default() }
+    }
+
+    #[inline]
+    pub fn add(&mut self, price: usize) {
+        self.spent += price;
+    }
+
+    /// Takes a value of the request itself, and the separator after it.
+    #[inline]
+    pub fn add_field(&mut self, bytes: usize) {
+        (self.spent, self.unread) = (self.spent + FIELD, self.unread.saturating_sub(bytes + 1));
+    }
+
+    /// Whether this much is left.
+    #[inline]
+    pub fn has(&self, price: usize) -> bool {
+        self.spent + price <= MOST
+    }
+
+    #[inline]
+    fn pay(&mut self, price: usize) -> bool {
+        let is_affordable = self.has(price);
+        self.spent += if is_affordable { price } else { 0 };
+        is_affordable
+    }
+
+    #[inline]
+    pub fn pay_to_unwrap(&mut self, bytes: usize) -> bool {
+        self.pay(UNWRAPPING + bytes / BYTES)
+    }
+
+    /// `looks` is how many times an escape was looked for.
+    #[inline]
+    pub fn add_weighing(&mut self, bytes: usize, tokens: usize, looks: usize) {
+        self.spent += WEIGHING + bytes / BYTES + tokens + looks / 2;
+    }
+
+    /// `classes` has a bit for each. Their tokenisers read the start of a text, and stop at few of its other tokens.
+    #[inline]
+    pub fn add_rigid(&mut self, classes: u16, bytes: usize, tokens: usize) {
+        self.spent += classes.count_ones() as usize * (RIGID + bytes.min(RIGID_LEAD) / 12) + tokens / 8;
+    }
+
+    /// `readings` is how many forms of the text the class's tokeniser will read.
+    #[inline]
+    pub fn pay_to_confirm(&mut self, class: usize, tokens: usize, readings: usize, is_strong: bool) -> bool {
+        let price = (START + tokens * READING[class] / 2) * readings;
+        if !is_strong {
+            if self.on_faint + price > MOST_FOR_FAINT || !self.has(price + self.unread * KEPT_FOR_A_BYTE) {
+                return false;
+            }
+            self.on_faint += price;
+        }
+        self.pay(price)
+    }
+}
