@@ -108,7 +108,7 @@ impl Scorer {
             lowered: Vec::new(),
             leads: Leads { by_class: Attack::ALL.map(Lead::none), fresh: 0, wrappers: Vec::new() },
             was_cached: false,
-            work: Work::default(),
+            work: Work::of_request(0),
             cuts: 0,
         }
     }
@@ -192,7 +192,7 @@ impl Scorer {
     pub fn lead(&mut self, field: Field, attack: Attack) -> Lead {
         if std::mem::take(&mut self.was_cached) {
             // Only short values that were scored in full are kept.
-            let before = std::mem::take(&mut self.work);
+            let before = std::mem::replace(&mut self.work, Work::of_request(0));
             self.score_parts(field.value);
             self.work = before;
         }

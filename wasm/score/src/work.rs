@@ -8,6 +8,8 @@ use crate::model::CLASSES;
 /// What a request may cost. When that is spent nothing more is vouched for, so that a heap of decoys
 /// neither hides an attack nor takes long.
 const MOST: usize = 300_000;
+/// Anything longer than a body's prefix, such as a value that `merlon score` is given, gets more in proportion.
+const MOST_FOR_A_KILOBYTE: usize = MOST / 128;
 /// Of that, what faint suspects may cost. The rest of them are passed over.
 const MOST_FOR_FAINT: usize = 100_000;
 /// Faint suspects leave this much for each byte that is still to be read, which few honest bodies pass.
@@ -33,8 +35,9 @@ const READING: [usize; CLASSES] = [5, 2, 4, 1];
 /// So many bytes cost as much as a token, in each pass over them.
 const BYTES: usize = 8;
 
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy)]
 pub struct Work {
+    most: usize,
     spent: usize,
     on_faint: usize,
     /// At most this many bytes of the request are still to be scored.
@@ -43,7 +46,7 @@ pub struct Work {
 
 impl Work {
     pub fn of_request(bytes: usize) -> Self {
-        Self { unread: bytes, ..Self::default() }
+        Self { most: MOST.max(bytes / 1024 * MOST_FOR_A_KILOBYTE), spent: 0, on_faint: 0, unread: bytes }
     }
 
     #[inline]
@@ -60,7 +63,7 @@ impl Work {
     /// Whether this much is left.
     #[inline]
     pub fn has(&self, price: usize) -> bool {
-        self.spent + price <= MOST
+        self.spent + price <= self.most
     }
 
     #[inline]
