@@ -41,6 +41,13 @@ const POLLUTING_JSON = `[{,]\\s*(?:${jsonKey("__proto__")}|${jsonKey("constructo
 const SCANNERS =
   /\b(?:sqlmap|sqlninja|havij|commix|nikto|nuclei|nmap scripting engine|masscan|zgrab|acunetix|nessus|openvas|netsparker|appscan|webinspect|arachni|w3af|skipfish|wapiti|whatweb|wpscan|joomscan|dirbuster|gobuster|feroxbuster|wfuzz|fuzz faster u fool|jaeles|zmeu|morfeus)/i;
 
+/** Fastjson's `@type` and XStream's tags. Collections and an application's own classes are ordinary. */
+const JAVA_TYPE =
+  /[{,]\s*"@type"\s*:\s*"[L\x5b]*(?:java\.(?:lang\.(?:Class|AutoCloseable|Exception)|net\.)|javax\.|com\.sun\.|org\.apache\.(?:tomcat|commons|ibatis|shiro|xbean)\.)|<(?:dynamic-proxy>|jdk\.nashorn\.internal\.|com\.sun\.(?:rowset|org\.apache)\.)/;
+
+const EXPLOIT_PATHS =
+  /^\/(?:boaform\/admin\/form|gponform\/diag_form|hnap1\/?$|picsdesc\.xml|ctrlt\/deviceupgrade_1|wls-wsat\/|_async\/asyncresponseservice|invoker\/(?:jmxinvokerservlet|ejbinvokerservlet|readonly)|mgmt\/tm\/util\/bash|_ignition\/execute-solution|actuator\/(?:heapdump|jolokia\/exec)|(?:servlet\/~ic\/|weaver\/)bsh\.servlet)/;
+
 const hasHeader = (...names: string[]) =>
   `any(http.request.headers.names[*] in {${names.map((name) => `"${name}"`).join(" ")}})`;
 
@@ -63,24 +70,26 @@ export const MANAGED_RULES: readonly ManagedRule[] = [
     id: "managed-credential-file",
     description: "A probe for keys or passwords",
     expression: pathMatches(
-      /\/\.(?:aws\/|ssh\/|kube\/config|docker\/config\.json|(?:htpasswd|netrc|npmrc|pgpass|git-credentials|bash_history)$)/,
+      /\/\.(?:aws\/|ssh\/|kube\/config|docker\/config\.json|vscode\/sftp\.json|(?:htpasswd|netrc|npmrc|pgpass|git-credentials|s3cfg|ftpconfig|(?:bash|zsh|mysql|psql)_history)$)/,
     ),
   },
   {
     id: "managed-source-backup",
     description: "A probe for an editor's copy of server code",
-    expression: pathMatches(/\.(?:php|aspx|jsp)(?:~|\.(?:bak|old|orig|save|swp))$/),
+    expression: pathMatches(/\.(?:php|aspx?|jsp)(?:~|[._](?:bak|backup|old|orig|save|sw[op]))$/),
   },
   {
     id: "managed-database-dump",
-    description: "A probe for a database dump in the site's root",
-    expression: pathMatches(/^\/(?:backup|dump|db|database|mysql)\.sql(?:\.gz|\.zip)?$/),
+    description: "A probe for a dump of the database or the site, in its root",
+    expression: pathMatches(
+      /^\/(?:(?:backup|dump|db|db_backup|database|mysql|mysqldump|localhost)\.sql(?:\.gz|\.zip|\.bak)?|(?:backup|www|wwwroot|htdocs|public_html)\.(?:zip|rar|7z|tgz|tar|tar\.gz))$/,
+    ),
   },
   {
     id: "managed-config-file",
     description: "A probe for an application's settings in the site's root",
     expression: pathMatches(
-      /^\/(?:wp-config\.php|web\.config|\.htaccess|\.ds_store|(?:app\/)?config\/(?:database|secrets|parameters)\.yml)$/,
+      /^\/(?:wp-config\.(?:php|bak|old|txt)|web\.config|\.htaccess|\.ds_store|\.user\.ini|\.idea\/workspace\.xml|sftp-config\.json|web-inf\/.*|(?:app\/)?config\/(?:database|secrets|parameters)\.yml)$/,
     ),
   },
   {
@@ -155,7 +164,25 @@ export const MANAGED_RULES: readonly ManagedRule[] = [
       `${PATH} contains "/phpunit/" and ${PATH} contains "/eval-stdin.php"`,
       `${holdsAny("http.request.uri", "invokefunction", "think%5c", "think\\\\", "pearcmd")} and url_decode(http.request.uri) matches ${regex(/think\\(?:app|container|request|template|view)|\/pearcmd\b.*config-create|config-create.*\/pearcmd\b/i)}`,
       parameterNameMatches("_render", /\[#(?:post|pre)_render\]/),
+      `${holdsAny(QUERY, "_method=__construct")} or ${BODY} matches ${regex(/(?:^|&)_method=__construct/)}`,
     ].join(" or "),
+  },
+  {
+    id: "managed-java-type",
+    description: "JSON or XML that picks a Java class which calls out or runs code",
+    expression: `${BODY} matches ${regex(JAVA_TYPE)}`,
+  },
+  {
+    id: "managed-exploit-path",
+    description: "A path that only exploits of routers, gateways and Java servers ask for",
+    expression: pathMatches(EXPLOIT_PATHS),
+  },
+  {
+    id: "managed-web-shell",
+    description: "A probe for a well-known web shell",
+    expression: pathMatches(
+      /\/(?:(?:c99|r57|b374k|wso|indoxploit|webshell|alfa-rex)\.(?:php|jspx?|aspx?)$|alfacgiapi\/)/,
+    ),
   },
   {
     id: "managed-scanner",

@@ -19,7 +19,7 @@ const CASES = {
     misses: [get("/project.git/info/refs"), get("/repo/.github/ci.yml"), get("/repo/.gitignore")],
   },
   "managed-credential-file": {
-    fires: [get("/.aws/credentials"), get("/home/.ssh/id_rsa"), get("/.htpasswd")],
+    fires: [get("/.aws/credentials"), get("/home/.ssh/id_rsa"), get("/.htpasswd"), get("/.vscode/sftp.json")],
     misses: [get("/docs/aws/credentials"), get("/guides/htpasswd"), get("/.well-known/security.txt")],
   },
   "managed-source-backup": {
@@ -27,11 +27,11 @@ const CASES = {
     misses: [get("/backup.php"), get("/photo.old")],
   },
   "managed-database-dump": {
-    fires: [get("/backup.sql"), get("/db.sql.gz")],
-    misses: [get("/samples/db.sql"), get("/learn.sql")],
+    fires: [get("/backup.sql"), get("/db.sql.gz"), get("/wwwroot.rar")],
+    misses: [get("/samples/db.sql"), get("/learn.sql"), get("/exports/backup.zip")],
   },
   "managed-config-file": {
-    fires: [get("/wp-config.php"), get("/Web.config"), get("/config/database.yml")],
+    fires: [get("/wp-config.php"), get("/Web.config"), get("/config/database.yml"), get("/WEB-INF/lib/")],
     misses: [get("/op/app/src/branch/main/config/database.yml"), get("/dav/photos/.DS_Store")],
   },
   "managed-control-in-path": {
@@ -116,8 +116,36 @@ const CASES = {
       get("/?s=index/\\think\\Request/input&filter=a"),
       get("/?lang=../lib/php/pearcmd&+config-create+/a"),
       form("mail%5B%23post_render%5D%5B%5D=a"),
+      form("_method=__construct&filter[]=a"),
     ],
-    misses: [get("/docs/phpunit/install"), get("/?q=think+app+invokefunction"), form("post_render=1")],
+    misses: [
+      get("/docs/phpunit/install"),
+      get("/?q=think+app+invokefunction"),
+      form("post_render=1&_method=put"),
+    ],
+  },
+  "managed-java-type": {
+    fires: [
+      json('{"a":{"@type":"java.net.URL","val":"http://a.example"}}'),
+      json('{"@type" : "Lcom.sun.a.B;"}'),
+      post(
+        "application/xml",
+        "<sorted-set><dynamic-proxy><interface>a</interface></dynamic-proxy></sorted-set>",
+      ),
+    ],
+    misses: [
+      json('{"@type":"Product","a":{"@type":"java.util.HashMap"}}'),
+      json('{"@type":"type.googleapis.com/a.B","type":"java.net.SocketException"}'),
+      json(JSON.stringify({ text: 'why is {"@type":"java.net.URL"} refused?' })),
+    ],
+  },
+  "managed-exploit-path": {
+    fires: [get("/boaform/admin/formLogin"), get("/wls-wsat/CoordinatorPortType"), get("/actuator/heapdump")],
+    misses: [get("/actuator/health"), get("/blog/wls-wsat/"), get("/invoker/jobs")],
+  },
+  "managed-web-shell": {
+    fires: [get("/uploads/c99.php"), get("/ALFA_DATA/alfacgiapi/perl.alfa")],
+    misses: [get("/docs/c99.html"), get("/abc99.php"), get("/shell.php")],
   },
   "managed-scanner": {
     fires: [

@@ -9,8 +9,14 @@ use super::{Evidence, sure};
 use merlon_simd::ByteClass;
 use std::net::{Ipv4Addr, Ipv6Addr};
 
-const METADATA_NAMES: &[&str] =
-    &["metadata.google.internal", "metadata", "instance-data", "metadata.tencentyun.com"];
+const METADATA_NAMES: &[&str] = &[
+    "metadata.google.internal",
+    "metadata",
+    "instance-data",
+    "metadata.tencentyun.com",
+    "rancher-metadata",
+    "metadata.packet.net",
+];
 const METADATA_ADDRESSES: [[u8; 4]; 4] =
     [[169, 254, 169, 254], [169, 254, 170, 2], [100, 100, 100, 200], [192, 0, 0, 192]];
 const METADATA_V6: Ipv6Addr = Ipv6Addr::new(0xfd00, 0xec2, 0, 0, 0, 0, 0, 0x254);
@@ -30,10 +36,28 @@ const LISTENERS: &[&str] = &[
     "dnslog.cn",
     "ceye.io",
     "bxss.me",
+    "r87.me",
+    "xss.ht",
+    "requestrepo.com",
+    "dnslog.pw",
+    "dnslog.link",
+    "eyes.sh",
 ];
 /// SSH, mail, Docker, etcd, databases and caches: no page or callback is served from these.
 const SERVICE_PORTS: &[&str] =
     &["21", "22", "23", "25", "445", "2375", "2379", "3306", "5432", "6379", "10250", "11211", "27017"];
+
+/// Pages that servers show only to themselves.
+const INNER_PAGES: &[&str] = &[
+    "/server-status",
+    "/server-info",
+    "/nginx_status",
+    "/_cat/",
+    "/v1/agent/",
+    "/actuator/env",
+    "/containers/json",
+    "/v2/keys",
+];
 
 #[must_use]
 pub fn confirm(text: &[u8]) -> Option<Evidence> {
@@ -47,11 +71,14 @@ pub fn confirm(text: &[u8]) -> Option<Evidence> {
         Some(at) => (take_last(&url[..at], is_word).1, &url[at + 1..]),
         None => (&b""[..], url),
     };
-    let authority = take(take(rest, |byte| matches!(byte, b'/' | b'\\')).1, |byte| byte != b'/').0;
+    let (authority, path) = take(take(rest, |byte| matches!(byte, b'/' | b'\\')).1, |byte| byte != b'/');
     let has_path = scheme.is_empty() && url.len() > authority.len() + 1 && url.starts_with(authority);
     let span = text_start..text_start + url.len();
     if is_any(scheme, &["gopher", "dict"]) && !authority.is_empty() || url.starts_with(b"jar:http") {
         return sure("is a URL whose scheme lets it speak to other services", span);
+    }
+    if url.starts_with(b"unix:") && has(url, "|http") {
+        return sure("makes a proxy take another address for its own", span);
     }
     let is_jdbc = url.starts_with(b"jdbc:")
         && has_any(url, &["runscript", "autodeserialize=true", "socketfactoryarg", "create alias"]);
@@ -64,6 +91,9 @@ pub fn confirm(text: &[u8]) -> Option<Evidence> {
     // Parsers disagree on which side of an `@` the host is.
     let user = take(authority, |byte| byte != b'@').0;
     let is_split = user.len() < authority.len();
+    if is_split && scheme.starts_with(b"http") && has_any(authority, &[" &@", "# @", "\\@"]) {
+        return sure("is a URL whose host parsers disagree on", span);
+    }
     let reason = authority.split(|&byte| byte == b'@').take(4).find_map(|piece| {
         let (host, port) = host_and_port(piece);
         if is_listener(host) {
@@ -83,7 +113,14 @@ pub fn confirm(text: &[u8]) -> Option<Evidence> {
             Reach::Loopback if is_split && has(user, ".") && !has(user, ":") => {
                 Some("hides the server's own address behind another host's name")
             }
-            Reach::Loopback if is_any(port, SERVICE_PORTS) => Some("aims at a service on the server itself"),
+            Reach::Loopback if is_any(port, SERVICE_PORTS) || starts_with_any(path, INNER_PAGES) => {
+                Some("aims at a service on the server itself")
+            }
+            Reach::Private
+                if scheme.starts_with(b"http") && is_any(port, &["22", "25", "3306", "6379", "11211"]) =>
+            {
+                Some("speaks HTTP to another kind of service inside the network")
+            }
             _ => None,
         }
     })?;
@@ -123,6 +160,7 @@ enum Reach {
     Metadata,
     Disguised,
     Loopback,
+    Private,
 }
 
 fn reach(host: &[u8]) -> Option<Reach> {
@@ -154,10 +192,11 @@ fn reach(host: &[u8]) -> Option<Reach> {
     }
     let is_own = address.is_loopback() || address.to_bits() <= 1;
     let is_plain = is_wildcard || str::from_utf8(host).is_ok_and(|host| host.parse::<Ipv4Addr>().is_ok());
-    (is_own || !is_plain && (address.is_private() || address.is_link_local())).then_some(Reach::Disguised)
+    let is_inner = address.is_private() || address.is_link_local();
+    if is_own || is_inner && !is_plain { Some(Reach::Disguised) } else { is_inner.then_some(Reach::Private) }
 }
 
-/// As `inet_aton` reads it: one to four numbers, each decimal, octal or hex.
+/// As `inet_aton` reads it: one to four numbers, each decimal, octal or hex. Some versions let them overflow.
 fn ipv4(host: &[u8]) -> Option<Ipv4Addr> {
     host.first().filter(|first| first.is_ascii_digit())?;
     let mut parts = str::from_utf8(host).ok()?.split(['.', '-']).peekable();
@@ -167,11 +206,11 @@ fn ipv4(host: &[u8]) -> Option<Ipv4Addr> {
         let (digits, radix) = part
             .strip_prefix("0x")
             .map_or((part, if part.starts_with('0') { 8 } else { 10 }), |hex| (hex, 16));
-        let number = u32::from_str_radix(digits, radix).ok()?;
+        let number = u64::from_str_radix(digits, radix).ok()? as u32;
         if parts.peek().is_none() {
-            return (number <= u32::MAX >> (8 * index)).then(|| Ipv4Addr::from_bits(bits | number));
+            return Some(Ipv4Addr::from_bits(bits | number & u32::MAX >> (8 * index)));
         }
-        bits |= u32::from(u8::try_from(number).ok()?) << (24 - 8 * index);
+        bits |= u32::from(number as u8) << (24 - 8 * index);
     }
     None
 }

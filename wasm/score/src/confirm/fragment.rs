@@ -1,13 +1,29 @@
 //! Markup that no editor would write: a short value that is broken off, or bent to slip past a filter.
 
 use super::text::{
-    after_spaces, each_of, has, has_any, is_any, is_quote, is_space, is_word, may_be_cut_pair,
+    after_spaces, each_of, ends_with_any, has, has_any, is_any, is_quote, is_space, is_word, may_be_cut_pair,
     starts_with_any, take, take_last,
 };
 use super::{Evidence, likely};
 use merlon_simd::ByteClass;
 
 const SIGNS: ByteClass = ByteClass::of(b"<>=");
+
+/// No message or post has these, and filters forget them.
+const RARE_ELEMENTS: &[&str] = &[
+    "textarea",
+    "datalist",
+    "maction",
+    "mglyph",
+    "mtext",
+    "foreignobject",
+    "noframes",
+    "listing",
+    "animatetransform",
+    "animatemotion",
+    "feimage",
+    "blink",
+];
 
 /// The text must be short, since it is read more than once.
 pub fn confirm(text: &[u8]) -> Option<Evidence> {
@@ -21,6 +37,7 @@ pub fn confirm(text: &[u8]) -> Option<Evidence> {
             b'=' => attribute(before, rest, in_tag),
             b'>' => {
                 let leaves = matches!(before, [.., b'"' | b'\''] | [.., b'"' | b'\'', b' ', b'/'])
+                    || ends_with_any(before, &["]]", "--!", "*/"]) && rest.starts_with(b"<")
                     || at + 1 == text.len() && before.contains(&b')');
                 in_tag = false;
                 let compares = after_spaces(rest)
@@ -37,8 +54,28 @@ pub fn confirm(text: &[u8]) -> Option<Evidence> {
             }
         }
     });
-    let is_recoded = has_any(text, &["+adw-script", "\u{17f}cript", "<\u{17f}"]);
-    likely(reason.or(is_recoded.then_some("spells a tag in another encoding"))?, 0..text.len())
+    let is_recoded = has_any(text, &["+adw-", "\u{bc}script", "\u{2039}script", "\u{17f}cript", "<\u{17f}"]);
+    let reason = reason.or(is_recoded.then_some("spells a tag in another encoding")).or_else(|| style(text));
+    likely(reason?, 0..text.len())
+}
+
+fn style(text: &[u8]) -> Option<&'static str> {
+    let rule = take(text, |byte| is_quote(byte) || b" ;{}*".contains(&byte)).1;
+    let imports = rule.starts_with(b"@import") && has(rule, "//") && !has(rule, "//fonts.");
+    (imports || has_any(text, &["url(javascript", "ssion(url"]))
+        .then_some("is a style that loads or runs something")
+}
+
+/// Whether a tag holds what no editor writes between its brackets.
+fn is_bent(rest: &[u8]) -> bool {
+    let head = take(rest, |byte| !matches!(byte, b'>' | b'"' | b'\'' | b'=')).0;
+    let inside = take(rest, |byte| byte != b'>').0;
+    let has_controls = head.iter().any(|&byte| matches!(byte, 0..=8 | 0x0b | 0x0c | 0x0e..=0x1f));
+    // Parsers disagree on where such an attribute ends.
+    let hides_a_tag = inside.contains(&b'=')
+        && has_any(inside, &["<", "`", "&{"])
+        && !has_any(inside, &["< ", "<%", "<?", "{{", "={"]);
+    head.len() < rest.len() && has_controls || hides_a_tag
 }
 
 fn tag(rest: &[u8], is_first: bool) -> Option<&'static str> {
@@ -55,11 +92,38 @@ fn tag(rest: &[u8], is_first: bool) -> Option<&'static str> {
             Some("closes an element that it did not open")
         }
         _ if rest.first().is_some_and(|&byte| byte == b' ') && letters.take(7).eq(b"script>")
-            || starts_with_any(rest, &["svg:", "imgsrc", "!>", "?>", "? echo"])
+            || starts_with_any(
+                rest,
+                &[
+                    "svg:",
+                    "imgsrc",
+                    "!>",
+                    "?>",
+                    "? echo",
+                    "<script",
+                    "script",
+                    "/script",
+                    "!--[if ie",
+                    "!--[if gte ie",
+                ],
+            ) && !starts_with_any(rest, &["script>", "scripts", "script_", "/script>"])
             || rest.starts_with(b"![") && !starts_with_any(rest, &["![cdata[", "![if", "![endif"]) =>
         {
             Some("bends a tag to slip past a filter")
         }
+        [b'a'..=b'z' | ..=8, ..] if is_bent(rest) => Some("bends a tag to slip past a filter"),
+        [b'a'..=b'z', ..]
+            if has_any(
+                take(rest, |byte| byte != b'>').0,
+                &[" autofocus", " contenteditable", " popovertarget"],
+            ) =>
+        {
+            Some("adds an element that takes the focus")
+        }
+        [b'a'..=b'z', ..] if is_any(take(rest, is_word).0, RARE_ELEMENTS) => {
+            Some("adds an element that changes how the page after it is read")
+        }
+        [b'x', b's', b's', ..] => Some("adds a made-up element, to see whether it comes back"),
         [b'a'..=b'z', ..] if is_first && !rest.contains(&b'>') && has_any(rest, &["src=", "href="]) => {
             Some("leaves a tag open, to swallow the page after it")
         }
@@ -80,15 +144,47 @@ fn attribute(before: &[u8], rest: &[u8], in_tag: bool) -> Option<&'static str> {
         return Some("adds an event handler");
     }
     let value = after_spaces(rest);
+    // The quote before it can only close the attribute that the value is in.
+    let lead = before.trim_ascii_end();
+    if !in_tag
+        && let [word @ .., b'"' | b'\''] = lead
+        && word.iter().all(|&byte| is_word(byte))
+        && is_any(name, &["style", "href", "src", "accesskey", "autofocus", "tabindex", "background"])
+    {
+        return Some("closes an attribute and adds another");
+    }
+    let is_directive = ends_with_any(before, &[" ng-", " v-", " hx-", " v-on:", " x-on:"])
+        || before.ends_with(b" x-") && is_any(name, &["init", "html", "data"])
+        || before.ends_with(b" data-") && name == b"bind";
     let (quotes, url) = take(value, |byte| is_quote(byte) || byte == b'\\');
     let is_odd = match name {
-        b"src" => quotes.is_empty() || has_odd_host(url) || has(url, ".php?") && !has(url, " alt="),
-        b"href" => has_odd_host(url) || url.starts_with(b"javascript&"),
-        b"pattern" => quotes.is_empty(),
+        b"src" => {
+            quotes.is_empty()
+                || has_odd_host(url)
+                || has(url, ".php?") && !has(url, " alt=")
+                || is_nowhere(url)
+        }
+        b"href" => {
+            has_odd_host(url)
+                || url.starts_with(b"javascript") && !url.starts_with(b"javascript:")
+                || quotes.is_empty() && url.starts_with(b"/")
+                || url.starts_with(b"//") && !has_path(&url[2..])
+        }
+        b"pattern" | b"action" | b"poster" | b"data" | b"code" => quotes.is_empty(),
+        b"background" | b"lowsrc" | b"codebase" | b"ping" => true,
         b"handler" | b"datafld" | b"dataformatas" | b"attributename" => true,
-        _ => false,
+        _ => is_directive,
     };
     (in_tag && is_odd).then_some("adds an attribute that is disguised, unquoted or binds script")
+}
+
+fn has_path(url: &[u8]) -> bool {
+    matches!(take(url, |byte| !b"/>".contains(&byte)).1, [b'/', next, ..] if is_word(*next))
+}
+
+/// As in `src="x"`, which is there to fail.
+fn is_nowhere(url: &[u8]) -> bool {
+    matches!(url, [b'a'..=b'z' | b'0'..=b'9' | b'#', b'"' | b'\'', ..] | [b'x', b':', ..])
 }
 
 /// One that is a bare number or loopback, ends in a dot, or hides behind another.
@@ -99,10 +195,11 @@ fn has_odd_host(url: &[u8]) -> bool {
         return false;
     };
     let (host, after) = take(rest, |byte| is_word(byte) || matches!(byte, b'.' | b'-' | 0x80..));
-    let is_hidden = matches!(after, [b'@' | ..b' ', ..] | [b':', b'/', ..]);
+    let is_hidden = matches!(after, [b'@' | ..b' ', ..] | [b':', b'/', ..] | [b':', _, _, _, b'.', ..]);
     is_hidden
         || host.ends_with(b".")
         || has(host, ".0x")
         || !host.is_empty() && host.iter().all(u8::is_ascii_digit)
+        || host.starts_with(b"0") && host.iter().all(|&byte| byte.is_ascii_digit() || byte == b'.')
         || host == b"127.0.0.1"
 }

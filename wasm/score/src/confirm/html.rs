@@ -152,7 +152,7 @@ impl Reader {
         let span =
             start..equals + 1 + ahead(text, equals + 1, REACH).len() - code.len() + script::length(code);
         if !is_apart
-            || code.is_empty()
+            || code.is_empty() && !(is_handler && is_event(&name[2..]) && before.len() < 8)
             || starts_with_any(code, &["return false\"", "return false;\""]) && value.starts_with(b"\"")
         {
             return None;
@@ -223,16 +223,33 @@ impl Reader {
         let start = colon - length;
         let before =
             take_last(behind(text, start, 16), |byte| is_space(byte) || is_quote(byte) || byte >= 0x80).0;
-        let is_attribute = self.tag.is_some() && matches!(before.last(), Some(b'=' | b'(' | b';'));
+        let is_attribute = self.tag.is_some() && matches!(before.last(), Some(b'=' | b'(' | b';'))
+            // Markdown's link.
+            || before.ends_with(b"](");
         let (reason, span) = ("is a URL that runs script", start..colon + 1 + script::length(rest));
         match script::link(after_spaces(rest)) {
             script::Link::Inert => None,
             script::Link::Hostile => sure(reason, span),
             script::Link::Call | script::Link::Other if is_attribute => sure(reason, span),
-            script::Link::Call if before.ends_with(b"location=") => likely(reason, span),
+            script::Link::Call if ends_with_any(before, &["location=", "open(", "url="]) => {
+                likely(reason, span)
+            }
             script::Link::Other
                 if (before.last().is_none_or(|&byte| !is_word(byte)) || text[..start].ends_with(b"\""))
                     && script::acts(rest) =>
+            {
+                likely(reason, span)
+            }
+            // A title has a space after its colon, and a version has no signs.
+            script::Link::Other
+                if before.is_empty()
+                    && !rest.starts_with(b" ")
+                    && has_any(rest, &["=", "(", "<", "`", "//"]) =>
+            {
+                likely(reason, span)
+            }
+            script::Link::Call
+                if text[start] != b'j' || length > "javascript".len() || before.ends_with(b":") =>
             {
                 likely(reason, span)
             }

@@ -40,11 +40,11 @@ enum Operator {
     Logic,
 }
 
-static OPERATORS: Words<Operator, 32> = Words::new(&[
+static OPERATORS: Words<Operator, 64> = Words::new(&[
     (Operator::Script, "where function accumulator"),
-    (Operator::Blind, "ne nin regex exists not"),
+    (Operator::Blind, "ne nin regex exists not expr"),
     (Operator::Range, "gt gte lt lte in eq"),
-    (Operator::Logic, "or and nor"),
+    (Operator::Logic, "or and nor comment"),
 ]);
 
 fn mentions_any(name: &[u8], words: &[&str]) -> bool {
@@ -151,10 +151,20 @@ fn script(text: &[u8]) -> Option<Evidence> {
             return sure("is a command for the database's shell", span);
         }
     }
+    if starts_with_any(lead, &["this.password", "this.pass.", "this.token"])
+        && has_any(lead, &[".match(", "==", ".length"])
+    {
+        return sure(RUNS, span);
+    }
     // What follows the string, number or word that the value starts in.
     let after_word = take(lead, is_word).1;
     let breaks_out = |rest: &[u8]| {
-        let rest = take(rest, |byte| matches!(byte, b')' | b' ' | b'+')).1;
+        let rest = take(rest, |byte| matches!(byte, b')' | b'}' | b' ' | b'+')).1;
+        let is_cypher =
+            starts_with_any(rest, &["match (", "match(", "call db.", "load csv ", "return 1", "with 1 as "]);
+        if is_cypher && lead.trim_ascii_end().ends_with(b"//") {
+            return true;
+        }
         if let Some(statement) = rest.strip_prefix(b";").map(after_spaces) {
             let waits = has(statement, "while") && has_any(statement, &["new date", "(true)", "(1)"]);
             return waits
@@ -172,7 +182,7 @@ fn script(text: &[u8]) -> Option<Evidence> {
             || is_literal && right.starts_with(b"==")
             || starts_with_any(condition, &["true||", "true//", "1||", "1//"])
     };
-    sure("adds JavaScript to a query's condition", span).filter(|_| {
+    sure("adds JavaScript or a clause to a query's condition", span).filter(|_| {
         breaks_out(after_word) || find_in_class(lead, &QUOTES).is_some_and(|at| breaks_out(&lead[at + 1..]))
     })
 }

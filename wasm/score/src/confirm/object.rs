@@ -23,6 +23,13 @@ const GADGETS: &[&str] = &[
     ".invokertransformer",
     ".objectdataprovider",
     ".shellsession",
+    ".drivermanagerconnectionsource",
+    ".jndirealm",
+    ".jndiobjectfactory",
+    ".simplejndibeanfactory",
+    ".jndirefforwardingdatasource",
+    ".bcel.internal.util.classloader",
+    "system.configuration.install.assemblyinstaller",
 ];
 
 /// Whether bytes that are not text start an object.

@@ -45,7 +45,44 @@ const IN_ETC: &[&str] = &[
     "redhat-release",
     "lsb-release",
     "shells",
+    "inittab",
+    "mtab",
+    "exports",
+    "aliases",
+    "sysconfig/",
+    "pam.d/",
+    "init.d/",
+    "ftpusers",
+    "debian_version",
+    "machine-id",
 ];
+/// What most systems keep in `/var/log`. An application's own log is named in its settings all the time.
+const IN_LOGS: &[&str] = &[
+    "messages",
+    "secure",
+    "wtmp",
+    "btmp",
+    "utmp",
+    "lastlog",
+    "faillog",
+    "maillog",
+    "mail.",
+    "dmesg",
+    "xferlog",
+    "kern.",
+    "daemon.",
+    "boot.",
+    "apache",
+    "httpd",
+    "lighttpd",
+    "exim",
+    "mysql",
+    "proftpd",
+    "vsftpd",
+    "pure-ftpd",
+    "sshd",
+];
+const SETTINGS: &[&str] = &[".conf", ".cnf", ".cfg", ".ini", ".key", "_config"];
 const IN_PROCESS: &[&str] =
     &["environ", "cmdline", "cwd", "fd/", "maps", "root", "exe", "stat", "mounts", "mem"];
 const WRAPPERS: &[&str] = &[
@@ -66,6 +103,9 @@ enum Word {
     Etc,
     Proc,
     Var,
+    /// Another folder at the top of a Unix system.
+    Top,
+    Drive,
     Windows,
     Ini,
     Inf,
@@ -81,13 +121,15 @@ static WORDS: Words<Word, 128> = Words::new(&[
     (Word::Etc, "etc"),
     (Word::Proc, "proc"),
     (Word::Var, "var usr"),
+    (Word::Top, "root boot sys opt"),
+    (Word::Drive, "c"),
     (Word::Windows, "windows winnt inetpub systemroot windir"),
     (Word::Ini, "ini"),
     (Word::Inf, "inf infweb"),
     (Word::Secret, "id_rsa id_dsa id_ecdsa id_ed25519 authorized_keys"),
     (
         Word::Dotfile,
-        "htpasswd htaccess bash_history zsh_history mysql_history bashrc ssh aws pgpass netrc env git",
+        "htpasswd htaccess bash_history zsh_history mysql_history bashrc bash_profile ssh aws pgpass netrc env git",
     ),
     (Word::Joined, "etcpasswd etcshadow windowswin inetpubwwwrootglobal"),
 ]);
@@ -111,10 +153,14 @@ fn system_file(word: Word, text: &[u8], start: usize, end: usize) -> Option<bool
             let file = inside(rest)?;
             let is_known = starts_with_any(file, IN_ETC);
             let name = take(file, |byte| is_word(byte) || b"./-".contains(&byte)).0;
-            let is_setting = ends_with_any(name, &[".conf", ".cnf", ".cfg", ".ini", ".key", "_config"])
+            // A project has an `etc` of its own.
+            let is_setting = ends_with_any(name, SETTINGS) && !before.is_empty()
                 || has_any(ahead(file, 0, 8), &["?", "*", "[", "$"]);
             let is_secret = starts_with_any(file, &IN_ETC[..2]);
-            (is_secret || is_rooted && (is_known || is_setting))
+            (is_secret
+                || is_rooted
+                    && (is_known && (!before.is_empty() || is_any(name, IN_ETC) || name.contains(&b'/'))
+                        || is_setting))
                 .then_some(is_secret || is_any(name, IN_ETC) || name.ends_with(b".key"))
         }
         Word::Proc => {
@@ -125,7 +171,20 @@ fn system_file(word: Word, text: &[u8], start: usize, end: usize) -> Option<bool
                 || is_rooted
                     && starts_with_any(
                         entry,
-                        &["version", "cpuinfo", "mounts", "cmdline", "net", "sched_debug"],
+                        &[
+                            "version",
+                            "cpuinfo",
+                            "mounts",
+                            "cmdline",
+                            "net",
+                            "sched_debug",
+                            "meminfo",
+                            "modules",
+                            "devices",
+                            "interrupts",
+                            "partitions",
+                            "self",
+                        ],
                     ))
             .then_some(is_known)
         }
@@ -144,7 +203,30 @@ fn system_file(word: Word, text: &[u8], start: usize, end: usize) -> Option<bool
                     "config.php",
                 ],
             );
-            (inside(rest).is_some() && (is_secret || is_log)).then_some(false)
+            let file = inside(rest)?;
+            let is_system_log =
+                starts_with_any(file, &["log/", "adm/"]) && starts_with_any(&file[4..], IN_LOGS);
+            let is_setting = start == 1 && ends_with_any(file, &SETTINGS[..4]);
+            (is_secret || is_log || is_system_log || is_setting).then_some(false)
+        }
+        Word::Top => {
+            let file = inside(rest).filter(|_| start == 1 && is_slash(text[0]))?;
+            let is_known = match &text[start..end] {
+                b"root" => rest.starts_with(b"/.") || ends_with_any(file, SETTINGS),
+                b"sys" => starts_with_any(file, &["class/", "kernel/", "devices/"]),
+                _ => ends_with_any(file, &SETTINGS[..4]) || ends_with_any(file, &["_log", "/menu.lst"]),
+            };
+            is_known.then_some(false)
+        }
+        Word::Drive => {
+            let file = take(rest, |byte| byte >= b' ').0;
+            let is_setting = ends_with_any(file, &SETTINGS[..4])
+                || ends_with_any(file, &["access.log", "error.log", ".err"]);
+            match file {
+                [b'$', b'/' | b'\\', ..] if before.starts_with(b"\\\\") => Some(true),
+                [b':', b'/' | b'\\', ..] if start == 0 && is_setting && !has(file, "users") => Some(false),
+                _ => None,
+            }
         }
         Word::Windows => {
             let file = inside(rest.strip_prefix(b"%").unwrap_or(rest))?;
@@ -211,11 +293,28 @@ pub fn confirm(text: &[u8]) -> Option<Evidence> {
     let path = &text[first..path_end];
     let wrapper = starts_with_any(path.strip_prefix(b"/").unwrap_or(path), WRAPPERS);
     let is_local = path.strip_prefix(b"file:").and_then(inside).is_some_and(|file| {
-        is_any(file, &["c:/", "c:\\"]) || starts_with_any(file, &["etc/", "proc/", "root/", "dev/", "sys/"])
+        let file = file.strip_prefix(b"localhost/").unwrap_or(file);
+        is_any(file, &["c:/", "c:\\"])
+            || starts_with_any(
+                file,
+                &["etc/", "proc/", "root/", "dev/", "sys/", "var/log/", "c:/windows/", "c:\\windows\\"],
+            )
     });
     let opened = sure("opens a local file or a stream wrapper by URL", first..path_end)
         .filter(|_| wrapper || is_local);
-    strongest([opened, climb(text, is_whole)].into_iter().chain(files))
+    let cut = likely("cuts a file's name short with a NUL", first..path_end)
+        .filter(|_| is_whole && is_cut_short(path));
+    strongest([opened, cut, climb(text, is_whole)].into_iter().chain(files))
+}
+
+/// As in `a.php\0.jpg`, where C stops reading before the ending that was checked.
+fn is_cut_short(path: &[u8]) -> bool {
+    let Some(nul) = memchr::memchr(0, path) else { return false };
+    let (stem, ending) = take_last(&path[..nul], |byte| byte.is_ascii_lowercase());
+    stem.ends_with(b".")
+        && (2..=4).contains(&ending.len())
+        && matches!(path[nul + 1..], [] | [b'.', ..])
+        && stem.iter().all(u8::is_ascii_graphic)
 }
 
 /// How a path moves, by the loosest reading that some server has.
@@ -296,7 +395,7 @@ fn is_overlong(path: &[u8]) -> bool {
 
 fn climb(text: &[u8], is_whole: bool) -> Option<Evidence> {
     let reason = "climbs out of its folder";
-    let mut start = 0;
+    let (mut start, first_word) = (0, text.len() - text.trim_ascii_start().len());
     strongest(text.split(u8::is_ascii_whitespace).map(|path| {
         let at = start;
         start += path.len() + 1;
@@ -305,7 +404,7 @@ fn climb(text: &[u8], is_whole: bool) -> Option<Evidence> {
         }
         let Walk { lowest, odd_steps, idle_steps, start: first, end, .. } = walk(path);
         let span = at + first.unwrap_or(0)..at + if first.is_some() { end } else { path.len() };
-        let is_value = at == 0 && is_whole;
+        let is_value = at == first_word && is_whole;
         if first.is_none() {
             let is_padded = idle_steps >= 2
                 || starts_with_any(path, &["/..", "//..", "/./."]) && path.iter().any(|&byte| is_word(byte))

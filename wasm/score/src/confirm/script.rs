@@ -31,7 +31,7 @@ enum Word {
 
 static WORDS: Words<Word, 128> = Words::new(&[
     (Word::Dialog, "alert prompt confirm msgbox scriptalert"),
-    (Word::Runs, "eval settimeout setinterval execscript constructor fromcharcode atob unescape"),
+    (Word::Runs, "eval settimeout setinterval execscript constructor fromcharcode atob unescape globaleval"),
     (Word::Loads, "fetch import function open print write writeln sendbeacon xmlhttprequest getscript log"),
     (Word::Document, "document scriptdocument"),
     (Word::Window, "window self top parent frames globalthis this"),
@@ -82,6 +82,8 @@ fn sink(word: Word, text: &[u8], start: usize, end: usize) -> Option<bool> {
             let is_passed = (word == Word::Dialog || name == b"eval")
                 && (rest.starts_with(b")") && has_any(before, &["].", "`.", "'."]) && before.ends_with(b"(")
                     || ends_with_any(before, &[".apply(", ".call(", "]:"])
+                    || rest.starts_with(b")") && ends_with_any(before, &[").then(", "],", ").catch("])
+                    || before.ends_with(b"[") && rest.starts_with(b"][")
                     || before.ends_with(b",")
                         && rest.starts_with(b")")
                         && behind(text, start, 48).contains(&b'/')
@@ -164,7 +166,20 @@ pub fn confirm(text: &[u8], in_markup: bool) -> Option<Evidence> {
                 .and_then(|span| likely("calls script", span)),
         );
     }
-    best.0.or_else(|| indirect_call(text))
+    best.0.or_else(|| indirect_call(text)).or_else(|| proof(text))
+}
+
+/// A dialog that shows a number or the page's own secrets has no use but to prove that script ran.
+fn proof(text: &[u8]) -> Option<Evidence> {
+    const OPENER: ByteClass = ByteClass::of(b"(");
+    let at = each_of(text, &OPENER).find(|&at| {
+        ends_with_any(&text[..at], &["alert", "prompt", "confirm"]) && {
+            let (digits, rest) = take(ahead(text, at + 1, REACH), |byte| byte.is_ascii_digit());
+            !digits.is_empty() && matches!(rest, [] | [b')', ..])
+                || starts_with_any(rest, &["document.cookie", "document.domain", "'xss", "\"xss", "/xss"])
+        }
+    })?;
+    likely("opens a dialog, to prove that script ran", at - "alert".len()..at + length(&text[at..]))
 }
 
 /// A short script that builds a function's name or reaches it sideways, so that no sink is spelt out.
@@ -181,8 +196,33 @@ fn indirect_call(text: &[u8]) -> Option<Evidence> {
     });
     let is_built = has_any(
         text,
-        &["/.source", "/ .source", ".call`", "=alert ", "alert\\`", "alert\\\\`", "'+'ipt", "'+'ert"],
+        &[
+            "/.source",
+            "/ .source",
+            ".call`",
+            "=alert ",
+            "alert\\`",
+            "alert\\\\`",
+            "'+'ipt",
+            "'+'ert",
+            "=~[];",
+            "{}+[]",
+            "[]+[]",
+            "!![]",
+            "of=alert",
+            "string=alert",
+            "image().src=",
+            "image).src=",
+            "=document;",
+            "values(this)",
+            "values(window)",
+            "keys(self)",
+            "keys(window)",
+            "keys(top)",
+            "\u{ff9f}\u{3c9}\u{ff9f}\u{ff89}=",
+        ],
     ) || text.starts_with(b"expression(")
+        || starts_with_any(text, &["location=name", "import(/", "window.name="])
         || text.starts_with(b"navigator.") && text.ends_with(b")");
     likely("calls script by a roundabout way", 0..text.len()).filter(|_| is_indexed || is_built)
 }
@@ -218,7 +258,11 @@ fn run_from(text: &[u8], from: usize, breaks_out: bool) -> Option<Evidence> {
                 None
             }
             Some(_) => likely(reason, span()),
-            None if breaks_out && text.get(end) == Some(&b'(') && mends_the_line(text, from) => {
+            None if breaks_out
+                && (text.get(end) == Some(&b'(')
+                    || text.get(end) == Some(&b'=') && text[from + 1] == b';')
+                && mends_the_line(text, from) =>
+            {
                 likely(reason, span())
             }
             None => None,
@@ -235,6 +279,8 @@ fn mends_the_line(text: &[u8], quote: usize) -> bool {
     let end = text.trim_ascii_end();
     end.ends_with(b"//")
         || matches!(end, [.., b'+' | b'-' | b'*' | b';' | b'=', last] if *last == text[quote])
+        || quote == 0
+            && matches!(end, [.., b'/' | b':' | b'(' | b'{' | b'[' | b'|' | b'&' | b'^' | b',', last] if *last == text[0])
 }
 
 /// Any script can be spelt with `[]()!+` alone.
@@ -275,6 +321,7 @@ pub fn link(code: &[u8]) -> Link {
     if first_sink(code, true).is_some() {
         return Link::Hostile;
     }
+    let code = code.strip_prefix(b"return ").unwrap_or(code);
     let (name, rest) = take(code, |byte| is_word(byte) || matches!(byte, b'.' | b'$'));
     let is_filler = |byte: u8| b" ;()0".contains(&byte);
     let after = take(rest, is_filler).1;

@@ -12,6 +12,9 @@ const RESPONSE_HEADERS: &[&str] = &[
     "content-disposition",
     "transfer-encoding",
     "content-security-policy",
+    "cache-control",
+    "last-modified",
+    "www-authenticate",
 ];
 const IMAP_COMMANDS: &[&str] =
     &["capability", "fetch", "login", "logout", "select", "noop", "store", "expunge", "list"];
@@ -22,6 +25,14 @@ fn break_length(text: &[u8]) -> usize {
         [0xe5, ..] if WIDE_BREAKS.iter().any(|wide| text.starts_with(wide)) => 3,
         _ => 0,
     }
+}
+
+/// Memcached's `set key flags time bytes`.
+fn is_cache_write(line: &[u8]) -> bool {
+    let Some(rest) = line.strip_prefix(b"set ") else { return false };
+    let numbers = take(rest, |byte| byte != b' ').1;
+    numbers.iter().all(|&byte| byte.is_ascii_digit() || byte == b' ')
+        && numbers.split(|&byte| byte == b' ').count() == 4
 }
 
 #[must_use]
@@ -51,8 +62,23 @@ pub fn confirm(text: &[u8]) -> Option<Evidence> {
     if !is_one_value || is_typed {
         return None;
     }
-    if first.ends_with(b" http/1.1") && name == b"host" {
+    let is_link = starts_with_any(first, &["/", "?", "#", "http://", "https://"]) && !first.contains(&b' ');
+    if (first.ends_with(b" http/1.1") || is_link)
+        && name == b"host"
+        && rest.starts_with(b":")
+        && !after_spaces(&rest[1..]).contains(&b' ')
+    {
         return sure("ends a request line and adds headers to it", span);
+    }
+    // Whatever a decoder leaves before it.
+    if has(ahead(line, 0, 20), "set-cookie:") {
+        return sure("ends a line and adds an HTTP header", span);
+    }
+    if text[end..].starts_with(b"\r\n\r\n<")
+        && (is_link || first.is_empty() && line.starts_with(b"<html"))
+        && text.len() <= 200
+    {
+        return sure("ends the headers and starts a page", span);
     }
     if let Some(value) = after_spaces(rest).strip_prefix(b":").map(after_spaces) {
         let is_url = starts_with_any(value, &["http", "/", "javascript:"]);
@@ -66,9 +92,22 @@ pub fn confirm(text: &[u8]) -> Option<Evidence> {
             && text[start - 1] != b' '
             && (rest.starts_with(b": ") || name.contains(&b'-'))
             && !value.contains(&b' ');
+        // The same goes for a made-up header after one word, and for a name and a value with no space at all.
+        let is_made_up = !first.contains(&b' ')
+            && text.len() - span.end <= 4
+            && start - end <= 2
+            && text[start - 1] != b' '
+            && (name.starts_with(b"x-") && name.len() > "x-ray".len() && text[end] == b'\r'
+                || name.ends_with(b"header") && name != b"header"
+                || has(name, "inject")
+                || (first.is_empty() || first.starts_with(b"/"))
+                    && name.first().is_some_and(u8::is_ascii_lowercase)
+                    && value.first().is_some_and(|&byte| is_word(byte))
+                    && !line.contains(&b' '));
         let is_http = is_any(name, RESPONSE_HEADERS)
             || starts_with_any(name, &["access-control-", "x-xss-", "x-forwarded-", "x-frame-"])
-            || name == b"location" && is_url
+            || name == b"location"
+                && (is_url || (first.is_empty() || is_link) && has(value, ".") && !has(value, " "))
             || name == b"refresh" && has(value, "url");
         let is_mail = match name {
             b"bcc" | b"cc" => value.contains(&b'@'),
@@ -79,7 +118,8 @@ pub fn confirm(text: &[u8]) -> Option<Evidence> {
         if is_mail {
             return sure("ends a line and adds a mail header", span);
         }
-        return sure("ends a line and adds an HTTP header", span).filter(|_| is_http || is_lone);
+        return sure("ends a line and adds an HTTP header", span)
+            .filter(|_| is_http || is_lone || is_made_up);
     }
     if starts_with_any(line, &["http/1.1 ", "http/1.0 "])
         || starts_with_any(line, &["get /", "post /"]) && has(line, " http/1.")
@@ -95,6 +135,7 @@ pub fn confirm(text: &[u8]) -> Option<Evidence> {
         && text[end] == b'\r';
     let is_command = is_imap
         || is_bare_verb
-        || starts_with_any(line, &["rcpt to:", "mail from:", "ehlo ", "config set ", "slaveof "]);
+        || starts_with_any(line, &["rcpt to:", "mail from:", "ehlo ", "helo ", "config set ", "slaveof "])
+        || is_cache_write(line) && text[end] == b'\r' && !first.contains(&b' ');
     sure("ends a line and adds a command for a mail or cache server", span).filter(|_| is_command)
 }

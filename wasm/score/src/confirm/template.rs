@@ -4,8 +4,8 @@
 //! on constants, which only a probe needs, or reaches for the runtime.
 
 use super::text::{
-    Words, after_spaces, ahead, behind, each_word, has, has_any, is_quote, is_word, next_of, skip,
-    starts_with_any, take,
+    Words, after_spaces, ahead, behind, each_word, ends_with_any, has, has_any, is_quote, is_word, next_of,
+    skip, starts_with_any, take,
 };
 use super::{Evidence, sure};
 use merlon_simd::ByteClass;
@@ -32,15 +32,17 @@ static WORDS: Words<Word, 256> = Words::new(&[
         "__class__ __mro__ __subclasses__ __globals__ __builtins__ __import__ __init__ __base__ __bases__ __dict__
          getruntime processbuilder _memberaccess child_process mainmodule classloader getclassloader
          scriptenginemanager registerundefinedfiltercallback smarty_internal_write_file freemarker ognl
-         _templatereference__context applicationscope xwork opensymphony",
+         _templatereference__context applicationscope xwork opensymphony protectiondomain pagecontext sessionscope
+         servletcontext file_excerpt get_flashed_messages getfilter __proto__ __getitem__ __loader__ __spec__",
     ),
     (
         Word::Function,
         "system exec popen eval passthru shell_exec phpinfo getclass forname constructor newinstance md5 getenv
-         file_get_contents readlines execute attr assert require addheader getwriter",
+         file_get_contents readlines execute attr assert require addheader getwriter getresource getmethod mro subclasses
+         getsystemproperty execsync spawn",
     ),
-    (Word::Object, "lipsum cycler joiner _self smarty java javax"),
-    (Word::Dump, "config self request settings"),
+    (Word::Object, "lipsum cycler joiner smarty java javax"),
+    (Word::Dump, "config self _self request settings"),
 ]);
 
 #[must_use]
@@ -51,19 +53,26 @@ pub fn confirm(text: &[u8]) -> Option<Evidence> {
         let has_sigil = mark > 0 && b"$#*@%~".contains(&text[mark - 1]);
         let rest = &text[mark..];
         let (opener, closer) = match rest {
+            [b'{', b'{', b'<', b'%', b'[', b'%', ..] => {
+                return sure(
+                    "mixes the brackets of many template languages, to see which breaks",
+                    mark..mark + 6,
+                );
+            }
             [b'{', b'{' | b'%', ..] => (2, b'}'),
             [b'{', ..] if has_sigil => (1, b'}'),
             [b'{', next, ..]
                 if starts_with_any(
                     &rest[1..],
-                    &["system(", "if ", "$smarty", "smarty", "self::", "phpinfo"],
-                ) || next.is_ascii_digit() && mark == 0 =>
+                    &["system(", "if ", "$smarty", "smarty", "self::", "phpinfo", "exec(", "passthru("],
+                ) || next.is_ascii_digit()
+                    && (mark == 0 || ends_with_any(&text[..mark], &["'+", "' ", "\\a"])) =>
             {
                 (1, b'}')
             }
             [b'<', b'%', ..] => (2, b'>'),
             [b'@', b'(', ..] => (2, b')'),
-            [b'[', b'[' | b'=', b'0'..=b'9', ..] if mark == 0 => (2, b']'),
+            [b'[', b'[' | b'=', b'0'..=b'9', ..] | [b'[', b'%', ..] if mark == 0 => (2, b']'),
             _ => match directive(rest) {
                 Some(reason) => return sure(reason, mark..text.len().min(mark + 32)),
                 None => continue,
@@ -86,7 +95,7 @@ pub fn confirm(text: &[u8]) -> Option<Evidence> {
 
 /// A statement that only a template's source has.
 fn directive(text: &[u8]) -> Option<&'static str> {
-    if !matches!(text.get(1), Some(b'!' | b'#' | b'a'..=b'z')) {
+    if !matches!(text.get(1), Some(b'!' | b'#' | b'*' | b'@' | b'a'..=b'z')) {
         return None;
     }
     if let Some(command) =
@@ -111,6 +120,18 @@ fn directive(text: &[u8]) -> Option<&'static str> {
             &[
                 "<#assign",
                 "[#assign",
+                "<#include",
+                "<#import",
+                "#include(\"",
+                "#parse(\"",
+                "{*comment*}",
+                "{fetch file=",
+                "{include file=",
+                "{math equation=",
+                "{@math ",
+                "{!xmlparser",
+                "@system.diagnostics.",
+                "@system.io.",
                 "{php}",
                 "<xsl:value-of select=\"system-property",
                 "<xsl:value-of select=\"php:",
@@ -126,9 +147,12 @@ fn is_latex(lead: &[u8]) -> bool {
 
 /// Without `adds`, a plus or minus is a range or a sign, as in `{1-3}`.
 fn expression(inside: &[u8], adds: bool, lead: &[u8], has_backticks: bool) -> Option<&'static str> {
-    let body = take(inside, |byte| b" ={(+".contains(&byte)).1;
+    let body = take(inside, |byte| b" =:{(+".contains(&byte)).1;
     if is_sum(body, adds) && !is_latex(lead) {
         return Some("is a template expression that does a sum, to prove that it ran");
+    }
+    if adds && is_constant(body) && !is_latex(lead) {
+        return Some("is a template expression of constants alone, to prove that it ran");
     }
     let is_ognl = matches!(body, [b'#', b'a'..=b'z' | b'_', ..])
         && has(body, "=")
@@ -144,9 +168,40 @@ fn expression(inside: &[u8], adds: bool, lead: &[u8], has_backticks: bool) -> Op
     if body.starts_with(b"jndi:") || has(body, "${") && spells_jndi(body) {
         return Some("is a JNDI look-up");
     }
-    if starts_with_any(body, &["debug %", "import os", "import subprocess", "load log"])
-        || has_backticks && body.starts_with(b"`")
-        || starts_with_any(body, &["dump(app", "%x(", "%x[", "file.open", "file.read", "dir.entries"])
+    if starts_with_any(
+        body,
+        &[
+            "debug %",
+            "import os",
+            "import subprocess",
+            "load log",
+            "import 'os'",
+            "include '/etc",
+            "include \"/etc",
+            "extends '/etc",
+        ],
+    ) || has_backticks && body.starts_with(b"`")
+        || starts_with_any(
+            body,
+            &[
+                "dump(app",
+                "dump()",
+                "dump(_context",
+                "app.request.server",
+                "root.process",
+                "global.process",
+                "#with \"s\" as",
+                "%x(",
+                "%x[",
+                "file.open",
+                "file.read",
+                "dir.entries",
+            ],
+        )
+    {
+        return Some(REACHES);
+    }
+    if has_any(body, &["(t(org.", "(t(java.", "?eval", "?new(", "?api.", "#context["]) || body == b".version"
     {
         return Some(REACHES);
     }
@@ -165,12 +220,57 @@ fn expression(inside: &[u8], adds: bool, lead: &[u8], has_backticks: bool) -> Op
             Some(Word::Dump) => {
                 start == 0
                     && (rest.trim_ascii().is_empty() && !body.starts_with(b"request")
-                        || starts_with_any(rest, &[".items(", ".application", ".secret_key", ".environ"]))
+                        || starts_with_any(
+                            rest,
+                            &[
+                                ".items(",
+                                ".application",
+                                ".secret_key",
+                                "['secret_key",
+                                ".environ",
+                                ".env.",
+                                ".module.",
+                                ".template.",
+                            ],
+                        ))
             }
             None => false,
         }
     });
     reaches.then_some(REACHES)
+}
+
+/// As in `'a'*5`, `"z".join("ab")`, `[].class`, `1==1` or `7|add:7`. A page would hold the answer instead.
+fn is_constant(body: &[u8]) -> bool {
+    let body = ["print(", "print ", "if ", "echo "]
+        .iter()
+        .find_map(|verb| body.strip_prefix(verb.as_bytes()))
+        .unwrap_or(body);
+    match body {
+        [b'[', b']', b'.', b'a'..=b'z' | b'_', ..] | [b')', b'.', b'a'..=b'z' | b'_', ..] => true,
+        [quote @ (b'\'' | b'"'), rest @ ..] => {
+            let (string, after) = take(rest, |byte| byte != *quote);
+            let after = after.get(1..).unwrap_or_default().trim_ascii_start();
+            let (method, call) = take(after.strip_prefix(b".").unwrap_or_default(), is_word);
+            // Templates do format a string, and join a list with one.
+            let is_called = call.starts_with(b"(")
+                && method != b"format"
+                && (method != b"join" || call.starts_with(b"(\""));
+            string.len() <= 8
+                && (is_called
+                    || method == b"class"
+                    || after.starts_with(b"*") && string.iter().any(|&byte| is_word(byte)))
+        }
+        [b'0'..=b'9', ..] => {
+            let after = take(body, |byte| byte.is_ascii_digit() || byte == b' ').1;
+            let operand = ["==", "|add:", "*"].iter().find_map(|sign| after.strip_prefix(sign.as_bytes()));
+            operand.is_some_and(|operand| {
+                let (digits, rest) = take(after_spaces(operand), |byte| byte.is_ascii_digit());
+                !digits.is_empty() && rest.iter().all(|byte| b" )%".contains(byte))
+            })
+        }
+        _ => false,
+    }
 }
 
 /// As in `7*7` or `7*'7'`.

@@ -1,62 +1,15 @@
 //! One command, with its name read as a shell would: without quotes, escapes and empty variables.
 
+use super::programs::{Program, is_subcommand};
 use crate::confirm::path;
 use crate::confirm::text::{
-    Words, ahead, ends_with_any, is_any, is_space, is_word, skip, starts_with_any, take, take_last,
+    ahead, ends_with_any, is_any, is_space, is_word, skip, starts_with_any, take, take_last,
 };
 
 const FOLDERS: &[&str] = &["bin/", "sbin/", "usr/bin/", "usr/sbin/", "usr/local/bin/"];
 const LONGEST_NAME: usize = 64;
 /// How much of a command's arguments is read.
 pub const REACH: usize = 200;
-
-#[derive(Clone, Copy, PartialEq)]
-pub enum Program {
-    /// Tells who and where, and is no ordinary word.
-    Recon,
-    /// Needs no argument, but is also a word or a column's name.
-    Terse,
-    /// Does nothing, and is a value in many lists.
-    Boolean,
-    Shell,
-    /// Calls out to the host that it is given.
-    Network,
-    /// Takes a number.
-    Delay,
-    Echo,
-    /// Counts only with arguments that look like a command's.
-    Tool,
-    /// Runs the command that follows it.
-    Wrapper,
-}
-
-static PROGRAMS: Words<Program, 1024> = Words::new(&[
-    (
-        Program::Recon,
-        "whoami uname ifconfig ipconfig systeminfo sysinfo netstat tasklist printenv nltest hostnamectl qwinsta lsb_release
-         getent lscpu lsof lastlog iptables get-process get-childitem",
-    ),
-    (Program::Terse, "id ls dir pwd env ps who ver hostname uptime groups reboot df arp set"),
-    (Program::Boolean, "true false"),
-    (Program::Shell, "sh bash zsh ksh csh tcsh dash ash cmd powershell pwsh"),
-    (
-        Program::Network,
-        "curl wget nslookup ping nc ncat netcat socat telnet tftp ftp dig host traceroute tracert certutil bitsadmin
-         iwr irm iex invoke-webrequest invoke-expression lwp-download ssh scp rsync lynx mshta",
-    ),
-    (Program::Delay, "sleep timeout start-sleep"),
-    (Program::Echo, "echo printf expr write-host write-output"),
-    (
-        Program::Tool,
-        "cat tac nl xxd od hexdump strings head tail more less type sort rev find grep egrep sed awk gawk cut tr tee wc
-         python python2 python3 perl ruby php lua node tclsh java gcc rm chmod chown chattr mkfifo mknod useradd
-         adduser usermod passwd crontab kill killall pkill mkdir rmdir cp mv dd ln touch tar gzip zip unzip base64
-         base32 openssl wmic schtasks netsh net reg regsvr32 rundll32 cscript wscript taskkill icacls del copy move
-         shutdown which whereis cd mount route ip ss sc date export source history systemctl service xterm nmap
-         get-content findstr attrib apt apt-get yum pip nano vi vim diff stat du free top last locate ftpget",
-    ),
-    (Program::Wrapper, "sudo nohup busybox exec eval command time xargs setsid nice strace start call then do"),
-]);
 
 #[derive(Clone, Copy, PartialEq, PartialOrd)]
 pub enum Arguments {
@@ -77,10 +30,6 @@ pub struct Command {
     pub arguments: Arguments,
 }
 
-pub fn is_recon(name: &[u8]) -> bool {
-    PROGRAMS.kind(name.strip_suffix(b".exe").unwrap_or(name)) == Some(Program::Recon)
-}
-
 pub fn read_command(piece: &[u8]) -> Command {
     let mut rest = ahead(piece, 0, REACH);
     // Wrappers and assignments may come first.
@@ -93,7 +42,7 @@ pub fn read_command(piece: &[u8]) -> Command {
             return Command { program: Some(Program::Shell), is_marked: true, arguments: Arguments::Word };
         }
         // A variable that is not set comes to nothing.
-        if let [b'$', b'a'..=b'z', b' ', after @ ..] = rest {
+        if let [b'$', b'a'..=b'z', b' ' | b'+' | b'\t', after @ ..] = rest {
             rest = after;
         }
         let mut name =
@@ -104,9 +53,7 @@ pub fn read_command(piece: &[u8]) -> Command {
         let in_programs = is_any(take(folder, |byte| matches!(byte, b'/' | b'.')).1, FOLDERS)
             && !file.contains(&b'.')
             || folder.ends_with(b"system32/") && file.ends_with(b".exe");
-        let program = PROGRAMS
-            .kind(file.strip_suffix(b".exe").unwrap_or(file))
-            .filter(|_| folder.is_empty() || in_programs);
+        let program = Program::named(file).filter(|_| folder.is_empty() || in_programs);
         let is_assignment = after.starts_with(b"=") && after.contains(&b' ');
         if program == Some(Program::Wrapper) || is_assignment {
             rest = take(after, |byte| !is_space(byte)).1;
@@ -116,9 +63,11 @@ pub fn read_command(piece: &[u8]) -> Command {
         let is_marked =
             in_programs || is_glob || program.is_some() && (name.is_disguised || file.ends_with(b".exe"));
         let ends_name = after.first().is_none_or(|&byte| is_space(byte) || b"<>)#'\"}".contains(&byte))
-            || matches!(after, [b'$'] | [b'$', b'a'..=b'z', b' ', ..])
+            || matches!(after, [b'$'] | [b'$', b'a'..=b'z', b' ' | b'+' | b'\t', ..])
             || after == b"\\n"
-            || after.starts_with(b",") && piece.trim_ascii_start().starts_with(b"{");
+            || after.starts_with(b",") && piece.trim_ascii_start().starts_with(b"{")
+            // `cmd.exe` takes a comma for a space, and needs none before an option.
+            || after.starts_with(b",/") && program == Some(Program::Shell);
         if written.is_empty() || !ends_name {
             break;
         }
@@ -195,11 +144,7 @@ fn read_arguments(program: Option<Program>, name: &[u8], text: &[u8]) -> Argumen
             return Arguments::Prose;
         }
         let is_host = program == Some(Program::Network) && is_host(word);
-        let is_verb = name == b"net"
-            && is_any(word, &["user", "users", "localgroup", "view", "share", "use"])
-            || name == b"ps" && is_any(word, &["aux", "ax", "auxww"])
-            || name == b"ip" && is_any(word, &["a", "addr", "route"])
-            || name == b"reg" && is_any(word, &["add", "query", "save"]);
+        let is_verb = index == 0 && is_subcommand(name, word);
         let kind = if program.is_some() && word.len() > 5 && path::names_system_file(word) {
             Arguments::SystemFile
         } else if is_technical(word) || is_host || is_verb {
@@ -235,7 +180,7 @@ fn is_technical(word: &[u8]) -> bool {
         [b'%', b'a'..=b'z', .., b'%'] | [b'a'..=b'z', b':', b'/' | b'\\', ..] | [b'c', b':'] => true,
         [b'<' | b'>', b'/', b'a'..=b'z', ..] | [b'>', b'>', b'/', ..] => !word.ends_with(b">"),
         _ => {
-            starts_with_any(word, &["./", "../", "2>", "\\\\", "http://", "https://", "ftp://"])
+            starts_with_any(word, &["./", "../", "2>", "<<<", "\\\\", "http://", "https://", "ftp://"])
                 || ends_with_any(word, &[".php", ".sh", ".txt", ".ini", ".conf", ".jsp", ".exe", ".env"])
         }
     }

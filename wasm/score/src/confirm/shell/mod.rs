@@ -2,12 +2,15 @@
 //! judged by what it is and by what came before it.
 
 mod command;
+mod idioms;
+mod programs;
 
-use super::text::{ahead, ends_with_any, has, has_any, is_any, is_word, next_of, starts_with_any, take};
+use super::text::{ahead, ends_with_any, is_any, is_word, next_of, starts_with_any, take};
 use super::{Evidence, Strongest, likely, sure};
-pub(super) use command::is_recon;
-use command::{Arguments, Command, Program, REACH, read_command};
+use command::{Arguments, Command, REACH, read_command};
 use merlon_simd::ByteClass;
+use programs::Program;
+pub(super) use programs::is_recon;
 
 const SEPARATORS: ByteClass = ByteClass::of(b";|&\n\r`(");
 
@@ -29,13 +32,18 @@ enum Lead {
 #[must_use]
 pub fn confirm(text: &[u8]) -> Option<Evidence> {
     let mut best = Strongest::default();
-    if best.offer(shell_only_syntax(text)) {
+    if best.offer(idioms::confirm(text)) {
         return best.0;
     }
     let mut end = next_separator(text, 0);
     let first = read_command(&text[..end]);
     if best.offer(judge_first(&first, &text[..end], end < text.len())) {
         return best.0;
+    }
+    // A body that is not sent as a form may still be read as one, as in `cmd=ls -l`.
+    if let ([_, ..], [b'=', line @ ..]) = take(&text[..end], is_word) {
+        let evidence = judge_first(&read_command(line), line, end < text.len());
+        best.offer(evidence.and_then(|found| likely(found.reason, 0..end.min(REACH))));
     }
     let mut lead = lead_of(&text[..end]);
     // A line that is a command from its start is as often one that somebody is asking about.
@@ -47,15 +55,15 @@ pub fn confirm(text: &[u8]) -> Option<Evidence> {
         end = next_separator(text, at + 1);
         in_backticks ^= separator == b'`';
         let piece = &text[at + 1..end];
+        // Markdown's fence.
+        if text[..=at].ends_with(b"```") {
+            lead = Lead::Document;
+        }
         if piece.len() < 2 {
             continue;
         }
         let is_line = matches!(separator, b'\n' | b'\r');
         let is_quotation = separator == b'`' && lead >= Lead::Argument && text[at - 1] == b' ';
-        // Markdown's fence.
-        if text[..=at].ends_with(b"```") {
-            lead = Lead::Document;
-        }
         let here = match lead {
             Lead::Prose if is_line || is_quotation => Lead::Document,
             Lead::Argument if is_quotation => Lead::Document,
@@ -63,8 +71,20 @@ pub fn confirm(text: &[u8]) -> Option<Evidence> {
         };
         let command = read_command(piece);
         let closes = separator == b'`' && !in_backticks && at > 0 && text[at - 1] != b'`';
-        let is_last = ahead(text, end, 8).iter().all(|&byte| !is_word(byte)) && text.len() - end <= 8;
-        let evidence = judge(&command, here, separator, is_last, at..end.min(at + REACH)).filter(|_| !closes);
+        let is_last = ahead(text, end, 8).iter().all(|&byte| !is_word(byte)) && text.len() - end <= 8
+            || separator == b'`'
+                && !is_quotation
+                && at > 0
+                && text.get(end) == Some(&b'`')
+                && text.len() <= REACH
+                && !text.contains(&b' ');
+        // As in `5|top`.
+        let is_item = separator == b'|'
+            && command.program.is_some_and(|program| matches!(program, Program::Tool | Program::Everyday))
+            && matches!(take(ahead(text, 0, 24), |byte| byte.is_ascii_digit()), ([_, ..], [b'|', word @ ..]) if word == piece)
+            && piece.iter().all(u8::is_ascii_lowercase);
+        let evidence = judge(&command, here, separator, is_last, at..end.min(at + REACH))
+            .filter(|_| !closes && !is_item);
         if best.offer(if is_typed {
             evidence.and_then(|found| likely(found.reason, found.span))
         } else {
@@ -84,7 +104,38 @@ pub fn confirm(text: &[u8]) -> Option<Evidence> {
             };
         }
     }
-    best.0
+    best.0.or_else(|| unknown_program(text))
+}
+
+/// No list has every program. A short value that starts by leaving a command, as no list of names does, has
+/// one next.
+fn unknown_program(text: &[u8]) -> Option<Evidence> {
+    if text.len() > REACH {
+        return None;
+    }
+    let (lead, rest) = take(text.trim_ascii(), |byte| byte.is_ascii_digit() || b".'\") ".contains(&byte));
+    let (separator, line) = take(rest, |byte| b";|&".contains(&byte));
+    let (name, after) = take(line.trim_ascii_start(), |byte| is_word(byte) || b"/.-${}".contains(&byte));
+    let is_address = memchr::memchr_iter(b'.', lead).count() == 3;
+    let is_quote = matches!(lead, [b'\'' | b'"', ..]);
+    let is_doubled = separator.len() == 2;
+    let is_program = match name {
+        [b'.', b'/', _, ..] | [b'$', b'{', ..] => separator != b"|",
+        [b'/', file @ ..] => separator != b"|" && file.len() > 2 && !file.contains(&b'/'),
+        [b'a'..=b'z', ..]
+            if !name.contains(&b'.')
+                && !after.trim_ascii_start().first().is_some_and(u8::is_ascii_lowercase) =>
+        {
+            is_quote && (is_doubled || separator != b"&")
+                || is_doubled && (is_address || line.starts_with(b" "))
+                || lead.is_empty() && after == separator && name.len() <= 2
+        }
+        _ => false,
+    };
+    let ends_name = after.first().is_none_or(|byte| b" ;|&#'\"".contains(byte));
+    let is_bare = lead.is_empty() || is_quote || is_address;
+    likely("ends a command and starts another", lead.len()..text.len())
+        .filter(|_| is_any(separator, &[";", "|", "&", "&&", "||"]) && is_bare && is_program && ends_name)
 }
 
 /// As in "Passport & ID" or "Shop | Sleep 8". Only Unix has these programs, and it has them in lower
@@ -97,12 +148,30 @@ pub fn is_title(sent: &[u8]) -> bool {
     if sent.len() > REACH || !sent.iter().all(is_plain) || !sent.iter().any(|byte| b"&|".contains(byte)) {
         return false;
     }
+    // People type this one in lower case too.
+    if let Some(words) = sent.strip_suffix(b" & id") {
+        return words.len() >= "wallet".len()
+            && words.iter().all(|&byte| byte.is_ascii_alphabetic() || byte == b' ')
+            && read_command(&words.to_ascii_lowercase()).program.is_none();
+    }
     sent.split(|byte| b"&|".contains(byte)).all(|piece| {
         let piece = piece.trim_ascii();
         let lowered = piece.to_ascii_lowercase();
         piece.first().is_some_and(u8::is_ascii_uppercase)
             && (read_command(&lowered).program.is_none() || is_any(take(&lowered, is_word).0, WORDS))
     })
+}
+
+/// Whether a string that is passed to a function starts with a command that only an intruder would run.
+pub(super) fn is_hostile(line: &[u8]) -> bool {
+    let command = read_command(line);
+    match (command.program, command.arguments) {
+        (Some(Program::Recon), Arguments::None | Arguments::Technical) | (Some(_), Arguments::SystemFile) => {
+            true
+        }
+        (Some(Program::Terse), Arguments::Technical) => true,
+        _ => starts_with_any(line, PROBES),
+    }
 }
 
 /// As in `fields=name;id`: bare names, under a name that asks for some, and no program among them but `id`.
@@ -138,34 +207,6 @@ fn lead_of(text: &[u8]) -> Lead {
     if words.take(3).count() <= 2 { Lead::Argument } else { Lead::Prose }
 }
 
-fn shell_only_syntax(text: &[u8]) -> Option<Evidence> {
-    const SIGNS: [(&str, &str); 7] = [
-        ("${path:0:1}", "spells a slash as part of a variable"),
-        ("${home:0:1}", "spells a slash as part of a variable"),
-        ("${ifs", "spells a space as the shell's $IFS"),
-        ("$ifs$", "spells a space as the shell's $IFS"),
-        ("$ifs/", "spells a space as the shell's $IFS"),
-        ("/dev/tcp/", "opens a connection from a shell"),
-        ("/dev/udp/", "opens a connection from a shell"),
-    ];
-    if text.len() < "${ifs".len() {
-        return None;
-    }
-    let find = |sign: &str| merlon_simd::find(text, sign.as_bytes());
-    let function = find("() {").filter(|&at| {
-        at == 0 || !is_word(text[at - 1]) && text[at - 1] != b' ' || has(ahead(text, at, 12), ":;")
-    });
-    if let Some(at) =
-        function.filter(|&at| has_any(ahead(text, at, 24), &[":;", ": ;", ";};", "; };", "_; }"]))
-    {
-        return sure(
-            "defines a Bash function and runs what follows (Shellshock)",
-            at..text.len().min(at + 24),
-        );
-    }
-    SIGNS.iter().find_map(|&(sign, reason)| find(sign).and_then(|at| sure(reason, at..at + sign.len())))
-}
-
 /// The value is itself a command, as a web shell takes it.
 fn judge_first(command: &Command, line: &[u8], goes_on: bool) -> Option<Evidence> {
     let (end, is_alone) = (line.len(), !goes_on && memchr::memchr_iter(b' ', line).nth(3).is_none());
@@ -173,7 +214,9 @@ fn judge_first(command: &Command, line: &[u8], goes_on: bool) -> Option<Evidence
     match (command.program?, command.arguments) {
         (Program::Boolean, _) => None,
         // What a scanner sends to learn whether anything runs.
-        (_, Arguments::Technical) if is_alone && starts_with_any(line, PROBES) => sure(reason, span),
+        (_, Arguments::Technical | Arguments::SystemFile) if is_alone && starts_with_any(line, PROBES) => {
+            sure(reason, span)
+        }
         (Program::Recon, Arguments::None) if is_any(line, &["ipconfig", "ifconfig", "systeminfo"]) => {
             sure(reason, span)
         }
@@ -216,7 +259,10 @@ fn judge(
         return likely(reason, span).filter(|_| is_command && lead <= Lead::Argument);
     };
     if program == P::Boolean {
-        return likely(reason, span).filter(|_| lead == Lead::Bare && matches!(separator, b'`' | b'('));
+        // After a number it is the next value of a list.
+        let is_command =
+            matches!(separator, b'`' | b'(') || span.start == 0 && is_last && command.arguments == A::None;
+        return likely(reason, span).filter(|_| lead == Lead::Bare && is_command);
     }
     let is_plain_command = match (program, command.arguments) {
         (_, A::Technical | A::SystemFile) | (P::Recon, A::None | A::Word) | (P::Delay, A::Number) => true,
@@ -240,7 +286,7 @@ fn judge(
         _ => false,
     };
     match lead {
-        _ if is_sure => sure(reason, span),
+        _ if is_sure && program != P::Everyday => sure(reason, span),
         Lead::Document => likely(reason, span).filter(|_| command.arguments == A::SystemFile),
         _ => likely(reason, span)
             .filter(|_| is_plain_command || may_be_command && (lead <= Lead::Argument || separator == b'(')),

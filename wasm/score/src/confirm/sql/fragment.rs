@@ -32,6 +32,7 @@ pub fn confirm(text: &[u8]) -> Option<Evidence> {
     let (mut words, mut signs, mut names, mut quotes, mut depth) = (0u64, 0u64, 0, 0, 0);
     let (mut first, mut previous, mut is_broken, mut is_code) = (End, End, false, false);
     let mut is_cast = false;
+    let is_lone_quote = memchr::memchr2_iter(b'\'', b'"', text).count() == 1;
     for index in 0.. {
         let token = lexer.next(Mode::Starting);
         let (word, next) = (&text[token.start..token.end], text.get(token.end).copied());
@@ -63,9 +64,11 @@ pub fn confirm(text: &[u8]) -> Option<Evidence> {
         quotes += u32::from(kind == Quote);
         depth += i32::from(kind == Open) - i32::from(kind == Close);
         let is_verb = matches!(kind, Execute | Change | Update | Define | Select);
-        // A quotation's first word comes right after its mark.
-        let leaves_string =
-            index == 1 && previous == Quote && token.start > 1 && (is_verb || matches!(kind, Logic | Union));
+        // A quotation's first word comes right after its mark, and another mark closes it.
+        let leaves_string = previous == Quote
+            && (index == 1 || index == 2 && first == Number)
+            && (text[token.start - 1] == b' ' && index == 1 || is_lone_quote)
+            && (is_verb || matches!(kind, Logic | Union | Where | Order));
         is_broken |= index == 0 && matches!(kind, Logic | From | Close | Semicolon | Execute)
             || depth < 0 && previous == Close && matches!(kind, From | Logic | Where | Union | Branch)
             || is_stacked && is_verb
@@ -90,6 +93,11 @@ pub fn confirm(text: &[u8]) -> Option<Evidence> {
         previous = kind;
     }
     is_code |= matches!(first, Logic | Where) && previous == Compare && names == 0 && signs != 0;
+    // It starts as a value and ends as a comment, so a word between them that is not SQL is a slip.
+    is_code |= matches!(first, Number | Sign | Quote)
+        && previous == Comment
+        && words & !(bit(From) | bit(Joint) | bit(Compare) | bit(Logic)) != 0
+        && names <= 2;
     // A bracket that stands apart at the end is a smiley's, or a sentence that is still being typed.
     is_broken |= depth > 0 && !ends_with_any(text.trim_ascii_end(), &[" (", ":("])
         || matches!(previous, Compare | Logic | From | Where | Union | Select | Comment)

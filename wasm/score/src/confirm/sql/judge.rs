@@ -6,6 +6,12 @@ use crate::confirm::{likely, sure};
 
 const SHORT_STATEMENT: usize = 120;
 
+/// Whether the quote that `text` ends with has a partner that stands as an opening one does.
+fn closes_quotation(text: &[u8]) -> bool {
+    let [words @ .., quote] = behind(text, text.len(), 64) else { return false };
+    words.iter().rposition(|byte| byte == quote).is_some_and(|at| at > 0 && words[at - 1] == b' ')
+}
+
 impl Stretch {
     /// Takes the token that ended the stretch.
     #[inline]
@@ -81,6 +87,15 @@ impl Stretch {
         if self.any(SUBQUERY) && (self.any(FROM | COMPARES) || is_code || joins) {
             return found(breaks_out || is_code && joins, "adds a subquery");
         }
+        if self.any(SUBQUERY)
+            && self.any(COLUMNS)
+            && is_whole
+            && origin != Origin::Loose
+            && text.ends_with(b")")
+            && !has(text, " (select")
+        {
+            return found(false, "adds a subquery");
+        }
         if self.any(CATALOGUE) && (self.any(SELECT) || self.any(FROM) && is_whole) {
             return found(origin != Origin::Loose && self.any(SELECT), "reads the database's own catalogue");
         }
@@ -130,7 +145,10 @@ impl Stretch {
             Origin::Number
                 if is_whole && self.any(COMMENT | COMPARES | ESCAPES | CONSTANT) && self.any(LOGIC) =>
             {
-                found(self.any(COMMENT), "adds a condition after a number")
+                found(
+                    self.any(COMMENT) && (self.any(COMPARES) || !self.any(NAMES)),
+                    "adds a condition after a number",
+                )
             }
             Origin::Number
                 if is_whole && (self.any(CLAUSE) || is_code || self.any(ESCAPES) && self.any(COMMENT)) =>
@@ -165,6 +183,14 @@ impl Stretch {
                         || has(text, " identified by ")) =>
             {
                 found(false, "is a whole SQL statement")
+            }
+            // As in: I said 'yes' or 'no' -- your call.
+            Origin::Loose
+                if self.follows_quote
+                    && !self.any(COMPARES | STATEMENT)
+                    && closes_quotation(&text[..self.start]) =>
+            {
+                None
             }
             _ if self.any(COMMENT)
                 && (self.any(STATEMENT) || joins && self.any(COMPARES | LITERAL | CONSTANT)) =>

@@ -3,6 +3,7 @@
 
 mod fragment;
 mod judge;
+mod probe;
 mod tokens;
 
 use super::text::{is_any, is_word, skip};
@@ -144,6 +145,9 @@ impl Stretch {
             (Expect::Operator, _) => self.at_operator(token, text),
             (Expect::Select, Kind::Prefix | Kind::Open) => Some(Expect::Select),
             (Expect::Select, Kind::Select) => self.promise(UNION | SELECT),
+            (Expect::Select, _) if self.origin != Origin::Loose && is_any(word, &["values", "table"]) => {
+                self.promise(UNION | SELECT)
+            }
             (Expect::By, Kind::By) => self.promise(CLAUSE),
             (Expect::Object, kind) if kind == Kind::Object || is_any(word, OBJECTS) => {
                 self.promise(STATEMENT)
@@ -310,6 +314,7 @@ impl Stretch {
             Joint if in_statement || self.depth > 0 => Some(Expect::Operand),
             Semicolon => self.promise(STACKED),
             // SQL Server needs nothing between two statements.
+            Declare if self.origin == Origin::Start && self.deeds == NAMES => None,
             Waitfor | Declare | Execute => self.verb(token.kind),
             Select | Define | Change | Update | Shutdown
                 if self.origin == Origin::Quote
@@ -350,6 +355,17 @@ impl Stretch {
 #[must_use]
 pub fn confirm(text: &[u8]) -> Option<Evidence> {
     let mut best = Strongest::default();
+    if best.offer(parse(text)) || best.offer(probe::confirm(text)) {
+        return best.0;
+    }
+    best.0.or_else(|| fragment::confirm(text)).or_else(|| {
+        let evidence = parse(&probe::respell(text)?)?;
+        Some(Evidence { span: 0..text.len(), ..evidence })
+    })
+}
+
+fn parse(text: &[u8]) -> Option<Evidence> {
+    let mut best = Strongest::default();
     for quote in [b'\'', b'"', b'`'] {
         if let Some(at) = memchr::memchr(quote, text)
             && best.offer(after_quote(text, at))
@@ -363,7 +379,7 @@ pub fn confirm(text: &[u8]) -> Option<Evidence> {
     loop {
         if !stretch.push(token, text) {
             if best.offer(stretch.finish(token, text)) || token.kind == Kind::End {
-                return best.0.or_else(|| fragment::confirm(text));
+                return best.0;
             }
             stretch = Stretch::new(Origin::Loose, token.start);
             if !stretch.push(token, text) {

@@ -104,7 +104,8 @@ static WORDS: Words<Kind, 1024> = Words::new(&[
          sysservers msysobjects msysaccessobjects sqlite_master sqlite_schema sqlite_temp_master pg_catalog
          pg_user pg_shadow pg_database pg_tables pg_class all_tables all_users all_tab_columns user_tables
          dba_users syscat sql_logins rdb$database rdb$fields v$version v$instance v$database current_user
-         session_user system_user dual pg_group pg_roles pg_settings all_objects",
+         session_user system_user dual pg_group pg_roles pg_settings all_objects session_privs sysdummy1
+         sysprocesses sysmembers systabauth pg_proc pg_namespace pg_attribute pg_authid user_tab_columns",
     ),
     (
         Kind::Function,
@@ -113,7 +114,9 @@ static WORDS: Words<Kind, 1024> = Words::new(&[
          char_length bit_length datalength length len to_char json_extract json_depth json_arrayagg md5 sha1
          cast convert rand count version user database schema db_name user_name suser_name suser_sname
          host_name is_srvrolemember sqlite_version connection_id current_database current_setting
-         current_schema sys_context sysdate now elt make_set compress floor exp row unicode hashbytes serverproperty",
+         current_schema sys_context sysdate now elt make_set compress floor exp row unicode hashbytes serverproperty
+         find_in_set json_length json_keys json_valid ltrim rtrim rpad crc32 soundex to_number
+         rawtohex utl_raw bit_count octet_length charset collation getdate last_insert_id",
     ),
     (
         Kind::Probe,
@@ -121,7 +124,7 @@ static WORDS: Words<Kind, 1024> = Words::new(&[
          dbms_xmlgen dbms_java dbms_ldap utl_inaddr utl_http utl_file ctxsys xmltype httpuritype openrowset
          opendatasource openquery pg_read_file pg_ls_dir pg_read_binary_file lo_import lo_export dblink
          query_to_xml gtid_subset gtid_subtract name_const load_extension analyse regexp_substring user_lock
-         sys_eval sys_exec fn_varbintohexstr fn_sqlvarbasetostr",
+         sys_eval sys_exec pg_sleep_for st_latfromgeohash st_longfromgeohash dbms_output fn_xe_file_target_read_file fn_varbintohexstr fn_sqlvarbasetostr",
     ),
     (
         Kind::Procedure,
@@ -269,7 +272,11 @@ impl Lexer<'_> {
                 at = skip(self.text, at, |byte| byte >= 0x80);
             }
             let word = &self.text[from..at];
-            let kind = WORDS.kind(word).unwrap_or(Kind::Name);
+            let kind = WORDS.kind(word).unwrap_or(match word {
+                // Oracle has hundreds of these.
+                [b'd', b'b', b'a', b'_', ..] | [b'v', b'$', _, ..] => Kind::Catalogue,
+                _ => Kind::Name,
+            });
             let goes_on =
                 matches!(self.text[at..], [b'.', b'a'..=b'z' | b'_', ..] | [b'.', b'.', b'a'..=b'z', ..]);
             if from == start && !goes_on {
@@ -283,6 +290,12 @@ impl Lexer<'_> {
             // `time.sleep` is not SQL's.
             if matches!(kind, Kind::Catalogue | Kind::Probe | Kind::Procedure) && word != b"sleep" {
                 telling = kind;
+            }
+            if matches!(
+                &self.text[start..at],
+                b"mysql.user" | b"mysql.db" | b"sys.tables" | b"sys.objects" | b"sys.databases"
+            ) {
+                telling = Kind::Catalogue;
             }
             if !goes_on {
                 return (telling, at);
