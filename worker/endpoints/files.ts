@@ -8,9 +8,6 @@ export interface BrowserFile {
   hash: string;
 }
 
-// Workers have this. The command, which never serves a file, is also checked against a Node that does not.
-declare const Uint8Array: { fromBase64(text: string): Uint8Array };
-
 /** One that is kept compressed, in Base64. */
 export type PackedFile = Omit<BrowserFile, "body"> & { gzip: string };
 
