@@ -207,7 +207,7 @@ function settleValues(
   let faults = 0;
   const items = values.flatMap((value, index) => {
     // The engine checks addresses as it loads them, and a Worker has only a second to start in.
-    if (kind === "ip" && !/[-–]|\/255\.|^::ffff:/i.test(String(value))) return value;
+    if (kind === "ip" && !/[-\u2013]|\/255\.|^::ffff:/i.test(String(value))) return value;
     const reading = readItem(isText ? "string" : kind, value);
     if ("items" in reading) return reading.items;
     if (faults++ < MAX_FAULTS) report(index, reading.fault);

@@ -5,7 +5,7 @@ const MAX_EXCEPTIONS = 256;
 const MAX_PATTERNS = 64;
 
 const FIELD_PATTERN =
-  /^(?:\*|path|body|header\.(?:[a-z\d_\-.$*…]|%[0-9A-F]{2})+|(?:query|cookie|form|json|xml|\*)(?:\.(?:[\w\-.[\]:@$*…]|%[0-9A-F]{2})+)?)$/;
+  /^(?:\*|path|body|header\.(?:[a-z\d_\-.$*\u2026]|%[0-9A-F]{2})+|(?:query|cookie|form|json|xml|\*)(?:\.(?:[\w\-.[\]:@$*\u2026]|%[0-9A-F]{2})+)?)$/;
 
 const fieldPattern = v.pipe(
   v.string(),

@@ -1,5 +1,7 @@
 // Checking expressions, and showing what is wrong with them.
+
 import type { Bindings, Wasm } from "../../wasm/pkg/engine.js";
+import { lazyPattern } from "../util/memo.ts";
 
 export type ListKind = "ip" | "asn" | "hostname" | "string" | "similar";
 
@@ -74,8 +76,11 @@ export function describeFunctions(wasm: Bindings): { name: string; usage: string
 
 const CONTEXT = 40;
 const LONGEST_MARK = 60;
-const WIDE =
-  /[\p{Emoji_Presentation}\p{Script=Han}\p{Script=Hiragana}\p{Script=Katakana}\p{Script=Hangul}]/gu;
+const WIDE = lazyPattern(
+  String.raw`[\p{Emoji_Presentation}\p{Script=Han}\p{Script=Hiragana}\p{Script=Katakana}\p{Script=Hangul}]`,
+  "gu",
+);
+const MARKS = lazyPattern(String.raw`\p{M}`, "gu");
 
 /** Controls would move the cursor, or let an expression write to the terminal. */
 function printable(text: string): string {
@@ -83,7 +88,7 @@ function printable(text: string): string {
 }
 
 function columns(text: string): number {
-  return [...text.replace(/\p{M}/gu, "").replace(WIDE, "..")].length;
+  return [...text.replace(MARKS(), "").replace(WIDE(), "..")].length;
 }
 
 /** The line at fault with `^^^` beneath the span. A long line is cut to the span's surroundings. */

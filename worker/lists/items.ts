@@ -1,5 +1,7 @@
 // What one item of a list may be, for each kind, and how the engine wants it spelt.
+
 import ipaddr from "ipaddr.js";
+import { lazyPattern } from "../util/memo.ts";
 
 export type ValueKind = "ip" | "asn" | "hostname" | "string" | "similar";
 export type Item = string | number;
@@ -16,10 +18,10 @@ const HASH_DIGITS = 288;
 const IPV4 = /^(0|[1-9]\d{0,2})\.(0|[1-9]\d{0,2})\.(0|[1-9]\d{0,2})\.(0|[1-9]\d{0,2})$/;
 /** DShield and others pad every part to three digits. A lone leading zero might mean octal, and is refused. */
 const PADDED_IPV4 = /^\d{3}\.\d{3}\.\d{3}\.\d{3}$/;
-const RANGE_MARK = /\s*(?:\.\.|[-–])\s*/;
+const RANGE_MARK = /\s*(?:\.\.|[-\u2013])\s*/;
 const AS_NUMBER = /^(?:AS ?)?(\d+)(?:\.0)?$/i;
 const HOSTNAME = /^(?:\*\.)?(?:[\w-]{1,63}\.)*(?!\d+$)[\w-]{1,63}$/;
-const DOTTED_NAME = /^(?:\*?\.)?(?:[\p{L}\d_-]+\.)+\p{L}[\p{L}\d_-]+\.?$/u;
+const DOTTED_NAME = lazyPattern(String.raw`^(?:\*?\.)?(?:[\p{L}\d_-]+\.)+\p{L}[\p{L}\d_-]+\.?$`, "u");
 const URL_FORM = /^https?:\/\/|^[^/\s]+\.[a-z]{2,}\//i;
 /** These options leave a filter about the whole host. */
 const ADBLOCK_HOST = /^\|\|([^/^$|*]+)\^?\|?(?:\$(?:(?:important|all|doc|document|third-party|3p),?)+)?$/;
@@ -49,7 +51,7 @@ function readMessage(text: string): Reading {
 
 /** Whether a cell can be nothing but an item of this kind. A bare word is a valid host name, but proves nothing. */
 export function isPlainly(kind: ValueKind, cell = ""): boolean {
-  if (kind === "hostname") return DOTTED_NAME.test(cell);
+  if (kind === "hostname") return DOTTED_NAME().test(cell);
   if (kind === "asn") return AS_NUMBER.test(cell);
   return kind === "ip" && /^[\da-f]*[.:]/i.test(cell) && "items" in readAddresses(cell);
 }

@@ -1,4 +1,5 @@
 // Reads a list as people publish it; docs/formats.md has the formats. It runs in Node and in the Worker alike.
+import { lazyPattern } from "../util/memo.ts";
 import { type CellKind, type Entry, entriesOf, HEAD_ROWS, rank, withHeadings } from "./columns.ts";
 import {
   type Item,
@@ -39,6 +40,7 @@ export interface List {
   warnings: Remark[];
 }
 
+const CAPITAL = lazyPattern(String.raw`^\p{Lu}`, "u");
 const MARKUP = /^\s*<(?:!doctype|!--|\?xml|(?:html|head|body|title|meta|h1|center|div|error)[\s>])/i;
 /** A hosts file points each unwanted name at an address that leads nowhere. */
 const HOSTS_ENTRY = /^\s*(?:0\.0\.0\.0|127\.0\.0\.1|::1?)\s+[\w-]+\.[\w.-]*[a-z]/i;
@@ -178,7 +180,7 @@ function kindToSeek({ headings, rows }: Table, { use, column }: ListOptions): Ce
 function dropLoneHeading(entries: Entry[], warnings: Remark[]): void {
   const [first, second] = entries;
   if (!first || /[.:]|^localhost$/i.test(first.text) || !second?.text.includes(".")) return;
-  const isHeading = /^\p{Lu}/u.test(first.text);
+  const isHeading = CAPITAL().test(first.text);
   const message = isHeading
     ? "is taken for a heading. Start its line with #, or if it is a host name, write it in lower case"
     : "is taken for a host name. Move it down, or if it is a heading, start its line with #";
@@ -229,4 +231,4 @@ function checked(entries: Entry[], kind: ValueKind, options: ListOptions, warnin
 const SEVERAL =
   "this line holds more than one entry, or a note after one. Put each on its own line, and start a note with #";
 const hasSeveral = (text: string, kind: ValueKind) =>
-  /\s/.test(text) && isPlainly(kind, text.split(/\s/)[0]) && !/\s[-–]\s|^\d{1,3}\s\d{3}$/.test(text);
+  /\s/.test(text) && isPlainly(kind, text.split(/\s/)[0]) && !/\s[-\u2013]\s|^\d{1,3}\s\d{3}$/.test(text);

@@ -1,5 +1,5 @@
 /** A spreadsheet runs a cell that starts with one of these, even after white space or in their full-width forms. */
-const FORMULA = /^(?:[\t\r\n]|\s*[=+\-@＝＋－＠])/;
+const FORMULA = /^(?:[\t\r\n]|\s*[=+\-@\uff1d\uff0b\uff0d\uff20])/;
 
 /**
  * RFC 4180 text in which text stays text: a would-be formula gets a leading apostrophe. Null is an empty cell.

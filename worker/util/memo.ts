@@ -22,3 +22,9 @@ export function loadedOnce<Module, Made>(
   let made: Made | undefined;
   return async () => made ?? load().then((module) => (made ??= make(module)));
 }
+
+/** For a pattern with large Unicode classes. As a literal, it would cost each new isolate a millisecond just to be read. */
+export function lazyPattern(source: string, flags: string): () => RegExp {
+  let pattern: RegExp | undefined;
+  return () => (pattern ??= new RegExp(source, flags));
+}

@@ -33,9 +33,9 @@ function importsIn(pattern) {
   return globSync(pattern, { cwd: ROOT }).flatMap((from) =>
     [
       ...readFileSync(join(ROOT, from), "utf8").matchAll(
-        /(?:^(?:import|export) (?!type )[^;=]*?from |\bimport\()"(\.[^"]+)"/gm,
+        /(?:^(?:import|export) (?!type )[^;=]*?from |=> (import\())"(\.[^"]+)"/gm,
       ),
-    ].map(([, path]) => ({ from, to: join(dirname(from), path) })),
+    ].map(([, call, path]) => ({ from, to: join(dirname(from), path), isDynamic: call !== undefined })),
   );
 }
 const partOf = (path) => path.split("/")[1];
@@ -61,4 +61,25 @@ test("browser code takes from the Worker only files that import nothing themselv
     ({ to }) => to.startsWith("worker/"),
   );
   expect(taken.filter(({ to }) => importsIn(to).length > 0)).toEqual([]);
+});
+
+/** The files that `entry` loads before it runs. */
+function loadedAtStart(entry) {
+  const files = new Set([entry]);
+  for (const file of files) for (const { to, isDynamic } of importsIn(file)) if (!isDynamic) files.add(to);
+  return [...files];
+}
+
+test("a new isolate loads no endpoint, and none of the browser's files", () => {
+  const loaded = ["worker/exports/worker.ts", "worker/objects.ts"].flatMap(loadedAtStart);
+  expect(loaded).toContain("worker/cache/cache.ts");
+  expect(
+    loaded.filter((file) => /^generated|^worker\/(mounts|trace|tune|speedtest)\/|router/.test(file)),
+  ).toEqual([]);
+});
+
+// Write any other character in a regex as an escape. The bundler does that for strings.
+test("the Worker's script is all ASCII, so that the runtime holds it in one byte a character", () => {
+  const script = readFileSync(join(ROOT, "dist/self-hosted.js"), "utf8");
+  expect(script.match(/.{0,40}\P{ASCII}/gu)).toBeNull();
 });

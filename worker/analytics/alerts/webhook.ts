@@ -9,7 +9,7 @@ const DEADLINE_MS = 10_000;
 const MAX_LENGTH = 1900;
 const MAX_QUOTED_LENGTH = 200;
 /** All but printable ASCII; what ends a code span, or starts a mention or an entity; and the slashes that make a link. */
-const UNSAFE = /[^ -~…]|[`\\<>&@]|(?<=:)\/|(?<=www)\./giu;
+const UNSAFE = /[^ -~\u2026]|[`\\<>&@]|(?<=:)\/|(?<=www)\./giu;
 
 /** Text that Merlon did not write, as a code span in which no chat service finds markup. */
 export function quoted(text: string): string {
