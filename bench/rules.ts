@@ -1,7 +1,13 @@
+import { readFileSync } from "node:fs";
+import { join } from "node:path";
+import { pathToFileURL } from "node:url";
+import { PACKAGE_ROOT } from "../cli/package.ts";
+import { checkoutOf } from "./commit.ts";
 import type { BenchOptions, Section, Table } from "./report.ts";
 import {
   type Case,
   denseNearMisses,
+  easyToWalk,
   guardedNearMisses,
   largeBody,
   nearMisses,
@@ -9,7 +15,7 @@ import {
 } from "./rules/cases.ts";
 import { buildContenders } from "./rules/module.ts";
 import { peakMemory, timeCopy, timeStages, timeStartup } from "./rules/startup.ts";
-import { race } from "./rules/timing.ts";
+import { type Contender, race } from "./rules/timing.ts";
 import { expressionsOf, makeWorkload, type Workload } from "./rules/workload.ts";
 
 const SIZES = [10, 100, 1000, 10_000];
@@ -57,10 +63,50 @@ function againstOurselves({ simd, plain, rounds }: Bench, { label, rules, reques
   return [label, compiled / 1000, walked / 1000, walked / compiled, scalar / 1000, scalar / compiled];
 }
 
+/** `match` over every request, as the code and the module in that folder do it. */
+async function matcherIn(folder: string, workload: Workload): Promise<Contender> {
+  const load = (path: string) => import(pathToFileURL(join(folder, path)).href);
+  const [{ instantiate }, { Rules }, { toFacts }] = await Promise.all(
+    ["wasm/pkg/engine.js", "worker/engine/rules.ts", "bench/rules/workload.ts"].map(load),
+  );
+  const wasm = instantiate(new WebAssembly.Module(readFileSync(join(folder, "wasm/pkg/engine.wasm"))));
+  const rules = new Rules(wasm, { lists: {}, groups: [expressionsOf(workload)], values: [] });
+  const requests = workload.requests.map(toFacts);
+  return (passes) => {
+    let digest = 0;
+    for (let pass = 0; pass < passes; pass++) {
+      digest = 0;
+      for (let at = 0; at < requests.length; at++) {
+        for (const rule of rules.match(0, requests[at])) digest = (Math.imul(digest ^ at, 31) + rule) | 0;
+      }
+    }
+    return digest;
+  };
+}
+
+async function againstCommit(commit: string, workloads: Workload[], { rounds }: Bench): Promise<Table> {
+  const folder = checkoutOf(commit);
+  const rows: Table["rows"] = [];
+  for (const workload of workloads) {
+    const contenders = {
+      here: await matcherIn(PACKAGE_ROOT, workload),
+      there: await matcherIn(folder, workload),
+    };
+    const { here, there } = race(contenders, workload.requests.length, rounds * 4);
+    rows.push([count(workload), here / 1000, there / 1000, here / there]);
+  }
+  return {
+    caption: `\`match\`, copying included, against commit ${commit}. Each gets the request as its own edge hands it over:
+this tree with the headers already listed, which the edge does once for all its parts, and 0.1.0 with a \`Headers\`.`,
+    columns: ["Rules", "This tree, µs", `${commit}, µs`, "Share of its time"],
+    rows,
+  };
+}
+
 function stages(workloads: Workload[], { rounds }: Bench): Table {
   return {
     caption: `Each stage, in the shipped module under Node. Copying in reads the fields from the request's facts and
-\`Headers\`, and writes them to Wasm; \`match\` is that and the run. Memory is the whole instance at its peak, the
+writes them to Wasm; \`match\` is that and the run. Memory is the whole instance at its peak, the
 module's own data and the attack model included.`,
     columns: ["Rules", "Parse, ms", "Compile, ms", "Copy in, µs", "`match`, µs", "Memory, MB"],
     rows: workloads.map((workload) => {
@@ -83,7 +129,7 @@ function startup(workload: Workload, rounds: number): Table {
   };
 }
 
-export async function run({ data, quick }: BenchOptions): Promise<Section> {
+export async function run({ data, quick, against }: BenchOptions): Promise<Section> {
   const bench = {
     simd: await buildContenders(true),
     plain: await buildContenders(false),
@@ -104,6 +150,7 @@ export async function run({ data, quick }: BenchOptions): Promise<Section> {
     ...[ten, hundred, thousand].map(nearMisses),
     ...[10, 100].map(denseNearMisses),
     guardedNearMisses(workloads[3]),
+    ...easyToWalk(workloads[3]),
   ];
   return {
     title: "Rules",
@@ -143,6 +190,7 @@ compiled ruleset built without SIMD. A ratio of 0.5 would mean twice the cost.`,
         rows: cases.map((each) => againstOurselves(bench, each)),
       },
       stages(workloads, bench),
+      await againstCommit(against, workloads, bench),
       ...(quick ? [] : [startup(thousand, 3)]),
     ],
     ratios: peers.slice(1).map(({ label, merlon, peer }) => ({

@@ -75,3 +75,94 @@ export function guardedNearMisses(workload: Workload): Case {
   const label = `Near misses in 128 KB, ${rules.length.toLocaleString("en-US")} rules across 50 hosts`;
   return { label, rules, requests: [{ "http.host": "7.example", [BODY]: body }] };
 }
+
+const HOST = "http.host";
+const AGENT = "http.user_agent";
+const PATH = "http.request.uri.path";
+
+/** Rulesets for which the plain evaluator has little to do, so that anything done in advance is lost. */
+export function easyToWalk(workload: Workload): Case[] {
+  const all = expressionsOf(workload);
+  const words = needlesIn(all).filter((needle) => /^[a-z]{7,}$/.test(needle));
+  const each = (count: number, rule: (word: string, index: number) => string) =>
+    words.slice(0, count).map(rule);
+  const anyOf = (count: number, field: string) =>
+    each(count, (word) => `${field} contains "${word}"`).join(" or ");
+  const otherHost = (index = 0) => `${HOST} eq "${index}.example"`;
+  const text = everydayText(workload, BODY_BYTES);
+  const small = (label: string, rules: string[]) => ({ label, rules, requests: workload.requests });
+  const large = (label: string, rules: string[], body = text) => ({
+    label: `128 KB body, ${label}`,
+    rules,
+    requests: [{ ...workload.requests[0], [BODY]: body }],
+  });
+  const searches = (count: number) => onBody(words.slice(0, count));
+  const misses = `${words
+    .slice(0, 20)
+    .map((word) => word.slice(0, -1))
+    .join("~")}~`;
+  return [
+    ...[1, 2, 3, 5].map((count) => small(`${count} rule${count > 1 ? "s" : ""}`, all.slice(0, count))),
+    small("1 `eq` rule", [otherHost()]),
+    small("1 address rule", ["ip.src in {192.0.2.0/24}"]),
+    small("1 anchored regex", [`${PATH} matches "^/admin/.*[.]php$"`]),
+    small("1 regex that most requests match", [`${AGENT} matches "Mozilla/[0-9]"`]),
+    small("40 `contains` behind another host", [`${otherHost()} and (${anyOf(40, AGENT)})`]),
+    ...[5, 20, 100].map((count) =>
+      small(
+        `${count} rules behind other hosts`,
+        each(
+          count,
+          (word, index) =>
+            `${otherHost(index)} and ${[AGENT, PATH, "http.cookie"][index % 3]} contains "${word}"`,
+        ),
+      ),
+    ),
+    small(
+      "100 `ne` rules",
+      each(100, (word) => `${HOST} ne "${word}"`),
+    ),
+    small(
+      "100 rules with nothing to index",
+      each(100, (_, index) => `ip.src.asnum & ${2 ** 20 + index * 2 ** 21}`),
+    ),
+    small(
+      "100 rules that all match",
+      each(100, (_, index) => `ip.src.asnum gt ${index}`),
+    ),
+    ...[1, 3, 14, 20].map((count) =>
+      large(`${count} \`contains\` rule${count > 1 ? "s" : ""}`, searches(count)),
+    ),
+    large(
+      "20 needles at its start",
+      searches(20),
+      (words.slice(0, 20).join(" ") + text).slice(0, BODY_BYTES),
+    ),
+    large("20 rules, near misses at its end", searches(20), text.slice(0, -16_384) + fill(misses, 16_384)),
+    large(
+      "100 rules met by their first clause",
+      each(100, (word) => `ssl or ${BODY} contains "${word}"`),
+    ),
+    large(
+      "100 rules behind a function",
+      each(100, (word) => `lower(${HOST}) eq "a.example" and ${BODY} contains "${word}"`),
+    ),
+    large(
+      "100 decoding rules behind other hosts",
+      each(100, (word, index) => `${otherHost(index)} and url_decode(${BODY}) contains "${word}"`),
+    ),
+    large(
+      "1 regex behind 20 other hosts",
+      each(20, (_, index) => `${otherHost(index)} and ${BODY} matches "[A-Z]{40}"`),
+    ),
+    large(
+      "20 anchored regexes",
+      each(20, (word) => `${BODY} matches "^<[?]xml.*${word}"`),
+    ),
+    large(
+      "20 anchored wildcards",
+      each(20, (word) => `${BODY} wildcard "<*${word}*"`),
+    ),
+    large("1 regex whose literal comes last", [`${BODY} matches "${words[0]}[0-9]"`], text + words[0]),
+  ];
+}

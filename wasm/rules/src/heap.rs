@@ -81,7 +81,7 @@ impl Value {
 /// How full a heap was at some moment.
 #[derive(Clone, Copy, Default)]
 pub struct Mark {
-    bytes: usize,
+    pub bytes: usize,
     elements: usize,
 }
 

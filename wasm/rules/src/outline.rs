@@ -1,6 +1,6 @@
-//! What a text must have for a regex to match it: literals, a length, a byte of some class.
+//! What a text must have for a regex to match it: literals, a length, a prefix, a byte of some class.
 
-use merlon_simd::{ByteClass, find_in_class};
+use merlon_simd::{ByteClass, equal, find_ignoring_case, find_in_class};
 use regex_syntax::hir::{Class, Hir, HirKind, Look};
 
 /// Past this many alternatives, literals are no longer joined to their neighbours.
@@ -8,6 +8,9 @@ const MOST_JOINED: usize = 16;
 const MOST_FROM_CLASS: usize = 4;
 /// A longer literal would filter no better.
 const LONGEST_JOINED: usize = 64;
+
+/// A search is some fifty times quicker than a regex, so this many are tried first.
+const MOST_SCREENED: usize = 4;
 
 /// Alternatives, in lower case.
 type Literals = Vec<Vec<u8>>;
@@ -17,6 +20,10 @@ pub struct Outline {
     pub literals: Option<Literals>,
     pub shortest: usize,
     pub longest: usize,
+    /// Whether its first bytes rule out most texts, sooner than any scan of the whole would.
+    pub fails_early: bool,
+    /// A matching text starts with this.
+    prefix: Box<[u8]>,
     /// A matching text holds one of these bytes.
     class: Option<ByteClass>,
 }
@@ -26,19 +33,52 @@ impl Outline {
         let properties = hir.properties();
         let at_start = properties.look_set_prefix().contains(Look::Start);
         let whole = at_start && properties.look_set_suffix().contains(Look::End);
+        let fails_early = at_start && !skips_ahead(hir);
         Self {
+            fails_early,
+            prefix: match hir.kind() {
+                HirKind::Concat(parts) => match (parts[0].kind(), parts[1].kind()) {
+                    (HirKind::Look(Look::Start), HirKind::Literal(literal)) => literal.0.clone(),
+                    _ => Box::default(),
+                },
+                _ => Box::default(),
+            },
             literals: Known::of(hir).required(),
             shortest: properties.minimum_len().unwrap_or(0),
             longest: properties.maximum_len().filter(|_| whole).unwrap_or(usize::MAX),
-            // An anchored search fails sooner than a scan of the whole text would.
-            class: required_class(hir).filter(|_| !at_start).map(|(_, class)| class),
+            class: required_class(hir).filter(|_| !fails_early).map(|(_, class)| class),
         }
+    }
+
+    /// The literals, where searching for them rules a text out sooner than the regex would.
+    pub fn screen(&self) -> Option<&Literals> {
+        self.literals.as_ref().filter(|literals| literals.len() <= MOST_SCREENED && !self.fails_early)
     }
 
     /// False only where the regex cannot match.
     pub fn admits(&self, text: &[u8]) -> bool {
         (self.shortest..=self.longest).contains(&text.len())
-            && self.class.as_ref().is_none_or(|class| find_in_class(text, class).is_some())
+            && text.get(..self.prefix.len()).is_some_and(|start| equal(start, &self.prefix))
+            && match self.screen() {
+                Some(literals) => literals.iter().any(|literal| find_ignoring_case(text, literal).is_some()),
+                None => self.class.as_ref().is_none_or(|class| find_in_class(text, class).is_some()),
+            }
+    }
+}
+
+/// Whether it starts with something like `.*`, once past its anchors.
+fn skips_ahead(hir: &Hir) -> bool {
+    match hir.kind() {
+        HirKind::Capture(capture) => skips_ahead(&capture.sub),
+        HirKind::Concat(parts) => {
+            parts.iter().find(|part| !matches!(part.kind(), HirKind::Look(_))).is_some_and(skips_ahead)
+        }
+        HirKind::Repetition(repetition) if repetition.max.is_none() => match repetition.sub.kind() {
+            HirKind::Class(Class::Bytes(class)) => class.iter().map(|range| range.len()).sum::<usize>() > 250,
+            HirKind::Class(Class::Unicode(class)) => class.iter().any(|range| range.len() > 1 << 16),
+            _ => false,
+        },
+        _ => false,
     }
 }
 

@@ -3,6 +3,7 @@
 //! Loading builds only an NFA. A lazy DFA is set up when a regex first runs, which most never do. The PikeVM
 //! finds captures, and takes over where the DFA gives up.
 
+use std::cell::Cell;
 use std::ops::Range;
 
 use regex_automata::Input;
@@ -23,6 +24,7 @@ const DFA_CACHE_BYTES: usize = 256 << 10;
 /// anyway, so the others are checked for syntax and compiled only if they are small.
 const MOST_OVERSIZED: usize = 3;
 const SMALL_REGEX_BYTES: usize = 32 << 10;
+const SHORT_TEXT_BYTES: usize = 256;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct RegexId(u32);
@@ -35,6 +37,7 @@ impl RegexId {
 struct Regex {
     nfa: NFA,
     outline: Outline,
+    last_matched: Cell<bool>,
 }
 
 #[derive(Default)]
@@ -84,7 +87,11 @@ impl Regexes {
         let hir = parse(pattern)?;
         let nfa = self.compile(&hir, captures).inspect_err(|_| self.oversized += 1)?;
         self.bytes += nfa.memory_usage();
-        Ok(RegexId(self.all.insert_full(key, Regex { nfa, outline: Outline::of(&hir) }).0 as u32))
+        Ok(RegexId(
+            self.all
+                .insert_full(key, Regex { nfa, outline: Outline::of(&hir), last_matched: Cell::new(false) })
+                .0 as u32,
+        ))
     }
 
     fn compile(&mut self, hir: &Hir, captures: bool) -> Result<NFA, RegexError> {
@@ -198,6 +205,15 @@ impl Searchers {
 
     pub fn is_match(&mut self, regexes: &Regexes, id: RegexId, text: &[u8]) -> bool {
         self.with(regexes, id, |searcher, nfa| searcher.is_match(nfa, text))
+    }
+
+    /// The same answer, for which the regex's outline is asked first.
+    pub fn screen_and_match(&mut self, regexes: &Regexes, id: RegexId, text: &[u8]) -> bool {
+        let Regex { outline, last_matched, .. } = regexes.get(id);
+        // Screening only delays a regex that most requests match.
+        let is_likely = last_matched.get() && text.len() <= SHORT_TEXT_BYTES;
+        last_matched.set((is_likely || outline.admits(text)) && self.is_match(regexes, id, text));
+        last_matched.get()
     }
 
     /// Reports each group of the first match, the whole match first. A group that took no part is empty.

@@ -122,9 +122,17 @@ impl Node {
 }
 
 #[derive(Default)]
+struct Usage {
+    /// How often it was written.
+    count: u32,
+    /// Whether its value is remembered for the request. That would only slow a test that is asked once.
+    kept: bool,
+}
+
+#[derive(Default)]
 pub struct Syntax {
-    /// Each node, and how often it was written. Children come before their parents.
-    nodes: Table<Node, u32>,
+    /// Children come before their parents.
+    nodes: Table<Node, Usage>,
     /// Each set by the text that stands for it, `{...}` or `$name`, with the kind of its items.
     sets: Table<(ListKind, Box<str>), Set>,
     pub regexes: Regexes,
@@ -133,10 +141,24 @@ pub struct Syntax {
 
 impl Syntax {
     pub fn add(&mut self, node: Node) -> NodeId {
+        let is_simple = match &node {
+            Node::Test(_, Test::In(set)) => self.set(*set).with_hashes(|_| ()).is_none(),
+            other => matches!(other, Node::Test(..) | Node::Not(_) | Node::Logic(..)),
+        };
         let entry = self.nodes.entry(node);
         let id = NodeId(entry.index() as u32);
-        *entry.or_default() += 1;
+        let usage = entry.or_default();
+        *usage = Usage { count: usage.count + 1, kept: usage.count > 0 || !is_simple };
         id
+    }
+
+    pub fn keep(&mut self, id: NodeId) {
+        self.nodes[id.index()].kept = true;
+    }
+
+    #[inline]
+    pub fn is_kept(&self, id: NodeId) -> bool {
+        self.nodes[id.index()].kept
     }
 
     #[inline]
@@ -149,7 +171,7 @@ impl Syntax {
     }
 
     pub fn uses(&self, id: NodeId) -> u32 {
-        self.nodes[id.index()]
+        self.nodes[id.index()].count
     }
 
     /// The bytes of a node that is a string literal.

@@ -7,6 +7,7 @@ use merlon_simd as simd;
 use crate::fields::Field;
 use crate::functions::{self, Function, Workspace};
 use crate::heap::Value;
+use crate::regex::Searchers;
 use crate::request::Request;
 use crate::similar::Budget;
 use crate::syntax::{Index, Literal, Logic, Node, NodeId, Syntax, Test};
@@ -35,7 +36,7 @@ impl Memo {
     }
 
     #[inline]
-    pub fn set(&mut self, id: NodeId, value: Value) {
+    fn set(&mut self, id: NodeId, value: Value) {
         self.entries[id.index()] = (self.stamp, value);
     }
 }
@@ -51,7 +52,7 @@ pub struct Scratch {
     pub budget: Budget,
 }
 
-/// With `COMPILED`, each node is computed once a request and regexes are screened by their outline.
+/// With `COMPILED`, a node that is shared or costly is computed once a request, and regexes are screened by their outline.
 pub struct Walker<'a, const COMPILED: bool> {
     pub syntax: &'a Syntax,
     pub request: &'a mut Request,
@@ -73,13 +74,16 @@ impl<const COMPILED: bool> Walker<'_, COMPILED> {
         matches!(self.value(id), Value::Bool(true))
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn value(&mut self, id: NodeId) -> Value {
-        let node = self.syntax.node(id);
-        if let Node::Field(field) = node {
-            return self.request.get(*field);
+        match self.syntax.node(id) {
+            Node::Field(field) => self.request.get(*field),
+            node => self.recall_or_compute(id, node),
         }
-        if !COMPILED {
+    }
+
+    fn recall_or_compute(&mut self, id: NodeId, node: &Node) -> Value {
+        if !COMPILED || !self.syntax.is_kept(id) {
             return self.compute(node);
         }
         self.scratch.memo.get(id).unwrap_or_else(|| {
@@ -234,7 +238,7 @@ impl<const COMPILED: bool> Walker<'_, COMPILED> {
     }
 
     #[inline]
-    fn passes(&mut self, value: Value, test: &Test) -> bool {
+    pub fn passes(&mut self, value: Value, test: &Test) -> bool {
         let heap = &self.request.heap;
         match (test, value) {
             (Test::Equal(literal), _) => self.equals(value, literal),
@@ -246,9 +250,9 @@ impl<const COMPILED: bool> Walker<'_, COMPILED> {
             (Test::Contains(needle), Value::String(text)) => simd::find(heap.text(text), needle).is_some(),
             (Test::Wildcard(wildcard), Value::String(text)) => wildcard.matches(heap.text(text)),
             (Test::Matches(regex), Value::String(text)) => {
-                let (regexes, text) = (&self.syntax.regexes, heap.text(text));
-                (!COMPILED || regexes.outline(*regex).admits(text))
-                    && self.scratch.workspace.searchers.is_match(regexes, *regex, text)
+                let (regexes, searchers) = (&self.syntax.regexes, &mut self.scratch.workspace.searchers);
+                let is_match = if COMPILED { Searchers::screen_and_match } else { Searchers::is_match };
+                is_match(searchers, regexes, *regex, heap.text(text))
             }
             (Test::In(set), Value::String(text)) => {
                 let (set, text, budget) = (self.syntax.set(*set), heap.text(text), &mut self.scratch.budget);

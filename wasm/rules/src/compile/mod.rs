@@ -1,11 +1,13 @@
 //! A group of filters compiled as one, so that its cost follows the request's size and not the number of rules.
 //!
-//! [`plan`] splits the filters into branches, each a leaf condition and a guard. [`triggers`] says what a value must
-//! hold for a leaf to be true, and those keys go into one set of indexes for each [`subject`]. A request is run
-//! through the indexes, and only the branches that they trigger are walked.
+//! [`plan`] splits the filters into branches, each a leaf condition and its guards. [`triggers`] says what a value must
+//! hold for a leaf to be true, and those keys go into one [`index`]. Where [`cost`] says that an index could lose to
+//! the plain evaluator, as it would for a handful of rules, each filter is walked as a [`condition`].
 
 mod buckets;
-mod guarded;
+mod condition;
+mod cost;
+mod index;
 mod intervals;
 mod needles;
 mod plan;
@@ -13,14 +15,10 @@ mod subject;
 mod triggers;
 mod wholes;
 
-use std::ops::Range;
-
-use self::plan::{Outcome, Plan};
-use self::subject::{Subject, SubjectBuilder};
-use self::triggers::Trigger;
-use crate::heap::Value;
+use self::condition::Condition;
+use self::index::Index;
 use crate::parse::Expression;
-use crate::syntax::{NodeId, Syntax, Table};
+use crate::syntax::{Logic, Node, NodeId, Syntax, Test};
 use crate::walk::Walker;
 
 /// A set of small numbers that takes as long to empty as it took to fill.
@@ -49,100 +47,72 @@ impl Hits {
 
     #[inline]
     fn clear(&mut self) {
+        if self.members.len() > self.bits.len() {
+            self.members.clear();
+            self.bits.fill(0);
+        }
         while let Some(number) = self.members.pop() {
             self.bits[number as usize / 32] = 0;
         }
     }
-}
 
-struct Leaf {
-    node: NodeId,
-    /// Whether being triggered shows that it holds.
-    proven: bool,
-    outcomes: Range<usize>,
-}
-
-impl Leaf {
-    /// Adds the targets that this leaf makes true.
-    fn resolve(&self, outcomes: &[Outcome], walker: &mut Walker<true>, reached: &mut Hits) {
-        let outcomes = &outcomes[self.outcomes.clone()];
-        walker.make_room();
-        // A guard is usually cheaper than its leaf, but many guards are not.
-        if outcomes.len() > 2 && !self.proven && !walker.holds(self.node) {
-            return;
+    fn list_in_order(&self, list: &mut Vec<u32>) {
+        if let [only] = self.members[..] {
+            return list.push(only);
         }
-        for &Outcome { guard, target } in outcomes {
-            walker.make_room();
-            if !reached.has(target)
-                && guard.is_none_or(|guard| walker.holds(guard))
-                && (self.proven || walker.holds(self.node))
-            {
-                reached.add(target);
+        for (first, mut word) in (0..).step_by(32).zip(self.bits.iter().copied()) {
+            while word != 0 {
+                list.push(first + word.trailing_zeros());
+                word &= word - 1;
             }
         }
     }
 }
 
 pub struct Ruleset {
-    filters: u32,
-    subjects: Vec<Subject>,
-    indexed: Vec<Leaf>,
-    /// Leaves with no trigger, which every request walks.
-    unindexed: Vec<Leaf>,
-    outcomes: Vec<Outcome>,
-    inner: Vec<NodeId>,
-    triggered: Hits,
-    reached: Hits,
+    /// Each with its position.
+    walked: Box<[(u32, Condition)]>,
+    index: Option<Index>,
+    matches: Vec<u32>,
+}
+
+/// Whether a filter only says what a request must lack, so that nothing in a request could trigger it.
+fn is_negative(syntax: &Syntax, id: NodeId) -> bool {
+    match syntax.node(id) {
+        Node::Logic(Logic::And, operands) => operands.iter().all(|&operand| is_negative(syntax, operand)),
+        node => matches!(node, Node::Not(_) | Node::Test(_, Test::NotEqual(_))),
+    }
 }
 
 impl Ruleset {
     pub fn compile(syntax: &mut Syntax, filters: &[Expression]) -> Self {
-        let Plan { leaves, inner } = Plan::of(syntax, filters.iter().map(|filter| filter.root));
-        let mut subjects = Table::<NodeId, SubjectBuilder>::default();
-        let (mut indexed, mut unindexed, mut outcomes) = (Vec::new(), Vec::new(), Vec::new());
-        for (node, branches) in leaves {
-            let leaf =
-                Leaf { node, proven: false, outcomes: outcomes.len()..outcomes.len() + branches.len() };
-            outcomes.extend_from_slice(&branches);
-            match Trigger::of(syntax, node) {
-                Some(Trigger { subject, keys, proves }) => {
-                    subjects.entry(subject).or_default().add(syntax, indexed.len() as u32, keys, &branches);
-                    indexed.push(Leaf { proven: proves, ..leaf });
-                }
-                None => unindexed.push(leaf),
-            }
+        let all = || (0..).zip(filters.iter().map(|filter| filter.root));
+        let (mut walked, positive): (Vec<_>, Vec<_>) =
+            all().partition(|&(_, root)| is_negative(syntax, root));
+        let index = Index::if_worthwhile(syntax, &positive, filters.len());
+        if index.is_none() {
+            walked = all().collect();
         }
-        Self {
-            filters: filters.len() as u32,
-            subjects: subjects.into_iter().map(|(node, subject)| subject.build(syntax, node)).collect(),
-            triggered: Hits::below(indexed.len()),
-            reached: Hits::below(filters.len() + inner.len()),
-            indexed,
-            unindexed,
-            outcomes,
-            inner,
-        }
+        let walked = walked.into_iter().map(|(position, root)| (position, Condition::of(syntax, root, 0)));
+        Self { walked: walked.collect(), index, matches: Vec::new() }
     }
 
     /// The positions of the filters that match, in order.
+    #[inline]
     pub fn run(&mut self, walker: &mut Walker<true>) -> &[u32] {
-        self.triggered.clear();
-        self.reached.clear();
-        for subject in &self.subjects {
+        self.matches.clear();
+        for (position, condition) in &mut self.walked {
             walker.make_room();
-            subject.probe(walker, &mut self.triggered);
+            if condition.holds(walker) {
+                self.matches.push(*position);
+            }
         }
-        for &leaf in &self.triggered.members {
-            self.indexed[leaf as usize].resolve(&self.outcomes, walker, &mut self.reached);
+        if let Some(reached) = self.index.as_mut().map(|index| index.run(walker))
+            && !reached.members.is_empty()
+        {
+            self.matches.drain(..).for_each(|position| reached.add(position));
+            reached.list_in_order(&mut self.matches);
         }
-        for (target, &node) in (self.filters..).zip(&self.inner) {
-            walker.scratch.memo.set(node, Value::Bool(self.reached.has(target)));
-        }
-        for leaf in &self.unindexed {
-            leaf.resolve(&self.outcomes, walker, &mut self.reached);
-        }
-        let reached = &mut self.reached.members;
-        reached.sort_unstable();
-        &reached[..reached.partition_point(|&target| target < self.filters)]
+        &self.matches
     }
 }

@@ -10,14 +10,13 @@ use merlon_simd::{Block, GramSieve, ShortSieve, gram_at, sift_grams, sift_short}
 
 use super::Hits;
 use super::buckets::Buckets;
+use super::cost::{self, Searches};
 use super::triggers::{Anchor, Text};
 use crate::heap::PADDING;
 
 const GRAM: usize = 4;
 /// Grams are chosen from this much of a needle.
 const REACH: usize = 64;
-/// Roughly how many bytes a search for one needle covers in a nanosecond.
-const SEARCHED_A_NANOSECOND: usize = if cfg!(target_feature = "simd128") { 24 } else { 2 };
 
 /// What most requests hold. A gram from here would raise a candidate for nearly all of them.
 const EVERYDAY_TEXT: &[u8] = b"Mozilla/5.0 (Windows NT 10.0; Win64; x64) AppleWebKit/537.36 (KHTML, like Gecko) \
@@ -36,31 +35,6 @@ struct Entry {
     needle: u32,
     /// Where the gram starts in the needle.
     offset: u32,
-}
-
-/// What it takes to look for some needles one by one.
-#[derive(Clone, Copy, Default)]
-pub struct Searches {
-    count: usize,
-    /// How many would take a search of the whole value each.
-    unanchored: usize,
-}
-
-impl Searches {
-    pub fn of<'a>(needles: impl ExactSizeIterator<Item = &'a Text>) -> Self {
-        let count = needles.len();
-        Self { count, unanchored: needles.filter(|text| text.anchor == Anchor::Anywhere).count() }
-    }
-
-    pub fn and(self, other: Self) -> Self {
-        Self { count: self.count + other.count, unanchored: self.unanchored + other.unanchored }
-    }
-
-    /// In rough nanoseconds, for a value of this length.
-    #[inline]
-    pub fn cost(self, length: usize) -> usize {
-        (self.count * 14).saturating_add(self.unanchored.saturating_mul(length / SEARCHED_A_NANOSECOND))
-    }
 }
 
 pub struct Needles {
@@ -136,7 +110,10 @@ impl Needles {
             }
         }
         Some(Self {
-            searches: Searches::of(needles.iter().map(|needle| &needle.text)),
+            searches: Searches {
+                count: needles.len(),
+                unanchored: needles.iter().filter(|needle| needle.text.anchor == Anchor::Anywhere).count(),
+            },
             needles,
             long: (!grams.is_empty()).then(|| GramSieve::new(&grams)),
             short,
@@ -145,46 +122,68 @@ impl Needles {
         })
     }
 
-    /// `padded` is the value and [`PADDING`] bytes more.
+    /// Finds them all for about the cost of the `allowed` searches, or returns false. `padded` is the value and
+    /// [`PADDING`] bytes more.
     #[inline(always)]
-    pub fn probe(&self, padded: &[u8], hits: &mut Hits) {
+    pub fn probe(&self, padded: &[u8], allowed: Searches, hits: &mut Hits) -> bool {
         let value = &padded[..padded.len() - PADDING];
-        if !self.pass(padded, self.searches.cost(value.len()), hits) {
+        if self.pass(padded, allowed, hits).is_none() {
+            return true;
+        }
+        // Putting a few searches off would cost more than they do.
+        let is_allowed = self.searches.cost(value.len()) <= allowed.cost(value.len()) + 2 * cost::SEARCH;
+        if is_allowed {
             search_each(&self.needles, value, hits);
         }
+        is_allowed
     }
 
-    /// Whether one pass found them all for less than the `alternative`, in rough nanoseconds. It may spend half of
-    /// what it would save before it gives up, so a value stuffed with near misses costs little more than that.
+    /// Looks for them all at once, while that costs less than the `alternative`. If it stops, it says from where
+    /// they are still to be sought, so a value stuffed with near misses wastes none of the work before them.
     #[inline(always)]
-    pub fn pass(&self, padded: &[u8], alternative: usize, hits: &mut Hits) -> bool {
-        let value = &padded[..padded.len() - PADDING];
-        let budget = alternative.saturating_sub(16 + value.len() * 2 / 5);
-        budget > 0 && self.scan(padded, value, budget / 2 + 64, hits).is_some()
-    }
-
-    pub fn search_one_by_one(&self, which: Range<usize>, value: &[u8], hits: &mut Hits) {
-        search_each(&self.needles[which], value, hits);
-    }
-
-    /// `None` if candidates used up the budget.
-    #[inline(always)]
-    fn scan(&self, padded: &[u8], value: &[u8], mut budget: usize, hits: &mut Hits) -> Option<()> {
-        let mut from = 0;
-        while let Some(Candidates { base, long, short }) = match (&self.long, &self.short) {
-            (Some(long), None) => sift(padded, from, |block| (sift_grams(long, block), 0)),
-            (None, Some(short)) => sift(padded, from, |block| (0, sift_short(short, block))),
-            (Some(long), Some(short)) => {
-                sift(padded, from, |block| (sift_grams(long, block), sift_short(short, block)))
-            }
-            (None, None) => None,
-        } {
-            let spent = self.confirm(padded, value, base, long, &[u32::MAX], hits)
-                + self.confirm(padded, value, base, short, &self.short_masks, hits);
-            budget = budget.checked_sub(spent)?;
-            from = base + 16;
+    pub fn pass(&self, padded: &[u8], alternative: Searches, hits: &mut Hits) -> Option<usize> {
+        if alternative.are_worth_a_pass(padded.len() - PADDING) {
+            self.scan(padded, alternative, hits)
+        } else {
+            Some(0)
         }
-        Some(())
+    }
+
+    /// Whether one of these needles is in the value, given that none starts before `from`.
+    pub fn any_in(&self, which: Range<usize>, value: &[u8], from: usize) -> bool {
+        self.needles[which].iter().any(|Needle { text, .. }| {
+            text.is_in(if text.anchor == Anchor::Anywhere { &value[from..] } else { value })
+        })
+    }
+
+    #[inline(always)]
+    fn scan(&self, padded: &[u8], mut alternative: Searches, hits: &mut Hits) -> Option<usize> {
+        let value = &padded[..padded.len() - PADDING];
+        // It may run a little into debt, since candidates come in clusters.
+        let credit = 64 + alternative.count * cost::SEARCH / 2 + alternative.reading(value.len()) / 128;
+        let (mut from, mut spent) = (0, 0);
+        loop {
+            let Candidates { base, long, short } = match (&self.long, &self.short) {
+                (Some(long), None) => sift(padded, from, |block| (sift_grams(long, block), 0)),
+                (None, Some(short)) => sift(padded, from, |block| (0, sift_short(short, block))),
+                (Some(long), Some(short)) => {
+                    sift(padded, from, |block| (sift_grams(long, block), sift_short(short, block)))
+                }
+                (None, None) => None,
+            }?;
+            let known = hits.members.len();
+            spent += self.confirm(padded, value, base, long, &[u32::MAX], hits)
+                + self.confirm(padded, value, base, short, &self.short_masks, hits);
+            from = base + 16;
+            // A search would have ended at its needle.
+            alternative.unanchored = alternative.unanchored.saturating_sub(hits.members.len() - known);
+            let left = value.len().checked_sub(from)?;
+            if spent + cost::pass(from) > credit.saturating_add(alternative.reading(from))
+                || alternative.cost(left) < cost::pass(left)
+            {
+                return Some(from.saturating_sub(REACH));
+            }
+        }
     }
 
     /// Looks up the gram at each candidate position under each mask. Returns the rough nanoseconds spent.

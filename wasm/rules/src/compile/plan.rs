@@ -3,27 +3,24 @@
 //! Each operand of an `or` is a branch of its own. Of an `and`, one operand is split further and the others become
 //! its guard, so `g and (a or b)` is the leaves `a` and `b`, each guarded by `g`. Nothing is multiplied out.
 
+use super::cost::{is_costly, is_quick};
 use super::triggers::Trigger;
 use crate::syntax::{Logic, Node, NodeId, Syntax, Table, Test};
-
-/// A negated `or` with this many operands is worth answering from the indexes.
-const LARGE_OR: usize = 4;
 
 /// What follows when a leaf holds.
 #[derive(Clone, Copy)]
 pub struct Outcome {
-    /// What else must hold.
-    pub guard: Option<NodeId>,
-    /// A filter's position, or past those the position of one of [`Plan::inner`].
+    /// What else must hold: that which is quick or is written before the leaf, and the rest.
+    pub before: Option<NodeId>,
+    pub after: Option<NodeId>,
+    /// Whether the leaf is written first in its branch.
+    pub leads: bool,
+    /// The filter's position.
     pub target: u32,
 }
 
-pub struct Plan {
-    /// The conditions that are not split, each with every branch that ends in it.
-    pub leaves: Table<NodeId, Vec<Outcome>>,
-    /// Parts of leaves that are answered as if they were filters, before the leaves are walked.
-    pub inner: Vec<NodeId>,
-}
+/// The conditions that are not split, each with every branch that ends in it.
+pub type Leaves = Table<NodeId, Vec<Outcome>>;
 
 /// Guesses, in units of one simple test.
 #[derive(Clone, Copy, Default)]
@@ -39,69 +36,54 @@ struct Cost {
 struct Planner<'a> {
     syntax: &'a mut Syntax,
     costs: Table<NodeId, Cost>,
-    plan: Plan,
-    filters: usize,
+    leaves: Leaves,
 }
 
-impl Plan {
-    pub fn of(syntax: &mut Syntax, roots: impl ExactSizeIterator<Item = NodeId>) -> Self {
-        let plan = Self { leaves: Table::default(), inner: Vec::new() };
-        let mut planner = Planner { syntax, costs: Table::default(), plan, filters: roots.len() };
-        for (target, root) in (0..).zip(roots) {
-            planner.split(root, Outcome { guard: None, target });
-        }
-        planner.plan
+pub fn plan(syntax: &mut Syntax, filters: &[(u32, NodeId)]) -> Leaves {
+    let mut planner = Planner { syntax, costs: Table::default(), leaves: Table::default() };
+    for &(target, root) in filters {
+        planner.split(root, Outcome { before: None, after: None, leads: true, target });
     }
-}
-
-/// Whether computing a node runs a function, a regex or a search for near-duplicates.
-pub fn is_costly(syntax: &Syntax, id: NodeId) -> bool {
-    match syntax.node(id) {
-        Node::Call(function, _) if !function.is_trivial() => true,
-        Node::CallEach(..) | Node::Test(_, Test::Matches(_)) | Node::TestEach(_, Test::Matches(_)) => true,
-        Node::Test(_, Test::In(set)) | Node::TestEach(_, Test::In(set))
-            if syntax.set(*set).with_hashes(|_| ()).is_some() =>
-        {
-            true
-        }
-        node => node.children().iter().any(|&child| is_costly(syntax, child)),
-    }
+    planner.leaves
 }
 
 impl Planner<'_> {
     fn split(&mut self, id: NodeId, outcome: Outcome) {
         match self.syntax.node(id) {
             Node::Logic(Logic::Or, operands) => {
-                operands.clone().into_iter().for_each(|operand| self.split(operand, outcome))
+                operands.clone().into_iter().for_each(|operand| self.split(operand, outcome));
             }
             Node::Logic(Logic::And, operands) => {
-                let mut others = operands.to_vec();
-                let chosen = others.remove(self.choose(&others).0);
-                others.extend(outcome.guard);
-                let guard = match others[..] {
-                    [] | [_] => others.pop(),
-                    _ => Some(self.syntax.add(Node::Logic(Logic::And, others.into()))),
-                };
-                self.split(chosen, Outcome { guard, ..outcome });
+                let operands = operands.clone();
+                let chosen = self.choose(&operands).0;
+                let (earlier, later) = (&operands[..chosen], &operands[chosen + 1..]);
+                let (mut before, mut slow, mut after) = (Vec::new(), Vec::new(), Vec::new());
+                for &guard in outcome.before.iter().chain(earlier) {
+                    if is_quick(self.syntax, guard) { &mut before } else { &mut slow }.push(guard);
+                }
+                for &guard in later.iter().chain(&outcome.after) {
+                    if is_quick(self.syntax, guard) { &mut before } else { &mut after }.push(guard);
+                }
+                before.append(&mut slow);
+                let (before, after) = (self.all_of(before), self.all_of(after));
+                self.split(
+                    operands[chosen],
+                    Outcome { before, after, leads: outcome.leads && chosen == 0, ..outcome },
+                );
             }
-            &Node::Not(operand) if !self.plan.leaves.contains_key(&id) => {
-                self.plan.leaves.insert(id, vec![outcome]);
-                self.answer_from_indexes(operand);
-            }
-            _ => self.plan.leaves.entry(id).or_default().push(outcome),
+            _ => self.leaves.entry(id).or_default().push(outcome),
         }
     }
 
-    /// `not (a or b or ...)` has no trigger, but its inside has.
-    fn answer_from_indexes(&mut self, id: NodeId) {
-        let Node::Logic(Logic::Or, operands) = self.syntax.node(id) else { return };
-        if operands.len() >= LARGE_OR
-            && operands.iter().all(|&operand| Trigger::of(self.syntax, operand).is_some())
-        {
-            let target = (self.filters + self.plan.inner.len()) as u32;
-            self.plan.inner.push(id);
-            self.split(id, Outcome { guard: None, target });
-        }
+    fn all_of(&mut self, mut guards: Vec<NodeId>) -> Option<NodeId> {
+        let all = if guards.len() > 1 {
+            self.syntax.add(Node::Logic(Logic::And, guards.into()))
+        } else {
+            guards.pop()?
+        };
+        // Several branches may ask it, and each may ask twice.
+        self.syntax.keep(all);
+        Some(all)
     }
 
     /// The operand of an `and` that leaves the least to do for an ordinary request, and the cost of the whole.

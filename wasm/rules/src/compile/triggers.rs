@@ -2,6 +2,7 @@
 
 use merlon_simd as simd;
 
+use super::cost::Searches;
 use crate::address::{self, Number};
 use crate::fields::Field;
 use crate::functions::Function;
@@ -47,6 +48,8 @@ pub struct Trigger {
     pub keys: Vec<Key>,
     /// Whether a key is also enough.
     pub proves: bool,
+    /// What answering the condition takes without an index of its needles.
+    pub searches: Searches,
 }
 
 type Keys = (Vec<Key>, bool);
@@ -69,7 +72,8 @@ impl Trigger {
             }
             _ => return None,
         };
-        Some(Self { subject, keys, proves }.through_case_changes(syntax))
+        let searches = searches_for(syntax, node, &keys);
+        Some(Self { subject, keys, proves, searches }.through_case_changes(syntax))
     }
 
     /// Looks for `lower(x) contains "a"` in `x` itself, ignoring case: one pass serves both, and nothing is copied.
@@ -84,6 +88,13 @@ impl Trigger {
                 }
             }
             self.subject = inner;
+        }
+        // `[*]` leaves an array as it is.
+        if let Node::Index(array, Index::Each) = syntax.node(self.subject)
+            && let Node::Index(map, Index::Key(_)) = syntax.node(*array)
+            && *syntax.node(*map) == Node::Field(Field::Headers)
+        {
+            self.subject = *array;
         }
         self
     }
@@ -105,6 +116,29 @@ impl Trigger {
             Key::Length(low, high) => (high - low + 1) as f32 * 0.02,
         };
         self.keys.iter().map(of_key).sum::<f32>().min(1.0)
+    }
+}
+
+fn searches_for(syntax: &Syntax, node: &Node, keys: &[Key]) -> Searches {
+    let with = |anchors: &[Anchor]| {
+        keys.iter().filter(|key| matches!(key, Key::Text(text) if anchors.contains(&text.anchor))).count()
+    };
+    let (count, unanchored) =
+        (with(&[Anchor::Anywhere, Anchor::Start, Anchor::End]), with(&[Anchor::Anywhere]));
+    let (Node::Test(_, test) | Node::TestEach(_, test)) = node else { return Searches { count, unanchored } };
+    match test {
+        Test::Matches(regex) if syntax.regexes.outline(*regex).fails_early => {
+            Searches { count: 2, unanchored: 0 }
+        }
+        Test::Matches(regex) if count > 0 && syntax.regexes.outline(*regex).screen().is_none() => {
+            Searches { count: 4, unanchored: 40 }
+        }
+        Test::Wildcard(Wildcard { pieces, .. })
+            if !pieces[0].is_empty() || !pieces[pieces.len() - 1].is_empty() =>
+        {
+            Searches { count, unanchored: 0 }
+        }
+        _ => Searches { count, unanchored },
     }
 }
 

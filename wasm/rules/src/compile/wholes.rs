@@ -13,6 +13,7 @@ struct Entry {
 pub struct Wholes {
     /// A bit for each length, modulo 128, that some literal has. Most values fail here, unhashed.
     lengths: [u64; 2],
+    longest: usize,
     entries: Buckets<Entry>,
 }
 
@@ -37,17 +38,18 @@ fn hash(bytes: &[u8]) -> u32 {
 impl Wholes {
     pub fn new(literals: Vec<(Text, u32)>) -> Option<Self> {
         let mut lengths = [0; 2];
+        let longest = literals.iter().map(|(text, _)| text.bytes.len()).max()?;
         for length in literals.iter().map(|(text, _)| text.bytes.len()) {
             lengths[length / 64 % 2] |= 1 << (length % 64);
         }
         let entries: Vec<_> =
             literals.into_iter().map(|(text, leaf)| Entry { hash: hash(&text.bytes), leaf, text }).collect();
-        (!entries.is_empty()).then(|| Self { lengths, entries: Buckets::new(entries, |entry| entry.hash) })
+        Some(Self { lengths, longest, entries: Buckets::new(entries, |entry| entry.hash) })
     }
 
     #[inline(always)]
     pub fn probe(&self, value: &[u8], hits: &mut Hits) {
-        if self.lengths[value.len() / 64 % 2] >> (value.len() % 64) & 1 == 0 {
+        if self.lengths[value.len() / 64 % 2] >> (value.len() % 64) & 1 == 0 || value.len() > self.longest {
             return;
         }
         let hash = hash(value);

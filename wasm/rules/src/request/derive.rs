@@ -40,6 +40,14 @@ pub fn sources(field: Field) -> [Option<Field>; 2] {
     }
 }
 
+impl Field {
+    /// Whether reading it parses a query, a header or the body.
+    pub(crate) fn is_parsed(self) -> bool {
+        matches!(self, Self::Cookies | Self::Languages | Self::BodyMime)
+            || [&ARGS[..], &RAW_ARGS, &FORM, &multipart::FIELDS].iter().any(|fields| fields.contains(&self))
+    }
+}
+
 pub fn derive(request: &mut Request, field: Field) -> Option<Value> {
     if let Source::Header(name) = field.source() {
         return Some(Value::String(request_header(request, name).unwrap_or_default()));

@@ -106,6 +106,12 @@ impl Request {
         self.heap.exhausted
     }
 
+    /// The bytes of all given fields.
+    #[inline]
+    pub(crate) fn size(&self) -> usize {
+        self.given.bytes
+    }
+
     #[inline]
     pub(crate) fn holds_too_much(&self) -> bool {
         self.heap.bytes_since(self.given) > limits::KEPT_RESULT_BYTES

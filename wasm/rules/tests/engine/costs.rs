@@ -31,6 +31,19 @@ fn an_expression_is_computed_only_when_needed() {
 }
 
 #[wasm_bindgen_test(unsupported = test)]
+fn a_long_value_is_computed_only_for_a_rule_that_turns_on_it() {
+    let decoded = |number| format!("url_decode(http.request.body.raw) contains \"word{number}\"");
+    let behind_hosts = (0..50).map(|number| format!("http.host eq \"h{number}\" and {}", decoded(number)));
+    let met_early = (0..50).map(|number| format!("http.request.method eq \"PUT\" or {}", decoded(number)));
+    let mut program = compile(&behind_hosts.chain(met_early).collect::<Vec<_>>());
+    let body = "%77ord7 ".repeat(2000);
+    let request =
+        |host| request_with(&[(Field::Host, host), (Field::Method, b"PUT"), (Field::Body, body.as_bytes())]);
+    assert_eq!((matches(&mut program, &mut request(b"other")).len(), program.calls()), (50, 0));
+    assert_eq!((matches(&mut program, &mut request(b"h7")).len(), program.calls()), (51, 1));
+}
+
+#[wasm_bindgen_test(unsupported = test)]
 fn steady_evaluation_allocates_nothing() {
     let mut program = compile(&[
         r#"lower(url_decode(http.request.uri.query, "ru")) contains "<b>""#,

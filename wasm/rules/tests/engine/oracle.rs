@@ -58,7 +58,7 @@ fn many_needles() {
     );
 }
 
-/// The filler decides whether the first pass, the second or the searches one by one give the answer.
+/// The filler decides how far the pass comes before the searches one by one take over.
 #[wasm_bindgen_test(unsupported = test)]
 fn guarded_needles_in_long_values() {
     let rules = (0..400).map(|number| {
@@ -84,6 +84,47 @@ fn guarded_needles_in_long_values() {
         Ok(())
     });
     assert!(matched.get() > 100);
+}
+
+/// Long values are put off, and a few rules have no index, so both sizes are varied.
+#[wasm_bindgen_test(unsupported = test)]
+fn every_kind_of_search_in_long_values() {
+    let rule = (0..9, 0..4, 0..40).prop_map(|(form, guard, number)| {
+        let (body, needle) = ("http.request.body.raw", format!("ababab{number}ab"));
+        let test = match form {
+            0 | 1 => format!("{body} contains \"{needle}\""),
+            2 => format!("lower({body}) contains \"{needle}\" or {body} contains \"zz{number}\""),
+            3 => format!("url_decode({body}) contains \"{needle}\""),
+            4 => format!("any(split({body}, \"|\", 8)[*] contains \"{needle}\")"),
+            5 => format!("{body} matches \"{needle}[a|]\""),
+            6 => format!("{body} matches \"^ab.*{needle}\""),
+            7 => format!("{body} wildcard \"ab*{needle}*\""),
+            _ => format!("ends_with({body}, \"{needle}\") or url_decode({body}) eq \"{needle}\""),
+        };
+        match guard {
+            0 => format!("http.host eq \"h{}\" and ({test})", number % 3),
+            1 => format!("({test}) and http.host matches \"h[01]\""),
+            2 => format!("http.host eq \"h2\" or {test}"),
+            _ => test,
+        }
+    });
+    let fillers = prop::sample::select(vec!["zz", "ab", "ababab1a", "|", "%61"]);
+    let piece = (fillers, 0..12usize, 0..40)
+        .prop_map(|(filler, power, number)| format!("{}ababab{number}ab", filler.repeat((1 << power) - 1)));
+    let rules = prop_oneof![vec(rule.clone(), 1..8), vec(rule, 100..300)];
+    let matched = Cell::new(0);
+    for_all(40, (rules, vec((0..3, vec(piece, 1..8)), 6)), |(rules, requests)| {
+        let mut program = compile(&rules);
+        for (host, pieces) in requests {
+            let (host, body) = (format!("h{host}"), pieces.concat());
+            let mut request = request_with(&[(Field::Host, host.as_bytes()), (Field::Body, body.as_bytes())]);
+            let compiled = matches(&mut program, &mut request);
+            prop_assert_eq!(&compiled, program.matches_plainly(0, &mut request).unwrap());
+            matched.set(matched.get() + compiled.len());
+        }
+        Ok(())
+    });
+    assert!(matched.get() > 1000);
 }
 
 #[wasm_bindgen_test(unsupported = test)]
