@@ -263,6 +263,7 @@ impl Heap {
 
     /// Makes a map from parallel arrays of keys and values. A key maps to an array of its values, in order.
     /// An array among `values` gives all its elements.
+    #[inline(never)]
     pub fn group(&mut self, keys: Value, values: Value) -> Value {
         let mut pairs = std::mem::take(&mut self.pairs);
         let entries = keys.elements().zip(values.elements()).zip(0..);

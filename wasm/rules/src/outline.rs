@@ -120,27 +120,33 @@ impl Known {
         }
     }
 
+    #[inline(never)]
     fn of_class(class: &Class) -> Self {
         // Both cases of each letter, and one more to show that there are too many.
         let enough = 2 * MOST_FROM_CLASS + 1;
-        let mut members: Literals = match class {
+        let mut members = Literals::new();
+        let mut add = |member: &[u8]| {
+            if !members.iter().any(|known| known.eq_ignore_ascii_case(member)) {
+                members.push(member.to_ascii_lowercase());
+            }
+        };
+        match class {
             Class::Bytes(class) => {
-                let bytes = class.iter().flat_map(|range| range.start()..=range.end());
-                bytes.take(enough).map(|byte| vec![byte.to_ascii_lowercase()]).collect()
+                class
+                    .iter()
+                    .flat_map(|range| range.start()..=range.end())
+                    .take(enough)
+                    .for_each(|byte| add(&[byte]));
             }
             Class::Unicode(class) => {
                 let characters = class.iter().flat_map(|range| range.start()..=range.end());
-                characters
-                    .take(enough)
-                    .map(|each| each.to_ascii_lowercase().to_string().into_bytes())
-                    .collect()
+                characters.take(enough).for_each(|each| add(each.encode_utf8(&mut [0; 4]).as_bytes()));
             }
-        };
-        members.sort_unstable();
-        members.dedup();
+        }
         if members.len() <= MOST_FROM_CLASS { Self::Exactly(members) } else { Self::Nothing }
     }
 
+    #[inline(never)]
     fn of_choices(choices: &[Hir]) -> Self {
         let mut exact = true;
         let mut all = Vec::new();
@@ -158,11 +164,15 @@ impl Known {
     }
 
     /// Joins neighbours that are known exactly into runs, and keeps the rarest thing found.
+    #[inline(never)]
     fn of_sequence(parts: &[Hir]) -> Self {
         let mut run: Literals = vec![Vec::new()];
         let mut finished = Vec::new();
         for part in parts {
             match Self::of(part) {
+                Self::Exactly(next) if next.len() == 1 && can_join(&run, &next) => {
+                    run.iter_mut().for_each(|head| head.extend_from_slice(&next[0]));
+                }
                 Self::Exactly(next) if can_join(&run, &next) => {
                     run = run
                         .iter()

@@ -13,10 +13,14 @@ pub struct Problem {
 pub type Parsed<T> = Result<T, Box<Problem>>;
 
 impl Problem {
+    #[cold]
+    #[inline(never)]
     pub(crate) fn new(span: Range<usize>, message: impl Into<String>) -> Box<Self> {
         Box::new(Self { message: message.into(), hint: None, span })
     }
 
+    #[cold]
+    #[inline(never)]
     pub(crate) fn hinted(
         span: Range<usize>,
         message: impl Into<String>,
@@ -35,6 +39,8 @@ pub(crate) fn excerpt(text: &str) -> String {
 }
 
 /// The candidate that a mistyped or shortened name most likely meant.
+#[cold]
+#[inline(never)]
 pub(crate) fn closest<'a>(name: &str, candidates: impl Iterator<Item = &'a str>) -> Option<&'a str> {
     let name = excerpt(name).to_ascii_lowercase();
     let last_word = name.rsplit('.').next().unwrap_or_default();

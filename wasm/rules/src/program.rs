@@ -177,10 +177,10 @@ impl Program {
             .fold(FieldSet::default(), |all, each| all.union(each.fields))
     }
 
-    /// The size of its compiled regexes, which is a fair measure of the time that they took.
+    /// The size of its compiled regexes, which is a fair measure of the time that they take.
     #[must_use]
     pub fn regex_bytes(&self) -> usize {
-        self.syntax.regexes.bytes
+        self.syntax.regexes.compiled_bytes()
     }
 
     /// How many times a function has run.

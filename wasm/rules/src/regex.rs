@@ -1,9 +1,10 @@
 //! Regular expressions over bytes, in linear time and within one memory budget for the whole program.
 //!
-//! Loading builds only an NFA. A lazy DFA is set up when a regex first runs, which most never do. The PikeVM
-//! finds captures, and takes over where the DFA gives up.
+//! Most regexes never run, since no request gets past their outline. So loading only parses one, unless it may be
+//! too large, and its NFA and lazy DFA are built when it first runs. The PikeVM finds captures, and takes over where
+//! the DFA gives up.
 
-use std::cell::Cell;
+use std::cell::{Cell, OnceCell};
 use std::ops::Range;
 
 use regex_automata::Input;
@@ -12,7 +13,7 @@ use regex_automata::nfa::thompson::pikevm::{self, PikeVM};
 use regex_automata::nfa::thompson::{self, NFA, WhichCaptures};
 use regex_automata::util::captures::Captures;
 use regex_syntax::ParserBuilder;
-use regex_syntax::hir::Hir;
+use regex_syntax::hir::{Class, Hir, HirKind};
 
 use crate::limits;
 use crate::outline::Outline;
@@ -25,6 +26,10 @@ const DFA_CACHE_BYTES: usize = 256 << 10;
 const MOST_OVERSIZED: usize = 3;
 const SMALL_REGEX_BYTES: usize = 32 << 10;
 const SHORT_TEXT_BYTES: usize = 256;
+/// How many states a regex, and all such together, may have for their NFAs to wait. That is about a megabyte, far
+/// under any limit, so building one later cannot fail.
+const MOST_STATES_PUT_OFF: usize = 4096;
+const ALL_STATES_PUT_OFF: usize = 32_768;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct RegexId(u32);
@@ -35,16 +40,54 @@ impl RegexId {
 }
 
 struct Regex {
-    nfa: NFA,
+    nfa: OnceCell<NFA>,
+    /// What to build that from, if it was put off.
+    hir: Option<Hir>,
     outline: Outline,
     last_matched: Cell<bool>,
+}
+
+impl Regex {
+    fn nfa(&self) -> &NFA {
+        self.nfa.get_or_init(|| {
+            let hir = self.hir.as_ref().expect("a regex without an NFA keeps its syntax");
+            NFA::compiler().configure(nfa_config(false)).build_from_hir(hir).expect("it is small")
+        })
+    }
+}
+
+fn nfa_config(captures: bool) -> thompson::Config {
+    NFA::config().utf8(false).which_captures(if captures {
+        WhichCaptures::All
+    } else {
+        WhichCaptures::Implicit
+    })
+}
+
+/// No fewer than its NFA would have.
+fn most_states(hir: &Hir) -> usize {
+    let sum = |parts: &[Hir]| parts.iter().map(most_states).fold(parts.len(), usize::saturating_add);
+    match hir.kind() {
+        HirKind::Empty | HirKind::Look(_) => 1,
+        HirKind::Literal(literal) => literal.0.len(),
+        HirKind::Class(Class::Bytes(class)) => 1 + class.ranges().len(),
+        HirKind::Class(Class::Unicode(class)) => 1 + class.ranges().len() * 64,
+        HirKind::Capture(capture) => most_states(&capture.sub),
+        HirKind::Repetition(repetition) => {
+            let copies = repetition.max.unwrap_or(repetition.min).max(1) as usize;
+            most_states(&repetition.sub).saturating_add(3).saturating_mul(copies)
+        }
+        HirKind::Concat(parts) | HirKind::Alternation(parts) => sum(parts),
+    }
 }
 
 #[derive(Default)]
 pub struct Regexes {
     /// By pattern, and by whether captures are wanted.
     all: Table<(Box<str>, bool), Regex>,
-    pub bytes: usize,
+    /// Of the NFAs that were built at once.
+    bytes: usize,
+    states_put_off: usize,
     /// How many were refused for their compiled size.
     oversized: usize,
     /// Kept because setting one up costs more than compiling a small regex.
@@ -75,6 +118,7 @@ fn too_large(what: &str, bytes: usize) -> RegexError {
 }
 
 impl Regexes {
+    #[inline(never)]
     pub fn add(&mut self, pattern: &str, captures: bool) -> Result<RegexId, RegexError> {
         let key = (Box::from(pattern), captures);
         if let Some(index) = self.all.get_index_of(&key) {
@@ -85,15 +129,21 @@ impl Regexes {
             return Err(RegexError { message, part: None });
         }
         let hir = parse(pattern)?;
-        let nfa = self.compile(&hir, captures).inspect_err(|_| self.oversized += 1)?;
-        self.bytes += nfa.memory_usage();
-        Ok(RegexId(
-            self.all
-                .insert_full(key, Regex { nfa, outline: Outline::of(&hir), last_matched: Cell::new(false) })
-                .0 as u32,
-        ))
+        let (outline, states) = (Outline::of(&hir), most_states(&hir));
+        let (nfa, hir) =
+            if !captures && states <= MOST_STATES_PUT_OFF.min(ALL_STATES_PUT_OFF - self.states_put_off) {
+                self.states_put_off += states;
+                (OnceCell::new(), Some(hir))
+            } else {
+                let nfa = self.compile(&hir, captures).inspect_err(|_| self.oversized += 1)?;
+                self.bytes += nfa.memory_usage();
+                (OnceCell::from(nfa), None)
+            };
+        let regex = Regex { nfa, hir, outline, last_matched: Cell::new(false) };
+        Ok(RegexId(self.all.insert_full(key, regex).0 as u32))
     }
 
+    #[inline(never)]
     fn compile(&mut self, hir: &Hir, captures: bool) -> Result<NFA, RegexError> {
         let left = limits::ALL_REGEX_BYTES.saturating_sub(self.bytes);
         let given_up = self.oversized >= MOST_OVERSIZED;
@@ -105,10 +155,11 @@ impl Regexes {
             true => too_large("the regexes together compile to", limits::ALL_REGEX_BYTES),
             false => too_large("this regex compiles to", limits::REGEX_BYTES),
         };
-        let config = NFA::config()
-            .utf8(false)
-            .which_captures(if captures { WhichCaptures::All } else { WhichCaptures::Implicit })
-            .nfa_size_limit(Some(left.min(if given_up { SMALL_REGEX_BYTES } else { limits::REGEX_BYTES })));
+        let config = nfa_config(captures).nfa_size_limit(Some(left.min(if given_up {
+            SMALL_REGEX_BYTES
+        } else {
+            limits::REGEX_BYTES
+        })));
         let compiler = self.compiler.get_or_insert_with(|| Box::new(NFA::compiler()));
         let nfa = compiler.configure(config).build_from_hir(hir).map_err(|_| refusal())?;
         // The PikeVM keeps every capture slot for every state, twice.
@@ -117,6 +168,11 @@ impl Regexes {
             return Err(too_large("this regex's groups would take", limits::REGEX_BYTES));
         }
         Ok(nfa)
+    }
+
+    /// Builds every NFA that was put off.
+    pub fn compiled_bytes(&self) -> usize {
+        self.all.values().map(|regex| regex.nfa().memory_usage()).sum()
     }
 
     fn get(&self, id: RegexId) -> &Regex {
@@ -195,7 +251,7 @@ impl Searchers {
             self.bytes = 0;
         }
         self.all.resize_with(regexes.all.len(), || None);
-        let nfa = &regexes.get(id).nfa;
+        let nfa = regexes.get(id).nfa();
         let searcher = self.all[id.0 as usize].get_or_insert_with(|| Searcher::new(nfa));
         let result = search(searcher, nfa);
         let bytes = searcher.bytes();

@@ -9,14 +9,21 @@ pub struct Buckets<Entry> {
 
 impl<Entry> Buckets<Entry> {
     /// The high bits of a hash pick its bucket.
-    pub fn new(mut entries: Vec<Entry>, hash: impl Fn(&Entry) -> u32) -> Self {
+    pub fn new(entries: Vec<Entry>, hash: impl Fn(&Entry) -> u32) -> Self {
         let count = entries.len().next_power_of_two().max(2);
         let shift = 32 - count.ilog2();
-        entries.sort_unstable_by_key(&hash);
+        let bucket_of = |entry: &Entry| (hash(entry) >> shift) as usize;
+        // A counting sort. Each bucket is filled from its end, which leaves its start behind.
         let mut starts = vec![0; count + 1];
-        entries.iter().for_each(|entry| starts[(hash(entry) >> shift) as usize + 1] += 1);
+        entries.iter().for_each(|entry| starts[bucket_of(entry)] += 1);
         (0..count).for_each(|bucket| starts[bucket + 1] += starts[bucket]);
-        Self { starts: starts.into(), entries: entries.into(), shift }
+        let mut sorted: Vec<_> = entries.iter().map(|_| None).collect();
+        for entry in entries {
+            let start = &mut starts[bucket_of(&entry)];
+            *start -= 1;
+            sorted[*start as usize] = Some(entry);
+        }
+        Self { starts: starts.into(), entries: sorted.into_iter().flatten().collect(), shift }
     }
 
     #[inline]

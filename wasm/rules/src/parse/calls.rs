@@ -13,6 +13,7 @@ use crate::wildcard::Wildcard;
 
 impl Parser<'_> {
     /// Starts after the opening parenthesis.
+    #[inline(never)]
     pub(super) fn call(&mut self, signature: &Signature, start: usize) -> Parsed<Term> {
         let mut arguments = Vec::new();
         if !self.cursor.eat(")") {

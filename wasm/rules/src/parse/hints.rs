@@ -14,6 +14,8 @@ const KEYWORDS: &[&str] = &[
 ];
 
 /// What is ahead is not what the grammar wants here.
+#[cold]
+#[inline(never)]
 pub fn unexpected(cursor: &Cursor, wanted: &str) -> Box<Problem> {
     let span = cursor.next_token();
     let found = &cursor.text[span.clone()];
@@ -39,6 +41,8 @@ pub fn unexpected(cursor: &Cursor, wanted: &str) -> Box<Problem> {
     Box::new(Problem { message: format!("expected {wanted}, found `{}`", excerpt(found)), hint, span })
 }
 
+#[cold]
+#[inline(never)]
 pub fn unknown_name(name: &str, span: Range<usize>, is_call: bool) -> Box<Problem> {
     if name.starts_with(|first: char| first.is_ascii_digit()) {
         return literal_on_the_left(span);
@@ -58,12 +62,15 @@ pub fn unknown_name(name: &str, span: Range<usize>, is_call: bool) -> Box<Proble
     Box::new(Problem { message, hint, span })
 }
 
+#[cold]
+#[inline(never)]
 pub fn literal_on_the_left(span: Range<usize>) -> Box<Problem> {
     let hint = "Each condition starts with a field, as in: http.host eq \"a\". For several values write: in {\"a\" \"b\"}";
     Problem::hinted(span, "expected a field, found a literal", hint)
 }
 
 /// An operator of some other language follows the value whose text is `left`.
+#[inline(never)]
 pub fn foreign_operator(cursor: &Cursor, left: &str) -> Option<Box<Problem>> {
     let left = || excerpt(left);
     let mut ahead = Cursor { text: cursor.text, at: cursor.at };
@@ -96,6 +103,8 @@ pub fn foreign_operator(cursor: &Cursor, left: &str) -> Option<Box<Problem>> {
 }
 
 /// How to get a condition out of a value of this type, whose text is `value`.
+#[cold]
+#[inline(never)]
 pub fn how_to_test(value: &str, value_type: Type) -> String {
     let value = excerpt(value);
     match value_type {

@@ -1,4 +1,7 @@
 //! Text to typed nodes, by recursive descent. Types are checked on the way, since they decide how a literal is read.
+//!
+//! This runs at a Worker's start-up. V8 compiles a function whole when it is first called, and again, slowly, once its
+//! size times its calls is large. So the rarer parts are `#[inline(never)]`.
 
 mod calls;
 mod cursor;
@@ -99,6 +102,8 @@ impl Parser<'_> {
         &self.cursor.text[term.span.clone()]
     }
 
+    #[cold]
+    #[inline(never)]
     fn mistyped(&self, term: &Term, wanted: &str) -> Box<Problem> {
         let message = format!("expected {wanted}, found a value of type {}", term.whole_type());
         let hint = how_to_test(
@@ -199,6 +204,7 @@ impl Parser<'_> {
         self.test(value)
     }
 
+    #[inline(never)]
     fn parenthesised(&mut self, start: usize) -> Parsed<Term> {
         let inner = self.nested(start, Self::filter)?;
         self.close(start)?;
@@ -223,6 +229,7 @@ impl Parser<'_> {
         self.expect(")", "`)`")
     }
 
+    #[inline(never)]
     fn quantified(&mut self, name: &str, start: usize) -> Parsed<Term> {
         self.expect("(", "`(`")?;
         let inner = self.nested(start, Self::filter)?;
@@ -271,6 +278,7 @@ impl Parser<'_> {
         Ok(value)
     }
 
+    #[inline(never)]
     fn indexed(&mut self, value: &Term) -> Parsed<Term> {
         let Some(element) = value.value_type.element() else {
             return Err(Problem::new(

@@ -97,6 +97,7 @@ impl Parser<'_> {
         })
     }
 
+    #[inline(never)]
     fn right_side(&mut self, operator: Operator, left: Type) -> Parsed<Test> {
         let start = self.cursor.skip_space();
         Ok(match operator {
@@ -143,6 +144,7 @@ impl Parser<'_> {
         })
     }
 
+    #[inline(never)]
     fn list(&mut self, kind: ListKind, start: usize) -> Parsed<SetId> {
         self.cursor.take_while(|byte| is_name_byte(byte) || byte == b'-');
         let span = self.cursor.since(start);
@@ -170,6 +172,7 @@ impl Parser<'_> {
         Err(problem)
     }
 
+    #[inline(never)]
     fn set(&mut self, kind: ListKind, start: usize) -> Parsed<SetId> {
         if !self.cursor.eat_here("{") {
             let mut problem = unexpected(&self.cursor, "a set or a list");
@@ -199,6 +202,7 @@ impl Parser<'_> {
         Ok(self.syntax.add_set(kind, &self.cursor.text[self.cursor.since(start)], set.finish()))
     }
 
+    #[inline(never)]
     fn set_item(&mut self, kind: ListKind, set: &mut Set) -> Parsed<()> {
         let start = self.cursor.at;
         match kind {

@@ -80,6 +80,7 @@ pub fn derive(request: &mut Request, field: Field) -> Option<Value> {
     }
 }
 
+#[inline(never)]
 fn derive_from_text(request: &mut Request, field: Field) -> Option<Value> {
     let [
         Some(source @ (Field::Path | Field::RawPath | Field::Query | Field::RawQuery | Field::Body)),
@@ -161,6 +162,7 @@ fn pairs(
     })
 }
 
+#[inline(never)]
 fn cookies(heap: &mut Heap, header: Span) -> Value {
     let names = pairs(heap, header, Pairs::COOKIES, |heap, name, _| {
         url_decode(heap, trim(heap, name), Decoding::default())
@@ -181,6 +183,7 @@ fn weight(heap: &Heap, parameters: Option<Span>) -> u16 {
     parameters.and_then(|parameters| thousandths(heap.text(parameters).trim_ascii())).unwrap_or(1000)
 }
 
+#[inline(never)]
 fn languages(heap: &mut Heap, header: Span) -> Value {
     let mut ranked = [(Span::default(), 0); MOST_LANGUAGES];
     let mut count = 0;
