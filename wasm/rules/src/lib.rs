@@ -32,6 +32,7 @@ mod program;
 mod regex;
 mod request;
 mod sets;
+mod shape;
 mod similar;
 mod syntax;
 mod types;

@@ -1,7 +1,8 @@
 //! What a text must have for a regex to match it: literals, a length, a prefix, a byte of some class.
 
 use merlon_simd::{ByteClass, equal, find_ignoring_case, find_in_class};
-use regex_syntax::hir::{Class, Hir, HirKind, Look};
+
+use crate::shape::{ByteSet, Shape};
 
 /// Past this many alternatives, literals are no longer joined to their neighbours.
 const MOST_JOINED: usize = 16;
@@ -29,24 +30,27 @@ pub struct Outline {
 }
 
 impl Outline {
-    pub fn of(hir: &Hir) -> Self {
-        let properties = hir.properties();
-        let at_start = properties.look_set_prefix().contains(Look::Start);
-        let whole = at_start && properties.look_set_suffix().contains(Look::End);
-        let fails_early = at_start && !skips_ahead(hir);
+    pub fn of(shape: &Shape) -> Self {
+        let at_start = is_anchored(shape, true);
+        let (shortest, longest) = lengths(shape);
+        let after_start = match shape {
+            Shape::Sequence(parts) if matches!(parts[..], [Shape::Start, ..]) => parts.get(1),
+            _ => None,
+        };
+        let fails_early = at_start && !after_start.is_some_and(skips_ahead);
+        let class = required_class(shape).filter(|_| !fails_early).map(|(_, set)| {
+            set.members().fold(ByteClass::default(), |class, byte| class.with_range(byte, byte))
+        });
         Self {
+            literals: Known::of(shape).required(),
+            shortest,
+            longest: if at_start && is_anchored(shape, false) { longest } else { usize::MAX },
             fails_early,
-            prefix: match hir.kind() {
-                HirKind::Concat(parts) => match (parts[0].kind(), parts[1].kind()) {
-                    (HirKind::Look(Look::Start), HirKind::Literal(literal)) => literal.0.clone(),
-                    _ => Box::default(),
-                },
+            prefix: match after_start {
+                Some(Shape::Text { bytes, ignore_case: false }) => bytes[..].into(),
                 _ => Box::default(),
             },
-            literals: Known::of(hir).required(),
-            shortest: properties.minimum_len().unwrap_or(0),
-            longest: properties.maximum_len().filter(|_| whole).unwrap_or(usize::MAX),
-            class: required_class(hir).filter(|_| !fails_early).map(|(_, class)| class),
+            class,
         }
     }
 
@@ -66,20 +70,41 @@ impl Outline {
     }
 }
 
-/// Whether it starts with something like `.*`, once past its anchors.
-fn skips_ahead(hir: &Hir) -> bool {
-    match hir.kind() {
-        HirKind::Capture(capture) => skips_ahead(&capture.sub),
-        HirKind::Concat(parts) => {
-            parts.iter().find(|part| !matches!(part.kind(), HirKind::Look(_))).is_some_and(skips_ahead)
-        }
-        HirKind::Repetition(repetition) if repetition.max.is_none() => match repetition.sub.kind() {
-            HirKind::Class(Class::Bytes(class)) => class.iter().map(|range| range.len()).sum::<usize>() > 250,
-            HirKind::Class(Class::Unicode(class)) => class.iter().any(|range| range.len() > 1 << 16),
-            _ => false,
-        },
+/// Whether every match touches the text's start, or else its end.
+fn is_anchored(shape: &Shape, at_start: bool) -> bool {
+    match shape {
+        Shape::Start => at_start,
+        Shape::End => !at_start,
+        Shape::Repeat { least, part, .. } => *least > 0 && is_anchored(part, at_start),
+        Shape::Sequence(parts) => if at_start { parts.first() } else { parts.last() }
+            .is_some_and(|part| is_anchored(part, at_start)),
+        Shape::Choice(choices) => choices.iter().all(|choice| is_anchored(choice, at_start)),
         _ => false,
     }
+}
+
+/// Of the shortest and the longest match. `usize::MAX` is no bound.
+fn lengths(shape: &Shape) -> (usize, usize) {
+    match shape {
+        Shape::Start | Shape::End | Shape::Look => (0, 0),
+        Shape::Text { bytes, .. } => (bytes.len(), bytes.len()),
+        Shape::Class(_) => (1, 1),
+        Shape::Repeat { least, most, part } => {
+            let (shortest, longest) = lengths(part);
+            (shortest.saturating_mul(*least), longest.saturating_mul(most.unwrap_or(usize::MAX)))
+        }
+        Shape::Sequence(parts) => {
+            parts.iter().map(lengths).fold((0, 0), |a, b| (a.0.saturating_add(b.0), a.1.saturating_add(b.1)))
+        }
+        Shape::Choice(choices) => {
+            choices.iter().map(lengths).reduce(|a, b| (a.0.min(b.0), a.1.max(b.1))).unwrap_or_default()
+        }
+    }
+}
+
+/// Whether it is something like `.*`.
+fn skips_ahead(shape: &Shape) -> bool {
+    matches!(shape, Shape::Repeat { most: None, part, .. } if matches!(**part, Shape::Class(set) if set.count() > 250))
 }
 
 /// A guess at the share of texts that hold this literal.
@@ -100,54 +125,41 @@ enum Known {
 }
 
 impl Known {
-    fn of(hir: &Hir) -> Self {
-        match hir.kind() {
-            HirKind::Empty | HirKind::Look(_) => Self::Exactly(vec![Vec::new()]),
-            HirKind::Literal(literal) => Self::Exactly(vec![literal.0.to_ascii_lowercase()]),
-            HirKind::Class(class) => Self::of_class(class),
-            HirKind::Capture(capture) => Self::of(&capture.sub),
-            HirKind::Repetition(repetition) => {
-                match (repetition.min, repetition.max, Self::of(&repetition.sub)) {
-                    (0, Some(1), Self::Exactly(literals)) => {
-                        Self::Exactly([literals, vec![Vec::new()]].concat())
-                    }
-                    (0, ..) => Self::Nothing,
-                    (.., known) => known.required().map_or(Self::Nothing, Self::Within),
+    fn of(shape: &Shape) -> Self {
+        match shape {
+            Shape::Start | Shape::End | Shape::Look => Self::Exactly(vec![Vec::new()]),
+            Shape::Text { bytes, .. } => Self::Exactly(vec![bytes.to_ascii_lowercase()]),
+            Shape::Class(set) => Self::of_class(*set),
+            Shape::Repeat { least, most, part } => match (least, most, Self::of(part)) {
+                (0, Some(1), Self::Exactly(mut literals)) => {
+                    literals.push(Vec::new());
+                    Self::Exactly(literals)
                 }
-            }
-            HirKind::Concat(parts) => Self::of_sequence(parts),
-            HirKind::Alternation(choices) => Self::of_choices(choices),
+                (0, ..) => Self::Nothing,
+                (.., known) => known.required().map_or(Self::Nothing, Self::Within),
+            },
+            Shape::Sequence(parts) => Self::of_sequence(parts),
+            Shape::Choice(choices) => Self::of_choices(choices),
         }
     }
 
     #[inline(never)]
-    fn of_class(class: &Class) -> Self {
-        // Both cases of each letter, and one more to show that there are too many.
-        let enough = 2 * MOST_FROM_CLASS + 1;
+    fn of_class(set: ByteSet) -> Self {
+        // Both cases of a letter count as one.
+        if set.count() > 2 * MOST_FROM_CLASS {
+            return Self::Nothing;
+        }
         let mut members = Literals::new();
-        let mut add = |member: &[u8]| {
-            if !members.iter().any(|known| known.eq_ignore_ascii_case(member)) {
-                members.push(member.to_ascii_lowercase());
-            }
-        };
-        match class {
-            Class::Bytes(class) => {
-                class
-                    .iter()
-                    .flat_map(|range| range.start()..=range.end())
-                    .take(enough)
-                    .for_each(|byte| add(&[byte]));
-            }
-            Class::Unicode(class) => {
-                let characters = class.iter().flat_map(|range| range.start()..=range.end());
-                characters.take(enough).for_each(|each| add(each.encode_utf8(&mut [0; 4]).as_bytes()));
+        for member in set.members().map(|byte| vec![byte.to_ascii_lowercase()]) {
+            if !members.contains(&member) {
+                members.push(member);
             }
         }
         if members.len() <= MOST_FROM_CLASS { Self::Exactly(members) } else { Self::Nothing }
     }
 
     #[inline(never)]
-    fn of_choices(choices: &[Hir]) -> Self {
+    fn of_choices(choices: &[Shape]) -> Self {
         let mut exact = true;
         let mut all = Vec::new();
         for choice in choices {
@@ -165,7 +177,7 @@ impl Known {
 
     /// Joins neighbours that are known exactly into runs, and keeps the rarest thing found.
     #[inline(never)]
-    fn of_sequence(parts: &[Hir]) -> Self {
+    fn of_sequence(parts: &[Shape]) -> Self {
         let mut run: Literals = vec![Vec::new()];
         let mut finished = Vec::new();
         for part in parts {
@@ -211,20 +223,20 @@ fn can_join(run: &Literals, next: &Literals) -> bool {
 }
 
 /// The rarest ASCII class that every match has a member of, with a weight for how common it is.
-fn required_class(hir: &Hir) -> Option<(usize, ByteClass)> {
-    let weight = |byte: u8| if byte.is_ascii_alphanumeric() || b" /.".contains(&byte) { 8 } else { 1 };
-    match hir.kind() {
-        HirKind::Literal(literal) => {
-            let rarest = literal.0.iter().copied().filter(u8::is_ascii).min_by_key(|&byte| weight(byte))?;
-            Some((weight(rarest), ByteClass::of(&[rarest])))
+fn required_class(shape: &Shape) -> Option<(usize, ByteSet)> {
+    const COMMON: ByteSet = ByteSet::of(b"  .9AZaz");
+    let weighed = |set: ByteSet| (set.count() + 7 * set.count_in(COMMON), set);
+    match shape {
+        Shape::Text { bytes, ignore_case } => {
+            let rare = bytes.iter().find(|byte| byte.is_ascii_punctuation() && !b"/.".contains(byte));
+            let byte = *rare.or_else(|| bytes.iter().find(|byte| byte.is_ascii()))?;
+            let [one, other] =
+                if *ignore_case { [byte.to_ascii_lowercase(), byte.to_ascii_uppercase()] } else { [byte; 2] };
+            Some(weighed(ByteSet::of(&[one, one, other, other])))
         }
-        HirKind::Class(Class::Bytes(class)) if class.is_ascii() => {
-            let members: Vec<u8> = class.iter().flat_map(|range| range.start()..=range.end()).collect();
-            Some((members.iter().copied().map(weight).sum(), ByteClass::of(&members)))
-        }
-        HirKind::Capture(capture) => required_class(&capture.sub),
-        HirKind::Repetition(repetition) if repetition.min > 0 => required_class(&repetition.sub),
-        HirKind::Concat(parts) => parts.iter().filter_map(required_class).min_by_key(|&(weight, _)| weight),
+        Shape::Class(set) if set.is_ascii() => Some(weighed(*set)),
+        Shape::Repeat { least: 1.., part, .. } => required_class(part),
+        Shape::Sequence(parts) => parts.iter().filter_map(required_class).min_by_key(|&(weight, _)| weight),
         _ => None,
     }
 }

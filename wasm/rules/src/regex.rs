@@ -1,7 +1,7 @@
 //! Regular expressions over bytes, in linear time and within one memory budget for the whole program.
 //!
-//! Most regexes never run, since no request gets past their outline. So loading only parses one, unless it may be
-//! too large, and its NFA and lazy DFA are built when it first runs. The PikeVM finds captures, and takes over where
+//! Most regexes never run, since no request gets past their outline. So loading only reads the shape of a small
+//! and ordinary one, and its NFA and lazy DFA are built when it first runs. The PikeVM finds captures, and takes over where
 //! the DFA gives up.
 
 use std::cell::{Cell, OnceCell};
@@ -13,10 +13,11 @@ use regex_automata::nfa::thompson::pikevm::{self, PikeVM};
 use regex_automata::nfa::thompson::{self, NFA, WhichCaptures};
 use regex_automata::util::captures::Captures;
 use regex_syntax::ParserBuilder;
-use regex_syntax::hir::{Class, Hir, HirKind};
+use regex_syntax::hir::Hir;
 
 use crate::limits;
 use crate::outline::Outline;
+use crate::shape::Shape;
 use crate::syntax::Table;
 
 /// What one lazy DFA may keep, unless its NFA is so large that it needs more to work at all.
@@ -41,19 +42,8 @@ impl RegexId {
 
 struct Regex {
     nfa: OnceCell<NFA>,
-    /// What to build that from, if it was put off.
-    hir: Option<Hir>,
     outline: Outline,
     last_matched: Cell<bool>,
-}
-
-impl Regex {
-    fn nfa(&self) -> &NFA {
-        self.nfa.get_or_init(|| {
-            let hir = self.hir.as_ref().expect("a regex without an NFA keeps its syntax");
-            NFA::compiler().configure(nfa_config(false)).build_from_hir(hir).expect("it is small")
-        })
-    }
 }
 
 fn nfa_config(captures: bool) -> thompson::Config {
@@ -62,23 +52,6 @@ fn nfa_config(captures: bool) -> thompson::Config {
     } else {
         WhichCaptures::Implicit
     })
-}
-
-/// No fewer than its NFA would have.
-fn most_states(hir: &Hir) -> usize {
-    let sum = |parts: &[Hir]| parts.iter().map(most_states).fold(parts.len(), usize::saturating_add);
-    match hir.kind() {
-        HirKind::Empty | HirKind::Look(_) => 1,
-        HirKind::Literal(literal) => literal.0.len(),
-        HirKind::Class(Class::Bytes(class)) => 1 + class.ranges().len(),
-        HirKind::Class(Class::Unicode(class)) => 1 + class.ranges().len() * 64,
-        HirKind::Capture(capture) => most_states(&capture.sub),
-        HirKind::Repetition(repetition) => {
-            let copies = repetition.max.unwrap_or(repetition.min).max(1) as usize;
-            most_states(&repetition.sub).saturating_add(3).saturating_mul(copies)
-        }
-        HirKind::Concat(parts) | HirKind::Alternation(parts) => sum(parts),
-    }
 }
 
 #[derive(Default)]
@@ -128,22 +101,35 @@ impl Regexes {
             let message = format!("a regex may be {} bytes long at most", limits::REGEX_TEXT_BYTES);
             return Err(RegexError { message, part: None });
         }
-        let hir = parse(pattern)?;
-        let (outline, states) = (Outline::of(&hir), most_states(&hir));
-        let (nfa, hir) =
-            if !captures && states <= MOST_STATES_PUT_OFF.min(ALL_STATES_PUT_OFF - self.states_put_off) {
+        let room = MOST_STATES_PUT_OFF.min(ALL_STATES_PUT_OFF - self.states_put_off);
+        let shape = Shape::read(pattern).map(|shape| (shape.most_states(), shape));
+        let (nfa, shape) = match shape {
+            Some((states, shape)) if !captures && states <= room => {
                 self.states_put_off += states;
-                (OnceCell::new(), Some(hir))
-            } else {
-                let nfa = self.compile(&hir, captures).inspect_err(|_| self.oversized += 1)?;
-                self.bytes += nfa.memory_usage();
-                (OnceCell::from(nfa), None)
-            };
-        let regex = Regex { nfa, hir, outline, last_matched: Cell::new(false) };
+                (OnceCell::new(), shape)
+            }
+            _ => self.build_now(pattern, captures)?,
+        };
+        let regex = Regex { nfa, outline: Outline::of(&shape), last_matched: Cell::new(false) };
         Ok(RegexId(self.all.insert_full(key, regex).0 as u32))
     }
 
     #[inline(never)]
+    fn build_now(&mut self, pattern: &str, captures: bool) -> Result<(OnceCell<NFA>, Shape), RegexError> {
+        let hir = parse(pattern)?;
+        let nfa = self.compile(&hir, captures).inspect_err(|_| self.oversized += 1)?;
+        self.bytes += nfa.memory_usage();
+        Ok((nfa.into(), Shape::of(&hir)))
+    }
+
+    fn nfa(&self, id: RegexId) -> &NFA {
+        let ((pattern, _), regex) = self.all.get_index(id.0 as usize).expect("an id from this pool");
+        regex.nfa.get_or_init(|| {
+            let hir = parse(pattern).ok().expect("only a valid pattern is put off");
+            NFA::compiler().configure(nfa_config(false)).build_from_hir(&hir).expect("it is small")
+        })
+    }
+
     fn compile(&mut self, hir: &Hir, captures: bool) -> Result<NFA, RegexError> {
         let left = limits::ALL_REGEX_BYTES.saturating_sub(self.bytes);
         let given_up = self.oversized >= MOST_OVERSIZED;
@@ -172,7 +158,7 @@ impl Regexes {
 
     /// Builds every NFA that was put off.
     pub fn compiled_bytes(&self) -> usize {
-        self.all.values().map(|regex| regex.nfa().memory_usage()).sum()
+        (0..self.all.len() as u32).map(|id| self.nfa(RegexId(id)).memory_usage()).sum()
     }
 
     fn get(&self, id: RegexId) -> &Regex {
@@ -251,7 +237,7 @@ impl Searchers {
             self.bytes = 0;
         }
         self.all.resize_with(regexes.all.len(), || None);
-        let nfa = regexes.get(id).nfa();
+        let nfa = regexes.nfa(id);
         let searcher = self.all[id.0 as usize].get_or_insert_with(|| Searcher::new(nfa));
         let result = search(searcher, nfa);
         let bytes = searcher.bytes();

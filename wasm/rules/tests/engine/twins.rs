@@ -1,6 +1,8 @@
 //! What both evaluators share, against slow and obvious ways to get the same answers.
 
-use merlon_rules::Field;
+use std::cell::Cell;
+
+use merlon_rules::{Builder, Field};
 use proptest::collection::vec;
 use proptest::prelude::*;
 use proptest::sample::select;
@@ -30,6 +32,34 @@ fn a_wildcard_is_its_regex() {
         prop_assert_eq!(replaced("wildcard_replace", &glob), replaced("regex_replace", &regex));
         Ok(())
     });
+}
+
+/// Most patterns are checked and outlined by a reader of our own. A leading `(?-u)` changes nothing, but is beyond it.
+#[wasm_bindgen_test(unsupported = test)]
+fn a_regex_is_read_as_regex_syntax_reads_it() {
+    let tokens = r"a b A ab Ba - - & ~ ^ ^ $ . * + ? ? ( ( ) ) (?: (?i: (?i) [ [ [^ ] ] ] { } , 1 {2} {1,} {0,2} {2,1}
+        {,1} \ \b \B \d \W \s \x41 \xe9 \x4 \- \] \< \_ \n \e a-b b-a A-a [ab] [^a] [-a] [a-] (a|b) (|a) | | : # é";
+    let pattern =
+        vec(select(tokens.split_whitespace().collect::<Vec<_>>()), 0..7).prop_map(|tokens| tokens.concat());
+    let texts = vec(made_of("a|a|b|A|B|ab|-|&|~|]|}|1|,|^|_|\n|\x0b| |é", 5), 12);
+    let (valid, matched) = (Cell::new(0), Cell::new(0));
+    for_all(8000, (select(&["", "", "(?i)", "^"][..]), pattern, texts), |(start, pattern, texts)| {
+        let mut builder = Builder::default();
+        let [ours, theirs] = ["", "(?-u)"].map(|flags| {
+            builder.add_filter(0, &format!("http.host matches r\"{flags}{start}{pattern}\"")).is_ok()
+        });
+        prop_assert_eq!(ours, theirs);
+        valid.set(valid.get() + usize::from(ours));
+        let mut program = builder.compile();
+        for text in texts {
+            let mut request = request_with(&[(Field::Host, text.as_bytes())]);
+            let found = matches(&mut program, &mut request);
+            prop_assert_eq!(&found, program.matches_plainly(0, &mut request).unwrap());
+            matched.set(matched.get() + found.len());
+        }
+        Ok(())
+    });
+    assert!(valid.get() > 2000 && matched.get() > 10_000, "{valid:?} {matched:?}");
 }
 
 fn decode_once(mut text: &[u8]) -> Vec<u8> {
