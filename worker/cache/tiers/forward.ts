@@ -2,9 +2,8 @@
 
 import type { CacheConfig } from "../../config/cache.ts";
 import { acceptedBy, codingOf, isCoding } from "../../http/codings.ts";
-import { contentRangeOf, sameEntity } from "../../http/conditionals.ts";
+import { sameEntity } from "../../http/conditionals.ts";
 import { declaredLength } from "../../http/length.ts";
-import { addVary } from "../../http/representation.ts";
 import type { Exchange } from "../../pipeline/exchange.ts";
 import { newReport } from "../../pipeline/report.ts";
 import { runtimeOf } from "../../runtime.ts";
@@ -25,19 +24,18 @@ import {
 } from "../entry.ts";
 import { FillBuffer } from "../fill/buffer.ts";
 import { Filler } from "../fill/fill.ts";
-import { hasSiteCookies, type Lookup, withEdits } from "../key.ts";
-import { isAnotherFile, isSameFile } from "../likeness.ts";
+import { type Lookup, withEdits } from "../key.ts";
+import { isSameFile } from "../likeness.ts";
 import { staleness } from "../policy/freshness.ts";
 import { hasNoBody, SERVER_ERRORS } from "../policy/statuses.ts";
-import { needsAnonymousFetch, storability, type Terms } from "../policy/storability.ts";
-import { type Pass, Predictor } from "../predictor.ts";
-import type { CacheReason, Incomplete, Unstorable } from "../reasons.ts";
-import { Recent } from "../recent.ts";
+import { needsAnonymousFetch, type Terms } from "../policy/storability.ts";
+import type { CacheReason } from "../reasons.ts";
 import type { Answer, Decision } from "../resolution.ts";
 import { StoredBody } from "../storage/layout.ts";
 import type { Copy, Storage } from "../storage/storage.ts";
 import { varyOf } from "../variance.ts";
-import { discardBodyOf, type Fetched, fillDecision, isInconclusive, type Job, passing } from "./job.ts";
+import { type Admission, isSharedAbove } from "./admission.ts";
+import { discardBodyOf, type Fetched, fillDecision, type Job, passing } from "./job.ts";
 import type { Upstream } from "./upstream.ts";
 
 /** What a tier is made of. */
@@ -50,33 +48,28 @@ export interface TierParts {
   clock(): number;
 }
 
-const pathOf = ({ exchange: { facts } }: Lookup) => facts.authority + facts.path;
-
 export class Forwarder {
   readonly #parts: TierParts;
-  readonly #predictor = new Predictor();
-  /** When each key was last seen to give strangers another file than it gave a visitor with cookies. */
-  readonly #differedAt = new Recent<number>();
+  readonly #admission: Admission;
   readonly #filler: Filler;
-  readonly #maxBytes: number;
 
-  constructor(parts: TierParts) {
+  constructor(parts: TierParts, admission: Admission) {
     this.#parts = parts;
+    this.#admission = admission;
     this.#filler = new Filler(parts);
-    this.#maxBytes = parts.config.max_object_mb * 2 ** 20;
   }
 
   async run(lookup: Lookup, job: Job): Promise<Fetched> {
     const { stale } = job;
     const { fullQuery } = lookup;
-    if (fullQuery !== undefined && !stale && (!job.whole || this.passFor(lookup)))
+    if (fullQuery !== undefined && !stale && (!job.whole || this.#admission.passFor(lookup)))
       return this.#passWithQuery(lookup, job, fullQuery);
     const answer = await this.#parts.upstream.fetch(lookup, job.whole === true, stale?.entry.head);
     const settled = stale && (await this.#fallBackOn(stale, lookup, job, answer));
     if (settled) return settled;
     closeBody(stale?.entry);
-    this.#compareWithStranger(lookup, job, answer);
-    const terms = this.#admit(lookup, job, answer);
+    this.#admission.compareWithStranger(lookup, job, answer);
+    const terms = this.#admission.admit(lookup, job, answer);
     if (typeof terms !== "string") return this.#store(lookup, job, answer, terms);
 
     const { status, headers, body } = answer.response;
@@ -89,7 +82,7 @@ export class Forwarder {
       resolution.decision.retriesAnonymously = true;
       return { resolution, copy };
     }
-    if (!answer.upper?.retriesAnonymously) this.#learnFrom(lookup, job, answer, terms);
+    if (!answer.upper?.retriesAnonymously) this.#admission.learnFrom(lookup, job, answer, terms);
     if (fullQuery === undefined || answer.failed || !lookup.exchange.route.retry)
       return this.#passOn(lookup, job, answer, terms);
     discard(body);
@@ -104,9 +97,9 @@ export class Forwarder {
       false,
       undefined,
     );
-    const terms = this.#admit(lookup, own, answer);
+    const terms = this.#admission.admit(lookup, own, answer);
     if (typeof terms === "string") return this.#passOn(lookup, own, answer, terms);
-    if (job.pass) this.#predictor.stored(this.#parts.storage.nameOf(lookup), pathOf(lookup));
+    if (job.pass) this.#admission.noteStorable(lookup);
     return this.#passOn(lookup, own, answer, "cold");
   }
 
@@ -124,10 +117,10 @@ export class Forwarder {
       exchange.route.retry &&
       // The upper tier makes such a fetch itself.
       !answer.upper &&
-      this.passFor(lookup)?.reason !== "cookie" &&
+      this.#admission.passFor(lookup)?.reason !== "cookie" &&
       !varyOf(headers)?.includes("cookie") &&
       // The next visitor's cookies may sign no one in, and would then show no difference.
-      !this.#differs(lookup) &&
+      !this.#admission.differs(lookup) &&
       needsAnonymousFetch(
         { ...answer, status, headers },
         exchange.facts.path,
@@ -150,61 +143,11 @@ export class Forwarder {
       })
       .catch((error) => void degraded("cache", error))
       .then((entry) => {
-        if (!entry) this.#predictPass(lookup, job, "cookie");
+        if (!entry) this.#admission.predictPass(lookup, job, "cookie");
         return entry;
       });
     exchange.ctx.waitUntil(copy);
     return copy;
-  }
-
-  /** Adds the Vary that the origin left out, so that a stranger's copy does not go to those who are signed in. */
-  #compareWithStranger(
-    lookup: Lookup,
-    { like }: Job,
-    { response: { status, headers }, upper }: Answer,
-  ): void {
-    if (status !== 200) return;
-    // The upper tier makes the comparison itself, but a stranger's request may not pass through it.
-    const differsAbove = upper?.reason === "cookie" && varyOf(headers)?.includes("cookie");
-    if (differsAbove || (like && isAnotherFile(like, headers)))
-      this.#differedAt.set(lookup.key, this.#parts.clock());
-    if (this.#differs(lookup)) addVary(headers, "Cookie");
-  }
-
-  #differs({ key }: Lookup): boolean {
-    const at = this.#differedAt.get(key);
-    return at !== undefined && this.#parts.clock() - at < this.#parts.config.default_ttl * 1000;
-  }
-
-  passFor(lookup: Lookup): Pass | undefined {
-    return this.#predictor.find(this.#parts.storage.nameOf(lookup), pathOf(lookup), this.#parts.clock());
-  }
-
-  /** Whether this is a 206 of something that would be stored if it were fetched whole. */
-  isPartOfStorable(lookup: Lookup, answer: Answer): boolean {
-    const { status, headers } = answer.response;
-    if (status !== 206) return false;
-    const total = contentRangeOf(headers)?.length ?? Number.POSITIVE_INFINITY;
-    return total <= this.#maxBytes && typeof this.#termsOf(lookup, 200, headers, answer) === "object";
-  }
-
-  /** The terms for a status and headers, by the times of the answer that brought them. */
-  #termsOf(
-    lookup: Lookup,
-    status: number,
-    headers: Headers,
-    { requestTime, responseTime, upper }: Answer,
-  ): Terms | Unstorable {
-    const { exchange, authorised, plan } = lookup;
-    const hasCookies = () =>
-      !isSharedAbove(upper) && hasSiteCookies(this.#parts.upstream.header(exchange, "cookie"));
-    const asker = { path: exchange.facts.path, authorised, hasCookies };
-    return storability(
-      { status, headers, requestTime, responseTime },
-      asker,
-      plan.settings,
-      this.#parts.config,
-    );
   }
 
   /** Answers from the old copy, where the origin confirmed it or failed. */
@@ -243,7 +186,7 @@ export class Forwarder {
     const { head: old, body, selector } = entry;
     const { status, statusText, altered, renditions } = old;
     const headers = freshenedHeaders(old, update.response.headers);
-    const terms = this.#termsOf(lookup, status, headers, update);
+    const terms = this.#admission.termsOf(lookup, status, headers, update);
     const vary = [...new Set([...old.vary, ...(varyOf(update.response.headers) ?? [])])].sort();
     const response = new Response(null, { status, statusText, headers });
     // The body has been checked only against the purges that are known, and a 304 must not carry it past any other.
@@ -257,7 +200,7 @@ export class Forwarder {
       // It has become personal: this visitor gets it with the 304's headers, and no one else does.
       const copy =
         terms === "cookie" ? this.#fetchAnonymously(lookup, job, status, headers, update) : undefined;
-      if (!copy) this.#predictPass(lookup, job, typeof terms === "string" ? terms : "too-large");
+      if (!copy) this.#admission.predictPass(lookup, job, typeof terms === "string" ? terms : "too-large");
       const own = { head: { ...old, headers: [...headers] }, body, selector };
       return { resolution: { entry: own, decision: { ...decision, stored: false } }, copy };
     }
@@ -289,45 +232,16 @@ export class Forwarder {
     return stored && { head, body: stored, selector };
   }
 
-  #admit(lookup: Lookup, job: Job, answer: Answer): Terms | Unstorable | Incomplete {
-    const { status, headers } = answer.response;
-    if (answer.failed) return "origin-error";
-    if (status === 206) return "range";
-    if (status === 304) return "conditional";
-    const terms = this.#termsOf(lookup, status, headers, answer);
-    if (typeof terms === "string") return terms;
-    if (job.like && (status !== 200 || !isSameFile(job.like, headers))) return "cookie";
-    if (!job.whole && lookup.exchange.facts.method === "HEAD") return "head";
-    const length = declaredLength(headers);
-    const tooLarge = length === undefined ? job.pass?.reason === "too-large" : length > this.#maxBytes;
-    return tooLarge ? "too-large" : terms;
-  }
-
   #passOn(lookup: Lookup, job: Job, original: Answer, reason: CacheReason): Eventual<Fetched> {
     const answer = this.#parts.transform?.forOne(lookup.exchange, original) ?? original;
     return andThen(answer, (ready) => ({ resolution: passing(job, ready, reason) }));
   }
 
-  #learnFrom(lookup: Lookup, job: Job, answer: Answer, reason: CacheReason): void {
-    // An error, or an answer to one client's headers, is no reason to give up a copy.
-    const isMishap = answer.failed || reason === "status" || answer.response.status >= 500;
-    if (!isInconclusive(reason) && !(isMishap && job.stale)) this.#predictPass(lookup, job, reason);
-  }
-
-  /** The response cannot be stored, and probably the next cannot either. */
-  #predictPass(lookup: Lookup, { stale, pass }: Job, reason: CacheReason): void {
-    const { storage, clock } = this.#parts;
-    // A reminder is not renewed by its own use, so the store is looked at again now and then.
-    if (pass?.reason !== reason)
-      this.#predictor.refused(storage.nameOf(lookup), pathOf(lookup), reason, clock());
-    if (stale) lookup.exchange.ctx.waitUntil(storage.drop(lookup, stale.entry));
-  }
-
   async #store(lookup: Lookup, job: Job, original: Answer, terms: Terms): Promise<Fetched> {
-    const { transform, storage } = this.#parts;
+    const { transform } = this.#parts;
     const { exchange } = lookup;
     lookup.purges.touch(exchange);
-    this.#predictor.stored(storage.nameOf(lookup), pathOf(lookup));
+    this.#admission.noteStorable(lookup);
     const originLength = declaredLength(original.response.headers);
     if (isSharedAbove(original.upper)) exchange.report.spared = originLength;
     const ownFields = transform?.fieldsFor(lookup, original.response) ?? [];
@@ -341,11 +255,11 @@ export class Forwarder {
         head,
         answer,
         refetch: (other) => this.#refetch(other, head, declaredLength(answer.response.headers)),
-        onTooLarge: () => this.#predictPass(lookup, job, "too-large"),
+        onTooLarge: () => this.#admission.predictPass(lookup, job, "too-large"),
       }));
     if (typeof filling !== "object") {
       const reason = filling ?? (answer.failed ? "origin-error" : "too-large");
-      if (reason !== "busy") this.#learnFrom(lookup, job, answer, reason);
+      if (reason !== "busy") this.#admission.learnFrom(lookup, job, answer, reason);
       return { resolution: passing(job, answer, reason) };
     }
 
@@ -384,7 +298,12 @@ export class Forwarder {
     const lookup = { ...asking, exchange: { ...asking.exchange, report: newReport() } };
     const original = await upstream.fetch(lookup, true, undefined);
     // The client has been sent headers that invite sharing, so they must not end up over a personal body.
-    const terms = this.#termsOf(lookup, original.response.status, original.response.headers, original);
+    const terms = this.#admission.termsOf(
+      lookup,
+      original.response.status,
+      original.response.headers,
+      original,
+    );
     if (terms === "private" || terms === "no-store" || terms === "set-cookie")
       return void discard(original.response.body);
     const { status, headers, body } = ((await transform?.forAll(lookup, original)) ?? original).response;
@@ -409,7 +328,3 @@ async function compressedCopy(
     ? entry
     : undefined;
 }
-
-/** Whether the upper tier answered from a copy that it gives to everyone. */
-const isSharedAbove = (upper: Decision | undefined) =>
-  upper !== undefined && upper.tier !== "origin" && upper.stored !== false;

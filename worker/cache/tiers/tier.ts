@@ -11,6 +11,7 @@ import { clientRefuses, clientTolerates, staleness } from "../policy/freshness.t
 import type { Resolution } from "../resolution.ts";
 import { StoredBody } from "../storage/layout.ts";
 import type { Copy } from "../storage/storage.ts";
+import { Admission } from "./admission.ts";
 import { Forwarder, type TierParts } from "./forward.ts";
 import { discardBodyOf, type Job } from "./job.ts";
 
@@ -23,12 +24,14 @@ type Finding = Resolution | Job;
 /** One level of the cache. The edge and the upper tier differ only in what they are given. */
 export class Tier {
   readonly #parts: TierParts;
+  readonly #admission: Admission;
   readonly #forwarder: Forwarder;
   readonly #lock: CacheLock<Entry>;
 
   constructor(parts: TierParts) {
     this.#parts = parts;
-    this.#forwarder = new Forwarder(parts);
+    this.#admission = new Admission(parts);
+    this.#forwarder = new Forwarder(parts, this.#admission);
     this.#lock = new CacheLock(parts.config.collapse_timeout * 1000);
   }
 
@@ -45,7 +48,7 @@ export class Tier {
 
   /** `whole` is for a caller that will store the response itself. */
   resolve(lookup: Lookup, whole = false): Promise<Resolution> {
-    const pass = lookup.client.has("only-if-cached") ? undefined : this.#forwarder.passFor(lookup);
+    const pass = lookup.client.has("only-if-cached") ? undefined : this.#admission.passFor(lookup);
     return pass
       ? this.#forward(lookup, { forward: "uri-miss", reason: "cold", pass, whole })
       : this.#collapse(lookup);
@@ -61,7 +64,7 @@ export class Tier {
       if (!finding.shared || waits === MAX_WAITS) return this.#fetch(lookup, finding);
 
       // Another request may have found it unfit to store while this one was searching.
-      if (!finding.stale && this.#forwarder.passFor(lookup)) return this.#fetch(lookup, finding);
+      if (!finding.stale && this.#admission.passFor(lookup)) return this.#fetch(lookup, finding);
       const name = storage.nameOf(lookup, handed?.head.vary);
       const permit = this.#lock.acquire(name, clock(), handed);
       if (permit) return this.#fetch(lookup, finding, permit);
@@ -174,7 +177,7 @@ export class Tier {
 
   async #fetch(lookup: Lookup, job: Job, permit?: Permit<Entry>): Promise<Resolution> {
     const resolution = await this.#forward(lookup, job, permit);
-    if ("answer" in resolution && this.#forwarder.isPartOfStorable(lookup, resolution.answer)) {
+    if ("answer" in resolution && this.#admission.isPartOfStorable(lookup, resolution.answer)) {
       this.#fillInBackground(lookup, job);
     }
     return resolution;
