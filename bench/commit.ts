@@ -9,7 +9,7 @@ export const RELEASED = "39e0218";
 
 const COMMITS = join(ROOT, ".toolchain/commits");
 
-export function resolveCommit(name: string): string {
+function resolveCommit(name: string): string {
   const hash = outputOf("git", ["-C", ROOT, "rev-parse", "--verify", "--quiet", `${name}^{commit}`]);
   if (!hash) throw new SetupError(`there is no commit "${name}" to compare with. Name one with --against.`);
   return hash;

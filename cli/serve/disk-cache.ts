@@ -19,7 +19,7 @@ interface Entry {
 }
 
 /** What the cache leaves free on its volume, for the Durable Objects and the next start. */
-export const reserveOf = (volumeBytes: number) => Math.min(Math.max(volumeBytes / 10, 16 * MB), 256 * MB);
+const reserveOf = (volumeBytes: number) => Math.min(Math.max(volumeBytes / 10, 16 * MB), 256 * MB);
 
 /** Counts the files once, and then follows the folder's events, so that the work grows with writes and not with files. */
 export class DiskCap {

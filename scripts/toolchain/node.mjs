@@ -1,6 +1,7 @@
 import { createHash } from "node:crypto";
 import { existsSync, readFileSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
+import { installOnce } from "./lock.mjs";
 import {
   hasMicromamba,
   installFromCondaForge,
@@ -23,15 +24,18 @@ function serves(/** @type {string | undefined} */ version) {
 export function ensureNode() {
   if (serves(process.version)) return process.execPath;
   const installed = join(TOOLCHAIN, "node/bin/node");
-  if (!serves(outputOf(installed, ["--version"]))) {
-    if (!hasMicromamba()) {
-      throw new SetupError(
-        `Node ${process.version} is too old. Install Node 24 (or 22.19 and later), then run this again.`,
-      );
-    }
-    say(`Node ${process.version} is too old for wrangler; installing Node 24 into .toolchain/`);
-    installFromCondaForge("node", ["nodejs=24"]);
-  }
+  installOnce(
+    () => serves(outputOf(installed, ["--version"])),
+    () => {
+      if (!hasMicromamba()) {
+        throw new SetupError(
+          `Node ${process.version} is too old. Install Node 24 (or 22.19 and later), then run this again.`,
+        );
+      }
+      say(`Node ${process.version} is too old for wrangler; installing Node 24 into .toolchain/`);
+      installFromCondaForge("node", ["nodejs=24"]);
+    },
+  );
   prependToPath(dirname(installed));
   return installed;
 }
@@ -42,20 +46,24 @@ export function ensurePackages() {
   const wanted = createHash("sha256")
     .update(readFileSync(join(ROOT, "package-lock.json")))
     .digest("hex");
-  if (existsSync(stamp) && readFileSync(stamp, "utf8") === wanted) return;
-  if (!npmHasJustInstalled()) {
-    say("installing npm packages");
-    step("npm", [
-      "ci",
-      "--include=dev",
-      "--ignore-scripts",
-      "--no-dry-run",
-      "--no-audit",
-      "--no-fund",
-      "--loglevel=error",
-    ]);
-  }
-  writeFileSync(stamp, wanted);
+  installOnce(
+    () => existsSync(stamp) && readFileSync(stamp, "utf8") === wanted,
+    () => {
+      if (!npmHasJustInstalled()) {
+        say("installing npm packages");
+        step("npm", [
+          "ci",
+          "--include=dev",
+          "--ignore-scripts",
+          "--no-dry-run",
+          "--no-audit",
+          "--no-fund",
+          "--loglevel=error",
+        ]);
+      }
+      writeFileSync(stamp, wanted);
+    },
+  );
 }
 
 /** `npm install` runs our `prepare` script last. */

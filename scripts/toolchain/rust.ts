@@ -1,5 +1,6 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
+import { installOnce } from "./lock.mjs";
 import {
   hasMicromamba,
   installFromCondaForge,
@@ -20,11 +21,15 @@ const WASM_BINDGEN_VERSION = "0.2.129";
 export function ensureRust(): void {
   prependToPath(join(TOOLCHAIN, "bin"));
   prependToPath(join(TOOLCHAIN, "rust/bin"));
-  if (!rustTargetsWasm()) installRust();
-  if (outputOf("wasm-pack", ["--version"]) === undefined) cargoInstall("wasm-pack");
-  if (outputOf("wasm-bindgen", ["--version"]) !== `wasm-bindgen ${WASM_BINDGEN_VERSION}`) {
-    cargoInstall("wasm-bindgen-cli", "--version", WASM_BINDGEN_VERSION);
-  }
+  installOnce(rustTargetsWasm, installRust);
+  installOnce(
+    () => outputOf("wasm-pack", ["--version"]) !== undefined,
+    () => cargoInstall("wasm-pack"),
+  );
+  installOnce(
+    () => outputOf("wasm-bindgen", ["--version"]) === `wasm-bindgen ${WASM_BINDGEN_VERSION}`,
+    () => cargoInstall("wasm-bindgen-cli", "--version", WASM_BINDGEN_VERSION),
+  );
 }
 
 function rustTargetsWasm(): boolean {
