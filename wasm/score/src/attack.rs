@@ -24,7 +24,7 @@ macro_rules! attack_classes {
             [Xpath "xpath" "XPath injection" confirm::xml::xpath, b"(]*"]
             [Xxe "xxe" "XML entity injection" confirm::xml::entity, b"<"]
             [Deserialization "deserialization" "Serialised object" confirm::object::confirm, b"{!$\n.\0\x80"]
-            [Crlf "crlf" "Header or mail splitting" confirm::splitting::confirm, b"\r\n\xe5"]
+            [Crlf "crlf" "Header or mail splitting" confirm::splitting::confirm, b"\r\n\xe5\\"]
             [Ssrf "ssrf" "Request forgery" confirm::forgery::confirm, b"/."]
         }
     };

@@ -8,6 +8,8 @@ use super::{Evidence, likely, path, shell, strongest, sure};
 use merlon_simd::ByteClass;
 
 const SIGNS: ByteClass = ByteClass::of(b"(<@");
+/// An injection gets to its call early.
+const MOST_SIGNS: usize = 12;
 const REACH: usize = 64;
 /// An injection is mostly its payload. A longer text with such a call is more often source code.
 const SNIPPET_BYTES: usize = 400;
@@ -31,6 +33,7 @@ enum Word {
     Php,
     Java,
     Loop,
+    Resume,
     /// Holds the means to run commands or to stall, as a member.
     Runtime,
 }
@@ -56,6 +59,7 @@ static WORDS: Words<Word, 512> = Words::new(&[
          getallheaders getmyuid posix_getpwuid posix_getuid posix_uname sys_get_temp_dir localeconv",
     ),
     (Word::Loop, "while"),
+    (Word::Resume, "resume"),
     (Word::Runtime, "process thread require import"),
     (Word::Prints, "print print_r var_dump die echo printf println write exit"),
     (Word::Gadget, "_memberaccess __subclasses__ __globals__ __builtins__ __mro__ mainmodule denymethodexecution"),
@@ -76,8 +80,8 @@ pub fn confirm(text: &[u8]) -> Option<Evidence> {
     }
     let words = each_word(text).map(|(start, end)| judge(WORDS.kind(&text[start..end])?, text, start, end));
     let tag = short_tag.and_then(|at| likely("opens a block of PHP", at..at + 3));
-    let snippet =
-        (text.len() <= SNIPPET_BYTES).then(|| strongest(each_of(text, &SIGNS).map(|at| by_sign(text, at))));
+    let snippet = (text.len() <= SNIPPET_BYTES)
+        .then(|| strongest(each_of(text, &SIGNS).take(MOST_SIGNS).map(|at| by_sign(text, at))));
     strongest([tag, snippet.flatten()].into_iter().chain(words))
 }
 
@@ -172,8 +176,10 @@ fn judge(word: Word, text: &[u8], start: usize, end: usize) -> Option<Evidence> 
                 && !ends_with_any(before, &["os.", ").", "\".", "'.", "process.", "kernel.", "server."]);
             let reads_input = has_any(rest, &["$_", "request(", "request[", "request.item", "base64_decode"]);
             let is_system = &text[start..end] == b"system" && rest.starts_with(b"(");
+            // Padding does not make source code of a command.
+            let is_padded = is_system && before.len() == 16 && before[..15].iter().all(|&byte| is_word(byte));
             found(reads_input || is_snippet && is_system, runs)
-                .filter(|_| reads_input || is_snippet && !is_method)
+                .filter(|_| reads_input || (is_snippet || is_padded) && !is_method)
         }
         Word::MayRun
             if is_snippet
@@ -193,6 +199,9 @@ fn judge(word: Word, text: &[u8], start: usize, end: usize) -> Option<Evidence> 
         ),
         Word::Inspects if is_snippet && arguments.is_some() && !before.ends_with(b".") => {
             found(false, "calls a function that tells about the server")
+        }
+        Word::Resume if before.ends_with(b"on error ") && rest.starts_with(b" next:") => {
+            sure("is VBScript on one line, as a web shell is sent it", span)
         }
         Word::Loop if start <= 4 && text.len() <= REACH => {
             let (condition, body) = take(arguments?, |byte| byte != b')');
@@ -226,7 +235,9 @@ fn judge(word: Word, text: &[u8], start: usize, end: usize) -> Option<Evidence> 
             found(!printed.starts_with(b"`"), "prints a sum or a hash, to prove that code ran")
                 .filter(|_| is_proof)
         }
-        Word::Gadget if matches!(before.last(), Some(b'.' | b'#' | b'\'' | b'"')) => {
+        Word::Gadget
+            if matches!(before.last(), Some(b'.' | b'#' | b'\'' | b'"')) || before.ends_with(b"attr(") =>
+        {
             found(is_snippet || before.ends_with(b"#"), "reaches the runtime through its internals")
         }
         Word::Module if ends_with_any(before, &["('", "(\"", "(`", "node:"]) => found(is_snippet, runs),

@@ -25,6 +25,10 @@ const RARE_ELEMENTS: &[&str] = &[
     "blink",
 ];
 
+const CLOSED_ELEMENTS: &[&str] = &["title", "textarea", "style", "noscript", "xmp", "body", "img"];
+const BENT_STARTS: &[&str] =
+    &["svg:", "imgsrc", "!>", "?>", "? echo", "<script", "script", "/script", "!--[if ie", "!--[if gte ie"];
+
 /// The text must be short, since it is read more than once.
 pub fn confirm(text: &[u8]) -> Option<Evidence> {
     if may_be_cut_pair(text) {
@@ -66,68 +70,50 @@ fn style(text: &[u8]) -> Option<&'static str> {
         .then_some("is a style that loads or runs something")
 }
 
-/// Whether a tag holds what no editor writes between its brackets.
-fn is_bent(rest: &[u8]) -> bool {
-    let head = take(rest, |byte| !matches!(byte, b'>' | b'"' | b'\'' | b'=')).0;
-    let inside = take(rest, |byte| byte != b'>').0;
+/// Whether a tag holds what no editor writes between its brackets. `after` starts at the next bracket.
+fn is_bent(inside: &[u8], after: &[u8]) -> bool {
+    let (head, attributes) = take(inside, |byte| !matches!(byte, b'"' | b'\'' | b'='));
     let has_controls = head.iter().any(|&byte| matches!(byte, 0..=8 | 0x0b | 0x0c | 0x0e..=0x1f));
     // Parsers disagree on where such an attribute ends.
-    let hides_a_tag = inside.contains(&b'=')
-        && has_any(inside, &["<", "`", "&{"])
-        && !has_any(inside, &["< ", "<%", "<?", "{{", "={"]);
-    head.len() < rest.len() && has_controls || hides_a_tag
+    let hides_a_tag = attributes.contains(&b'=')
+        && (matches!(after, [b'<', b'a'..=b'z' | b'/' | b'!', ..]) || has_any(attributes, &["`", "&{"]))
+        && !has_any(attributes, &["{{", "={"]);
+    has_controls && !(attributes.is_empty() && after.is_empty()) || hides_a_tag
 }
 
 fn tag(rest: &[u8], is_first: bool) -> Option<&'static str> {
+    const BENDS: &str = "bends a tag to slip past a filter";
+    let (inside, after) = take(rest, |byte| !matches!(byte, b'<' | b'>'));
+    let (name, attributes) = take(inside, is_word);
     let letters = rest.iter().filter(|&&byte| !is_space(byte));
     match rest {
         // Others are sent alone as markers, such as the `</em>` of a search's highlights.
-        [b'/', name @ ..]
-            if is_first
-                && is_any(
-                    take(name, is_word).0,
-                    &["title", "textarea", "style", "noscript", "xmp", "body", "img"],
-                ) =>
-        {
+        [b'/', name @ ..] if is_first && is_any(take(name, is_word).0, CLOSED_ELEMENTS) => {
             Some("closes an element that it did not open")
         }
-        _ if rest.first().is_some_and(|&byte| byte == b' ') && letters.take(7).eq(b"script>")
-            || starts_with_any(
-                rest,
-                &[
-                    "svg:",
-                    "imgsrc",
-                    "!>",
-                    "?>",
-                    "? echo",
-                    "<script",
-                    "script",
-                    "/script",
-                    "!--[if ie",
-                    "!--[if gte ie",
-                ],
-            ) && !starts_with_any(rest, &["script>", "scripts", "script_", "/script>"])
-            || rest.starts_with(b"![") && !starts_with_any(rest, &["![cdata[", "![if", "![endif"]) =>
+        [b' ', ..] => letters.take(7).eq(b"script>").then_some(BENDS),
+        [b'!', b'[', ..] => (!starts_with_any(rest, &["![cdata[", "![if", "![endif"])).then_some(BENDS),
+        _ if starts_with_any(rest, BENT_STARTS)
+            && !starts_with_any(rest, &["script>", "scripts", "script_", "/script>"]) =>
         {
-            Some("bends a tag to slip past a filter")
+            Some(BENDS)
         }
-        [b'a'..=b'z' | ..=8, ..] if is_bent(rest) => Some("bends a tag to slip past a filter"),
-        [b'a'..=b'z', ..]
-            if has_any(
-                take(rest, |byte| byte != b'>').0,
-                &[" autofocus", " contenteditable", " popovertarget"],
-            ) =>
-        {
-            Some("adds an element that takes the focus")
-        }
-        [b'a'..=b'z', ..] if is_any(take(rest, is_word).0, RARE_ELEMENTS) => {
+        [b'a'..=b'z' | ..=8, ..] if is_bent(inside, after) => Some(BENDS),
+        _ if !name.first()?.is_ascii_lowercase() => None,
+        _ if name.starts_with(b"xss") => Some("adds a made-up element, to see whether it comes back"),
+        _ if is_any(name, RARE_ELEMENTS) => {
             Some("adds an element that changes how the page after it is read")
         }
-        [b'x', b's', b's', ..] => Some("adds a made-up element, to see whether it comes back"),
-        [b'a'..=b'z', ..] if is_first && !rest.contains(&b'>') && has_any(rest, &["src=", "href="]) => {
+        _ if is_first && !rest.contains(&b'>') && has_any(rest, &["src=", "href="]) => {
             Some("leaves a tag open, to swallow the page after it")
         }
-        _ => None,
+        _ => attributes.split(|&byte| is_space(byte)).find_map(|word| {
+            if starts_with_any(word, &["autofocus", "contenteditable", "popovertarget"]) {
+                return Some("adds an element that takes the focus");
+            }
+            starts_with_any(word, &["onmouse", "onerror", "onload", "onfocus", "ontoggle"])
+                .then_some("adds an event handler")
+        }),
     }
 }
 
@@ -145,11 +131,12 @@ fn attribute(before: &[u8], rest: &[u8], in_tag: bool) -> Option<&'static str> {
     }
     let value = after_spaces(rest);
     // The quote before it can only close the attribute that the value is in.
-    let lead = before.trim_ascii_end();
+    let lead = take_last(before, |byte| is_space(byte) || byte == b'/').0.trim_ascii_start();
     if !in_tag
         && let [word @ .., b'"' | b'\''] = lead
         && word.iter().all(|&byte| is_word(byte))
-        && is_any(name, &["style", "href", "src", "accesskey", "autofocus", "tabindex", "background"])
+        && (is_any(name, &["style", "href", "src", "accesskey", "autofocus", "tabindex", "background"])
+            || word.is_empty() && !name.is_empty() && rest == lead)
     {
         return Some("closes an attribute and adds another");
     }
@@ -167,10 +154,10 @@ fn attribute(before: &[u8], rest: &[u8], in_tag: bool) -> Option<&'static str> {
         b"href" => {
             has_odd_host(url)
                 || url.starts_with(b"javascript") && !url.starts_with(b"javascript:")
-                || quotes.is_empty() && url.starts_with(b"/")
+                || quotes.is_empty() && !starts_with_any(url, &["http", "mailto:", "www.", "#", "{"])
                 || url.starts_with(b"//") && !has_path(&url[2..])
         }
-        b"pattern" | b"action" | b"poster" | b"data" | b"code" => quotes.is_empty(),
+        b"pattern" | b"action" | b"poster" | b"data" | b"code" | b"srcset" | b"manifest" => quotes.is_empty(),
         b"background" | b"lowsrc" | b"codebase" | b"ping" => true,
         b"handler" | b"datafld" | b"dataformatas" | b"attributename" => true,
         _ => is_directive,

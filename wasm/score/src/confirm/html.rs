@@ -112,6 +112,15 @@ impl Reader {
             }
             _ if breaks_out => likely("closes a tag and opens another", span),
             Tag::Page if is_any(name, &["xml", "svg", "style"]) && is_small_drawing(text) => None,
+            Tag::Page if text[at..].starts_with(b"<?xml ") => None,
+            // A whole page, as a mail's template is.
+            Tag::Page
+                if !has_attributes
+                    && is_any(name, &["html", "head", "body"])
+                    && text.ends_with(b"</html>") =>
+            {
+                None
+            }
             Tag::Page if !has_attributes && !is_alone && !is_any(name, &["style", "svg", "math", "xss"]) => {
                 None
             }
@@ -197,6 +206,7 @@ impl Reader {
                     "application/javascript",
                     "application/x-javascript",
                     "text/xml",
+                    "application/xml,",
                 ],
             );
             let is_placed = self.tag.is_some() || colon <= 5;
@@ -244,7 +254,7 @@ impl Reader {
             script::Link::Other
                 if before.is_empty()
                     && !rest.starts_with(b" ")
-                    && has_any(rest, &["=", "(", "<", "`", "//"]) =>
+                    && has_any(rest, &["=", "(", "<", "`", "//", "alert", "document."]) =>
             {
                 likely(reason, span)
             }

@@ -27,8 +27,9 @@ pub fn confirm(text: &[u8]) -> Option<Evidence> {
     let mut depth = 0;
     for at in each_of(lead, &BRACKETS) {
         let is_opening = lead[at] == b'(';
-        let follows_star =
-            depth == 0 && lead[..at].ends_with(b"*") && matches!(lead.get(at + 1), Some(b'|' | b'&'));
+        let follows_star = depth == 0
+            && lead[..at].ends_with(b"*")
+            && (at == 1 || matches!(lead.get(at + 1), Some(b'|' | b'&')));
         let escaped = depth < 0 && lead[..at].trim_ascii_end().ends_with(b")");
         if is_opening && (escaped || follows_star) && starts_filter(ahead(lead, at, 48)) {
             return sure("closes an LDAP filter and adds another", at.saturating_sub(1)..lead.len());

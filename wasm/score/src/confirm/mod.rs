@@ -75,7 +75,7 @@ pub fn command_or_code(text: &[u8]) -> Option<Evidence> {
 }
 
 /// Whether a short run of letters, digits, `_`, `-` and `.` can be an attack by itself. It has nothing to
-/// break out with, so only a name can be: a command's, a system file's or a scanner's host's.
+/// break out with, so only a name can be: a command's, a system file's, a secret's or a scanner's host's.
 #[inline]
 pub(crate) fn is_telling_name(name: &[u8]) -> bool {
     const SHORTEST: usize = "uname".len();
@@ -90,5 +90,8 @@ pub(crate) fn is_telling_name(name: &[u8]) -> bool {
     }
     shell::is_recon(lowered)
         || has_dot && (path::is_telling(lowered) || forgery::is_listener(lowered))
-        || lowered.starts_with(b"etc")
+        || matches!(
+            &*lowered,
+            [b'e', b't', b'c', ..] | b"document.cookie" | b"document.domain" | b"xp_cmdshell"
+        )
 }

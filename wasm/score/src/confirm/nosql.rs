@@ -41,7 +41,7 @@ enum Operator {
 }
 
 static OPERATORS: Words<Operator, 64> = Words::new(&[
-    (Operator::Script, "where function accumulator"),
+    (Operator::Script, "where function accumulator func"),
     (Operator::Blind, "ne nin regex exists not expr"),
     (Operator::Range, "gt gte lt lte in eq"),
     (Operator::Logic, "or and nor comment"),
@@ -170,7 +170,15 @@ fn script(text: &[u8]) -> Option<Evidence> {
             return waits
                 || starts_with_any(
                     statement,
-                    &["return true", "return(true", "return 1", "return '", "return this.", "return ("],
+                    &[
+                        "return true",
+                        "return(true",
+                        "return 1",
+                        "return '",
+                        "return this.",
+                        "return db.",
+                        "return (",
+                    ],
                 );
         }
         let Some(condition) = rest.strip_prefix(b"||").or(rest.strip_prefix(b"&&")).map(after_spaces) else {

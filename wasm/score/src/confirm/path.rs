@@ -55,6 +55,20 @@ const IN_ETC: &[&str] = &[
     "ftpusers",
     "debian_version",
     "machine-id",
+    "bashrc",
+    "timezone",
+    "localtime",
+    "lsb_release",
+    "ssl/private/",
+    "netplan/",
+    "systemd/",
+    "samba/",
+    "postfix/",
+    "proftp",
+    "vsftpd",
+    "pure-ftpd",
+    "logrotate.",
+    "apt/",
 ];
 /// What most systems keep in `/var/log`. An application's own log is named in its settings all the time.
 const IN_LOGS: &[&str] = &[
@@ -81,10 +95,30 @@ const IN_LOGS: &[&str] = &[
     "vsftpd",
     "pure-ftpd",
     "sshd",
+    "auth",
+    "syslog",
+    "cron",
+    "dpkg.",
+    "yum.",
+    "user.log",
+    "audit/",
 ];
 const SETTINGS: &[&str] = &[".conf", ".cnf", ".cfg", ".ini", ".key", "_config"];
-const IN_PROCESS: &[&str] =
-    &["environ", "cmdline", "cwd", "fd/", "maps", "root", "exe", "stat", "mounts", "mem"];
+const IN_PROCESS: &[&str] = &[
+    "environ",
+    "cmdline",
+    "cwd",
+    "fd/",
+    "maps",
+    "root",
+    "exe",
+    "stat",
+    "mounts",
+    "mem",
+    "cgroup",
+    "net/",
+    "mountinfo",
+];
 const WRAPPERS: &[&str] = &[
     "php://",
     "expect://",
@@ -106,6 +140,7 @@ enum Word {
     /// Another folder at the top of a Unix system.
     Top,
     Drive,
+    Logs,
     Windows,
     Ini,
     Inf,
@@ -123,10 +158,11 @@ static WORDS: Words<Word, 128> = Words::new(&[
     (Word::Var, "var usr"),
     (Word::Top, "root boot sys opt"),
     (Word::Drive, "c"),
+    (Word::Logs, "logs"),
     (Word::Windows, "windows winnt inetpub systemroot windir"),
     (Word::Ini, "ini"),
     (Word::Inf, "inf infweb"),
-    (Word::Secret, "id_rsa id_dsa id_ecdsa id_ed25519 authorized_keys"),
+    (Word::Secret, "id_rsa id_dsa id_ecdsa id_ed25519 authorized_keys ntuser sysprep unattend unattended"),
     (
         Word::Dotfile,
         "htpasswd htaccess bash_history zsh_history mysql_history bashrc bash_profile ssh aws pgpass netrc env git",
@@ -183,6 +219,9 @@ fn system_file(word: Word, text: &[u8], start: usize, end: usize) -> Option<bool
                             "devices",
                             "interrupts",
                             "partitions",
+                            "filesystems",
+                            "swaps",
+                            "config.gz",
                             "self",
                         ],
                     ))
@@ -190,7 +229,18 @@ fn system_file(word: Word, text: &[u8], start: usize, end: usize) -> Option<bool
         }
         Word::Var if !is_rooted => None,
         Word::Var => {
-            let is_secret = has_any(rest, &["run/secrets", "mail/root", "spool/cron"]);
+            let is_secret = has_any(
+                rest,
+                &[
+                    "run/secrets",
+                    "run/utmp",
+                    "mail/root",
+                    "mail/www",
+                    "spool/cron",
+                    "lib/mysql/mysql",
+                    "tomcat-users.",
+                ],
+            );
             let is_log = has_any(
                 rest,
                 &[
@@ -217,6 +267,11 @@ fn system_file(word: Word, text: &[u8], start: usize, end: usize) -> Option<bool
                 _ => ends_with_any(file, &SETTINGS[..4]) || ends_with_any(file, &["_log", "/menu.lst"]),
             };
             is_known.then_some(false)
+        }
+        Word::Logs => {
+            let is_servers =
+                is_any(inside(rest)?, &["access_log", "error_log", "access.log", "error.log", "login_log"]);
+            (is_servers && is_slash(text[0])).then_some(false)
         }
         Word::Drive => {
             let file = take(rest, |byte| byte >= b' ').0;
@@ -255,6 +310,7 @@ fn system_file(word: Word, text: &[u8], start: usize, end: usize) -> Option<bool
             let folder = before.strip_suffix(b".")?;
             let is_home = text[start..end].ends_with(b"history") && folder.ends_with(b"/")
                 || ends_with_any(folder, &["../", "..\\", "~/", "/root/"])
+                || folder.starts_with(b"/home/") && !is_any(&text[start..end], &["env", "git"])
                 || folder.is_empty() && end - start > 3;
             is_home.then_some(false)
         }

@@ -258,8 +258,11 @@ fn run_from(text: &[u8], from: usize, breaks_out: bool) -> Option<Evidence> {
                 None
             }
             Some(_) => likely(reason, span()),
+            None if breaks_out && word == Some(Word::Document) && mends_the_line(text, from) => {
+                likely(reason, span())
+            }
             None if breaks_out
-                && (text.get(end) == Some(&b'(')
+                && (matches!(text.get(end), Some(b'(' | b'`'))
                     || text.get(end) == Some(&b'=') && text[from + 1] == b';')
                 && mends_the_line(text, from) =>
             {
@@ -335,7 +338,7 @@ pub fn link(code: &[u8]) -> Link {
         depth += i32::from(byte == b'(') - i32::from(byte == b')');
         depth <= 1 && !b"[`=\\".contains(&byte)
     });
-    let is_own =
-        first_sink(code, false).is_none() || starts_with_any(code, &["window.print()", "window.open("]);
+    let is_own = name != b"while" && first_sink(code, false).is_none()
+        || starts_with_any(code, &["window.print()", "window.open("]);
     if is_flat && is_own && !name.is_empty() && rest.starts_with(b"(") { Link::Call } else { Link::Other }
 }

@@ -37,7 +37,24 @@ fn is_cache_write(line: &[u8]) -> bool {
 
 #[must_use]
 pub fn confirm(text: &[u8]) -> Option<Evidence> {
-    let end = memchr::memchr3_iter(b'\r', b'\n', 0xe5, text).find(|&at| break_length(&text[at..]) > 0)?;
+    match memchr::memchr3_iter(b'\r', b'\n', 0xe5, text).find(|&at| break_length(&text[at..]) > 0) {
+        Some(end) => next_line(text, end),
+        None => escaped(text),
+    }
+}
+
+/// The application may undo `\r\n` before it uses the value.
+fn escaped(text: &[u8]) -> Option<Evidence> {
+    if text.len() > 256 || !text.starts_with(b"\\n") && !has(text, "\\r\\n") {
+        return None;
+    }
+    let plain = str::from_utf8(text).ok()?.replace("\\r", "\r").replace("\\n", "\n");
+    let evidence = next_line(plain.as_bytes(), plain.find(['\r', '\n'])?)?;
+    Some(Evidence { span: 0..text.len(), ..evidence })
+}
+
+/// Judges what follows the first line, which ends at `end`.
+fn next_line(text: &[u8], end: usize) -> Option<Evidence> {
     let first = text[..end].trim_ascii();
     // A sentence, a block of headers or a multipart body is meant to have more lines.
     let is_one_value = first.split(|&byte| byte == b' ').take(4).count() <= 3
@@ -107,7 +124,10 @@ pub fn confirm(text: &[u8]) -> Option<Evidence> {
         let is_http = is_any(name, RESPONSE_HEADERS)
             || starts_with_any(name, &["access-control-", "x-xss-", "x-forwarded-", "x-frame-"])
             || name == b"location"
-                && (is_url || (first.is_empty() || is_link) && has(value, ".") && !has(value, " "))
+                && (is_url
+                    || (first.is_empty() || is_link)
+                        && (has(value, ".") || text[end] == 0xe5)
+                        && !has(value, " "))
             || name == b"refresh" && has(value, "url");
         let is_mail = match name {
             b"bcc" | b"cc" => value.contains(&b'@'),
@@ -130,12 +150,15 @@ pub fn confirm(text: &[u8]) -> Option<Evidence> {
         && name.first().is_some_and(u8::is_ascii_lowercase)
         && name.last().is_some_and(u8::is_ascii_digit);
     let is_imap = is_tag && is_any(take(after_spaces(rest), is_word).0, IMAP_COMMANDS);
-    let is_bare_verb = is_any(line, &["quit", "data", "rset", "flushall"])
+    let is_bare_verb = is_any(line, &["quit", "data", "rset", "starttls", "auth login", "flushall"])
         && (first.is_empty() || is_address)
         && text[end] == b'\r';
     let is_command = is_imap
         || is_bare_verb
-        || starts_with_any(line, &["rcpt to:", "mail from:", "ehlo ", "helo ", "config set ", "slaveof "])
+        || starts_with_any(
+            line,
+            &["rcpt to:", "mail from:", "ehlo ", "helo ", "vrfy ", "expn ", "config set ", "slaveof "],
+        )
         || is_cache_write(line) && text[end] == b'\r' && !first.contains(&b' ');
     sure("ends a line and adds a command for a mail or cache server", span).filter(|_| is_command)
 }

@@ -33,13 +33,13 @@ static WORDS: Words<Word, 256> = Words::new(&[
          getruntime processbuilder _memberaccess child_process mainmodule classloader getclassloader
          scriptenginemanager registerundefinedfiltercallback smarty_internal_write_file freemarker ognl
          _templatereference__context applicationscope xwork opensymphony protectiondomain pagecontext sessionscope
-         servletcontext file_excerpt get_flashed_messages getfilter __proto__ __getitem__ __loader__ __spec__",
+         servletcontext file_excerpt get_flashed_messages requestscope facescontext getfilter __proto__ __getitem__ __loader__ __spec__",
     ),
     (
         Word::Function,
         "system exec popen eval passthru shell_exec phpinfo getclass forname constructor newinstance md5 getenv
          file_get_contents readlines execute attr assert require addheader getwriter getresource getmethod mro subclasses
-         getsystemproperty execsync spawn",
+         getsystemproperty getstreamvariable from_object execsync spawn",
     ),
     (Word::Object, "lipsum cycler joiner smarty java javax"),
     (Word::Dump, "config self _self request settings"),
@@ -148,7 +148,12 @@ fn is_latex(lead: &[u8]) -> bool {
 /// Without `adds`, a plus or minus is a range or a sign, as in `{1-3}`.
 fn expression(inside: &[u8], adds: bool, lead: &[u8], has_backticks: bool) -> Option<&'static str> {
     let body = take(inside, |byte| b" =:{(+".contains(&byte)).1;
-    if is_sum(body, adds) && !is_latex(lead) {
+    // A sum may be kept in a variable or a list.
+    let value = match take(body.strip_prefix(b"set ").unwrap_or(body), |byte| byte.is_ascii_lowercase()) {
+        ([_], [b'=', value @ ..]) | ([], [b'[' | b'-', value @ ..]) if value.contains(&b'*') => value,
+        _ => body,
+    };
+    if is_sum(value, adds) && !is_latex(lead) {
         return Some("is a template expression that does a sum, to prove that it ran");
     }
     if adds && is_constant(body) && !is_latex(lead) {
@@ -194,6 +199,11 @@ fn expression(inside: &[u8], adds: bool, lead: &[u8], has_backticks: bool) -> Op
                 "%x(",
                 "%x[",
                 "file.open",
+                "io.read",
+                "self.methods",
+                "session.setattribute(",
+                "messages.storages",
+                "this.push \"",
                 "file.read",
                 "dir.entries",
             ],
@@ -228,6 +238,10 @@ fn expression(inside: &[u8], adds: bool, lead: &[u8], has_backticks: bool) -> Op
                                 ".secret_key",
                                 "['secret_key",
                                 ".environ",
+                                "['application",
+                                ".databases",
+                                ".getattribute(",
+                                ".setattribute(",
                                 ".env.",
                                 ".module.",
                                 ".template.",
@@ -263,6 +277,9 @@ fn is_constant(body: &[u8]) -> bool {
         }
         [b'0'..=b'9', ..] => {
             let after = take(body, |byte| byte.is_ascii_digit() || byte == b' ').1;
+            if after.strip_prefix(b"/0").is_some_and(|rest| rest.iter().all(|byte| b" )%".contains(byte))) {
+                return true;
+            }
             let operand = ["==", "|add:", "*"].iter().find_map(|sign| after.strip_prefix(sign.as_bytes()));
             operand.is_some_and(|operand| {
                 let (digits, rest) = take(after_spaces(operand), |byte| byte.is_ascii_digit());

@@ -59,7 +59,7 @@ pub fn xpath(text: &[u8]) -> Option<Evidence> {
 pub fn entity(text: &[u8]) -> Option<Evidence> {
     const OPENER: ByteClass = ByteClass::of(b"<");
     each_of(text, &OPENER).find_map(|at| {
-        if !matches!(text.get(at + 1..at + 3)?, [b'!', b'e' | b'd'] | [b'x', b'i']) {
+        if !matches!(text.get(at + 1..at + 3)?, [b'!', b'e' | b'd'] | [b'x', b'i' | b's'] | [b'?', b'x']) {
             return None;
         }
         let markup = take(ahead(text, at + 1, 200), |byte| !matches!(byte, b'>' | b'<')).0;
@@ -73,8 +73,21 @@ pub fn entity(text: &[u8]) -> Option<Evidence> {
             b"!entity" if has(source, ";&") && !has(source, "&#") => {
                 sure("declares an entity that multiplies others", span)
             }
+            b"!entity" if markup.starts_with(b"!entity %") && text[span.end..].starts_with(b"<!entity") => {
+                sure("declares an entity that declares another", span)
+            }
+            b"?xml" if has(markup, "utf-7") => sure("spells a document in UTF-7, to hide its entities", span),
+            b"xsl:copy-of" | b"xsl:value-of"
+                if has_any(markup, &["document('/", "document('file:", "document('http"]) =>
+            {
+                sure("includes another file in a document", span)
+            }
+            b"xs:include" if has(markup, "namespace=") => sure("includes another file in a document", span),
             // Honest documents name their DTD too.
-            b"!doctype" if source == b"system" && !has_any(markup, &[".dtd", "about:legacy"]) => {
+            b"!doctype"
+                if source == b"system"
+                    && (!has_any(markup, &[".dtd", "about:legacy"]) || has(markup, "file:/")) =>
+            {
                 sure("loads its document type from elsewhere", span)
             }
             b"xi:include" if has(markup, "href") => sure("includes another file in a document", span),

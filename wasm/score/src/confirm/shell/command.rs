@@ -3,7 +3,7 @@
 use super::programs::{Program, is_subcommand};
 use crate::confirm::path;
 use crate::confirm::text::{
-    ahead, ends_with_any, is_any, is_space, is_word, skip, starts_with_any, take, take_last,
+    ahead, ends_with_any, has, is_any, is_space, is_word, skip, starts_with_any, take, take_last,
 };
 
 const FOLDERS: &[&str] = &["bin/", "sbin/", "usr/bin/", "usr/sbin/", "usr/local/bin/"];
@@ -52,7 +52,7 @@ pub fn read_command(piece: &[u8]) -> Command {
         let (folder, file) = take_last(written, |byte| byte != b'/');
         let in_programs = is_any(take(folder, |byte| matches!(byte, b'/' | b'.')).1, FOLDERS)
             && !file.contains(&b'.')
-            || folder.ends_with(b"system32/") && file.ends_with(b".exe");
+            || ends_with_any(folder, &["system32/", "syswow64/", ":/windows/"]) && file.ends_with(b".exe");
         let program = Program::named(file).filter(|_| folder.is_empty() || in_programs);
         let is_assignment = after.starts_with(b"=") && after.contains(&b' ');
         if program == Some(Program::Wrapper) || is_assignment {
@@ -138,7 +138,8 @@ fn read_arguments(program: Option<Program>, name: &[u8], text: &[u8]) -> Argumen
         take_last(word, |byte| matches!(byte, b'\'' | b'"' | b')' | b'}' | b'$')).0
     });
     let mut found = Arguments::None;
-    for (index, word) in words.filter(|word| !word.is_empty()).take(6).enumerate() {
+    for (index, word) in words.filter(|word| !matches!(word, [] | [b'>'] | [b'>', b'>'])).take(6).enumerate()
+    {
         // A command's options and files come first, where a sentence has more words.
         if index == 2 && found < Arguments::Technical {
             return Arguments::Prose;
@@ -180,7 +181,8 @@ fn is_technical(word: &[u8]) -> bool {
         [b'%', b'a'..=b'z', .., b'%'] | [b'a'..=b'z', b':', b'/' | b'\\', ..] | [b'c', b':'] => true,
         [b'<' | b'>', b'/', b'a'..=b'z', ..] | [b'>', b'>', b'/', ..] => !word.ends_with(b">"),
         _ => {
-            starts_with_any(word, &["./", "../", "2>", "<<<", "\\\\", "http://", "https://", "ftp://"])
+            has(word, "</etc/")
+                || starts_with_any(word, &["./", "../", "2>", "<<<", "\\\\", "http://", "https://", "ftp://"])
                 || ends_with_any(word, &[".php", ".sh", ".txt", ".ini", ".conf", ".jsp", ".exe", ".env"])
         }
     }

@@ -33,7 +33,7 @@ pub fn confirm(text: &[u8]) -> Option<Evidence> {
 fn anywhere(text: &[u8], at: usize) -> Option<Evidence> {
     let (before, rest) = (&text[..at], &text[at + 1..]);
     let reason = match (text[at], rest) {
-        (b'$', [b'{', b'i', b'f', b's', ..] | [b'i', b'f', b's', b'$' | b'/' | b'-', ..]) => {
+        (b'$', [b'{', b'i', b'f', b's', ..] | [b'i', b'f', b's', b'$' | b'/' | b'-' | b'0'..=b'9', ..]) => {
             "spells a space as the shell's $IFS"
         }
         (b'$', [b'{', name @ ..]) if starts_with_any(name, &["path:0:1}", "home:0:1}", "pwd:0:1}"]) => {
@@ -140,6 +140,12 @@ fn opening(text: &[u8]) -> Option<Evidence> {
         return sure("is a drawing that makes ImageMagick run a command or touch a file", span);
     }
     let reason = match take(line, is_word) {
+        (b"if" | b"while" | b"until" | b"for" | b"case", rest)
+            if text[..span.start].contains(&b';')
+                && has_any(rest, &[";then", "; then", ";do ", "; do ", ";esac"]) =>
+        {
+            "ends a command and starts a loop or a condition"
+        }
         (b"for", rest) if is_batch_loop(after_spaces(rest)) => "is a loop for cmd.exe",
         (b"if", rest @ [b' ', ..]) if is_batch_test(rest) => "is a condition for cmd.exe",
         (b"", [b'>', b'>', file @ ..] | [b'>' | b'<', file @ ..])

@@ -9,8 +9,8 @@ use super::text::{ahead, ends_with_any, is_any, is_word, next_of, starts_with_an
 use super::{Evidence, Strongest, likely, sure};
 use command::{Arguments, Command, REACH, read_command};
 use merlon_simd::ByteClass;
-use programs::Program;
 pub(super) use programs::is_recon;
+use programs::{Program, is_plain_program};
 
 const SEPARATORS: ByteClass = ByteClass::of(b";|&\n\r`(");
 
@@ -120,6 +120,9 @@ fn unknown_program(text: &[u8]) -> Option<Evidence> {
     let is_quote = matches!(lead, [b'\'' | b'"', ..]);
     let is_doubled = separator.len() == 2;
     let is_program = match name {
+        _ if is_plain_program(name) => {
+            is_quote || is_address || separator == b";" || is_doubled || line.starts_with(b" ")
+        }
         [b'.', b'/', _, ..] | [b'$', b'{', ..] => separator != b"|",
         [b'/', file @ ..] => separator != b"|" && file.len() > 2 && !file.contains(&b'/'),
         [b'a'..=b'z', ..]
@@ -128,7 +131,6 @@ fn unknown_program(text: &[u8]) -> Option<Evidence> {
         {
             is_quote && (is_doubled || separator != b"&")
                 || is_doubled && (is_address || line.starts_with(b" "))
-                || lead.is_empty() && after == separator && name.len() <= 2
         }
         _ => false,
     };

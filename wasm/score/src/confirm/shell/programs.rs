@@ -87,6 +87,12 @@ const NOUNS: &[&str] = &[
     "acl",
     "mimikatz",
 ];
+/// Programs and built-ins that are plain words. They count only where nothing comes before the separator.
+const PLAIN: &[&str] = &[
+    "logname", "users", "finger", "man", "make", "watch", "cal", "tty", "arch", "nproc", "umask", "ulimit",
+    "ldd", "trap", "w", "cls", "vol", "tree", "assoc", "ftype", "chdir", "choice", "waitfor", "pause",
+    "phpinfo",
+];
 /// These are installed under their version too, as in `python3.12`.
 const VERSIONED: &[&str] = &["python", "pip", "perl", "php", "ruby", "lua", "gcc", "ping", "tclsh"];
 
@@ -102,6 +108,10 @@ impl Program {
             (is_any(noun.get(1..)?, NOUNS) && is_any(verb, VERBS)).then_some(Self::Tool)
         })
     }
+}
+
+pub fn is_plain_program(name: &[u8]) -> bool {
+    is_any(name, PLAIN)
 }
 
 pub fn is_recon(name: &[u8]) -> bool {
@@ -120,9 +130,7 @@ pub fn is_subcommand(program: &[u8], word: &[u8]) -> bool {
         b"sc" => &["query", "create", "config"],
         b"route" => &["print"],
         b"getent" => &["passwd", "shadow", "hosts"],
-        b"which" | b"whereis" => {
-            &["curl", "wget", "nc", "netcat", "python", "perl", "gcc", "bash", "php", "ruby"]
-        }
+        b"which" | b"whereis" => &["curl", "wget", "nc", "netcat"],
         b"alias" => return word.contains(&b'='),
         _ => &[],
     };

@@ -68,7 +68,9 @@ pub fn confirm(text: &[u8]) -> Option<Evidence> {
         let leaves_string = previous == Quote
             && (index == 1 || index == 2 && first == Number)
             && (text[token.start - 1] == b' ' && index == 1 || is_lone_quote)
-            && (is_verb || matches!(kind, Logic | Union | Where | Order));
+            && (is_verb
+                || matches!(kind, Logic | Union | Where | Order)
+                || is_lone_quote && index == 1 && (kind == Into || word == b"is" && has(text, " null")));
         is_broken |= index == 0 && matches!(kind, Logic | From | Close | Semicolon | Execute)
             || depth < 0 && previous == Close && matches!(kind, From | Logic | Where | Union | Branch)
             || is_stacked && is_verb

@@ -93,6 +93,7 @@ impl Stretch {
             && origin != Origin::Loose
             && text.ends_with(b")")
             && !has(text, " (select")
+            && !matches!(text, [.., b' ', b'2'..=b'9', b')'])
         {
             return found(false, "adds a subquery");
         }

@@ -64,12 +64,19 @@ pub fn confirm(text: &[u8]) -> Option<Evidence> {
     {
         return likely("asks the database about itself", span);
     }
+    if let (b"char" | b"chr" | b"nchar", [b'(', codes @ .., b')']) = take(text, is_word)
+        && codes.contains(&b',')
+        && codes.iter().all(|&byte| byte.is_ascii_digit() || b", ".contains(&byte))
+    {
+        return likely("spells a string as SQL's character codes", span);
+    }
     let number = &text[..text.len() - after_number.len()];
     let comparison = after_number.strip_suffix(number).filter(|_| !number.is_empty());
     if comparison.is_some_and(|sign| is_any(sign.trim_ascii(), &["like", "rlike", "regexp", "<=>"])) {
         return likely("is a condition that is always true", span);
     }
-    if is_terse_condition(after_number) && !number.is_empty() {
+    let is_negative = text.starts_with(b"-") && matches!(after_number, b" or 1" | b" and 1" | b" and 0");
+    if is_negative || is_terse_condition(after_number) && !number.is_empty() {
         return likely("adds a condition after a number", span);
     }
     // "Select 1" is a prompt, and `SELECT 1` is how programs check a connection.
@@ -105,7 +112,7 @@ fn is_terse_condition(text: &[u8]) -> bool {
 fn is_lone_break(text: &[u8]) -> bool {
     match text {
         [b'\'' | b'"', b')', rest @ ..] => rest.iter().all(|byte| b");".contains(byte)),
-        [b'\'', b'-' | b'&' | b'^' | b'*' | b'=', b'\''] => true,
+        [b'\'', b'-' | b'&' | b'^' | b'*' | b'=', b'\''] | b"'/**/" => true,
         _ => {
             (has_any(text, &["'\"", "\"'"]) || text.len() >= 8 && has(text, "'") && has(text, "\""))
                 && text.len() <= 16
