@@ -1,10 +1,11 @@
 //! Path traversal: a path that climbs out of its folder, names a system file, or opens a stream wrapper.
 
 use super::text::{
-    Words, ahead, each_word, ends_with_any, has, has_any, is_any, is_word, skip, starts_with_any, take,
-    take_last,
+    Words, ahead, each_of, each_word, ends_with_any, has, has_any, is_any, is_word, skip, starts_with_any,
+    take, take_last,
 };
 use super::{Evidence, likely, strongest, sure};
+use merlon_simd::ByteClass;
 
 /// Pages, style sheets and stack traces refer to these by relative paths all the time.
 const ASSETS: &[&str] = &[
@@ -449,12 +450,25 @@ fn is_overlong(path: &[u8]) -> bool {
     name.len() > 128 && rest.starts_with(b"..")
 }
 
+/// The first word, and each other that has a slash in some spelling, with where it starts.
+fn paths(text: &[u8], first_word: usize) -> impl Iterator<Item = (usize, &[u8])> {
+    const SLASHES: ByteClass = ByteClass::of(b"/\\0");
+    let is_inside = |byte: u8| !byte.is_ascii_whitespace();
+    let mut end = skip(text, first_word, is_inside);
+    let first = (first_word, &text[first_word..end]);
+    let others = each_of(text, &SLASHES).filter_map(move |at| {
+        sign(&text[at..]).filter(|_| at >= end)?;
+        let start = take_last(&text[..at], is_inside).0.len();
+        end = skip(text, at, is_inside);
+        Some((start, &text[start..end]))
+    });
+    [first].into_iter().chain(others)
+}
+
 fn climb(text: &[u8], is_whole: bool) -> Option<Evidence> {
     let reason = "climbs out of its folder";
-    let (mut start, first_word) = (0, text.len() - text.trim_ascii_start().len());
-    strongest(text.split(u8::is_ascii_whitespace).map(|path| {
-        let at = start;
-        start += path.len() + 1;
+    let first_word = text.len() - text.trim_ascii_start().len();
+    strongest(paths(text, first_word).map(|(at, path)| {
         if path.len() < 3 {
             return None;
         }

@@ -6,7 +6,7 @@ mod judge;
 mod probe;
 mod tokens;
 
-use super::text::{is_any, is_word, skip};
+use super::text::{each_word, is_any, is_word, skip};
 use super::{Evidence, Strongest};
 use tokens::{Kind, Lexer, Mode, Token};
 
@@ -355,16 +355,48 @@ impl Stretch {
 #[must_use]
 pub fn confirm(text: &[u8]) -> Option<Evidence> {
     let mut best = Strongest::default();
-    if best.offer(parse(text)) || best.offer(probe::confirm(text)) {
+    if best.offer(parse(text, true)) || best.offer(probe::confirm(text)) {
         return best.0;
     }
     best.0.or_else(|| fragment::confirm(text)).or_else(|| {
-        let evidence = parse(&probe::respell(text)?)?;
+        let evidence = parse(&probe::respell(text)?, true)?;
         Some(Evidence { span: 0..text.len(), ..evidence })
     })
 }
 
-fn parse(text: &[u8]) -> Option<Evidence> {
+/// As [`confirm`], for a caller that takes only sure evidence. In the middle of a long text that needs one
+/// of a few words, which are found much faster than the text is parsed.
+#[must_use]
+pub fn confirm_surely(text: &[u8]) -> Option<Evidence> {
+    const LONG_TEXT: usize = 512;
+    if text.len() < LONG_TEXT || may_be_sure_when_loose(text) { confirm(text) } else { parse(text, false) }
+}
+
+/// Keep this in step with what `judge` is sure of for [`Origin::Loose`].
+fn may_be_sure_when_loose(text: &[u8]) -> bool {
+    let (mut previous, mut previous_end) = (Kind::Junk, 0);
+    each_word(text).any(|(start, end)| {
+        let gap = &text[std::mem::replace(&mut previous_end, end)..start];
+        let kind = tokens::kind_of(&text[start..end]);
+        let follows_union = matches!(std::mem::replace(&mut previous, kind), Kind::Union | Kind::Prefix);
+        // The lexer cuts words otherwise here, as in `1.e0union` and `{x select`.
+        let is_joined =
+            matches!(gap, [.., b'0'..=b'9' | b'\\'] | [.., b'0'..=b'9', b'.']) && end - start > "union".len();
+        if is_joined || gap.ends_with(b"{") {
+            return true;
+        }
+        match kind {
+            Kind::Select => follows_union || !matches!(gap, b" " | b", " | b". " | b"? "),
+            Kind::Probe | Kind::Declare | Kind::Set => {
+                !matches!(text[end..], [b',', ..] | [b' ', b'a'..=b'z', ..] | [b'.', b' ' | b'\n', ..])
+            }
+            _ => matches!(kind, Kind::Procedure | Kind::Waitfor | Kind::Outfile),
+        }
+    })
+}
+
+/// Without `goes_on`, only the stretches at the value's start and after its first quotes are read.
+fn parse(text: &[u8], goes_on: bool) -> Option<Evidence> {
     let mut best = Strongest::default();
     for quote in [b'\'', b'"', b'`'] {
         if let Some(at) = memchr::memchr(quote, text)
@@ -378,7 +410,7 @@ fn parse(text: &[u8]) -> Option<Evidence> {
     let mut stretch = Stretch::new(origin_of(token, text), token.start);
     loop {
         if !stretch.push(token, text) {
-            if best.offer(stretch.finish(token, text)) || token.kind == Kind::End {
+            if best.offer(stretch.finish(token, text)) || token.kind == Kind::End || !goes_on {
                 return best.0;
             }
             stretch = Stretch::new(Origin::Loose, token.start);

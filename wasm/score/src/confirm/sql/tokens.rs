@@ -133,6 +133,11 @@ static WORDS: Words<Kind, 1024> = Words::new(&[
     ),
 ]);
 
+#[inline]
+pub fn kind_of(word: &[u8]) -> Kind {
+    WORDS.kind(word).unwrap_or(Kind::Name)
+}
+
 #[derive(Clone, Copy)]
 pub struct Token {
     pub kind: Kind,
