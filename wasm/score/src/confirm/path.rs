@@ -496,6 +496,8 @@ fn climb(text: &[u8], is_whole: bool) -> Option<Evidence> {
                 || has(path, "node_modules"));
         match (-lowest, is_value) {
             _ if is_reference => None,
+            // One plain step that only undoes the one before it.
+            (0, _) if odd_steps == 0 && span.len() <= "../".len() => None,
             (2.., true) if odd_steps > 0 || lowest <= -3 || is_slash(path[0]) => sure(reason, span),
             (_, true) => likely(reason, span),
             (climbs, false) => likely(reason, span).filter(|_| climbs >= 5 || climbs >= 2 && odd_steps > 0),
