@@ -2,7 +2,7 @@
 
 import { headerList } from "../http/request-headers.ts";
 import { withQuery } from "../http/url.ts";
-import type { BotVerdict, RequestFacts } from "../pipeline/facts.ts";
+import type { RequestFacts } from "../pipeline/facts.ts";
 import { randomBytes, toHex } from "../util/bytes.ts";
 
 type Scalar = string | number | boolean;
@@ -69,40 +69,39 @@ const COMPUTED: Record<string, Reader> = {
   detectionIds: ({ cf }) => cf?.botManagement?.detectionIds && Object.values(cf.botManagement.detectionIds),
 };
 
-/** A function for each is several times quicker than one that takes a key. */
-const FACTS: Record<string, Reader> = {
-  method: ({ method }) => method,
-  host: ({ host }) => host,
-  port: ({ port }) => port,
-  path: ({ path }) => path,
-  query: ({ query }) => query,
-  rawPath: ({ rawPath }) => rawPath,
-  rawQuery: ({ rawQuery }) => rawQuery,
-  clientIp: ({ clientIp }) => clientIp,
+/** For the commonest sources, a function of their own is several times quicker than one that takes a key. */
+const DIRECT: Record<string, Reader> = {
+  "request:method": ({ method }) => method,
+  "request:host": ({ host }) => host,
+  "request:port": ({ port }) => port,
+  "request:path": ({ path }) => path,
+  "request:query": ({ query }) => query,
+  "request:rawPath": ({ rawPath }) => rawPath,
+  "request:rawQuery": ({ rawQuery }) => rawQuery,
+  "request:clientIp": ({ clientIp }) => clientIp,
+  "network:asn": ({ cf }) => cf?.asn,
+  "network:country": ({ cf }) => cf?.country,
+  "score:score": ({ score }) => score?.score,
+  // With `[bots]`, Merlon's verdict stands in for these three.
+  "bots:verifiedBot": ({ bot, cf }) =>
+    bot ? (bot.category === undefined ? undefined : bot.category !== "") : cf?.botManagement?.verifiedBot,
+  "bots:signedAgent": ({ bot, cf }) => (bot ? bot.signed : (cf?.botManagement as Properties)?.signedAgent),
+  "network:verifiedBotCategory": ({ bot, cf }) =>
+    bot ? bot.category : (cf as Properties)?.verifiedBotCategory,
 };
 
-/** For each kind of source, how one property is read. */
-const PROPERTY: Record<string, (key: string) => Reader | undefined> = {
-  request: (key) => FACTS[key],
+/** For each other kind of source, how one property is read. */
+const PROPERTY: Record<string, (key: string) => Reader> = {
   network: (key) => within((facts) => facts.cf, key),
   bots: (key) => within((facts) => facts.cf?.botManagement, key),
   score: (key) => (facts) => (facts.score as Properties)?.[key],
-};
-
-/** With `[bots]`, Merlon's verdict stands in for these. */
-const FROM_VERDICT: Record<string, (bot: BotVerdict) => Reading> = {
-  "bots:verifiedBot": ({ category }) => (category === undefined ? undefined : category !== ""),
-  "bots:signedAgent": ({ signed }) => signed,
-  "network:verifiedBotCategory": ({ category }) => category,
 };
 
 /** Takes an entry of the engine's list of inputs, such as `104 text network:city`. */
 export function inputFrom(entry: string): Input {
   const [slot, form, source = ""] = entry.split(" ");
   const [kind = "", key = ""] = source.split(":");
-  const plain = key.endsWith("()") ? COMPUTED[key.slice(0, -2)] : PROPERTY[kind]?.(key);
-  if (!plain) throw new Error(`the engine asks for ${source}, which nothing supplies`);
-  const verdict = FROM_VERDICT[source];
-  const read: Reader = verdict ? (facts) => (facts.bot ? verdict(facts.bot) : plain(facts)) : plain;
+  const read = DIRECT[source] ?? (key.endsWith("()") ? COMPUTED[key.slice(0, -2)] : PROPERTY[kind]?.(key));
+  if (!read) throw new Error(`the engine asks for ${source}, which nothing supplies`);
   return { source, slot: Number(slot), takesNumbers: form === "number", read };
 }

@@ -88,7 +88,9 @@ export class RequestWriter {
     const table = this.#table;
     let text = "";
     let last = this.#firstBound;
-    for (const { slot, takesNumbers, read } of this.#inputs) {
+    const inputs = this.#inputs;
+    for (let index = 0; index < inputs.length; index++) {
+      const { slot, takesNumbers, read } = inputs[index] as Input;
       const reading = read(facts);
       table[slot + 1] = last;
       if (reading === undefined || reading === null) table[slot] = MISSING;
@@ -109,7 +111,8 @@ export class RequestWriter {
     }
 
     const body = this.#readsBody ? facts.body : undefined;
-    const [prefix, undecoded] = [body?.prefix.length ?? 0, body?.undecoded?.length ?? 0];
+    const prefix = body?.prefix.length ?? 0;
+    const undecoded = body?.undecoded?.length ?? 0;
     const needed = text.length * BYTES_A_UNIT + prefix + undecoded;
     if (needed > this.#bytes.length || last >= table.length) {
       this.#reserve(needed, last + 1);

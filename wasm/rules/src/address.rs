@@ -31,9 +31,33 @@ pub fn with_octets<T>(address: IpAddr, read: impl FnOnce(&[u8]) -> T) -> T {
     }
 }
 
-/// A client's address.
+/// A client's address. The standard parser takes as long as fifty rules, so it gets only the rarer forms.
 pub fn parse(text: &[u8]) -> Option<IpAddr> {
-    str::from_utf8(text).ok()?.parse().ok()
+    let dotted = || numbers::<4, 10>(text, b'.', 0xff).map(|octets| octets.map(|octet| octet as u8).into());
+    let in_full = || numbers::<8, 16>(text, b':', 0xffff).map(IpAddr::from);
+    dotted().or_else(in_full).or_else(|| str::from_utf8(text).ok()?.parse().ok())
+}
+
+/// Exactly `COUNT` numbers, none with a leading zero.
+#[inline]
+fn numbers<const COUNT: usize, const RADIX: u32>(
+    text: &[u8],
+    separator: u8,
+    most: u32,
+) -> Option<[u16; COUNT]> {
+    let mut numbers = [0; COUNT];
+    let (mut at, mut number) = (0, None);
+    for &byte in text {
+        if byte == separator {
+            *numbers.get_mut(at)? = number.take()? as u16;
+            at += 1;
+        } else {
+            let longer = number.unwrap_or(0) * RADIX + char::from(byte).to_digit(RADIX)?;
+            number = Some((number != Some(0) && longer <= most).then_some(longer)?);
+        }
+    }
+    *numbers.get_mut(at).filter(|_| at + 1 == COUNT)? = number? as u16;
+    Some(numbers)
 }
 
 /// The first and last address of the block of that prefix length. `None` if the family has fewer bits.

@@ -152,6 +152,8 @@ impl Request {
         for &field in inputs {
             let value = match (field, wire.slot(field)) {
                 (_, Slot::Missing) => None,
+                (_, Slot::Number(truth)) if field.value_type() == Type::BOOL => Some(Value::Bool(truth != 0)),
+                (_, Slot::Number(number)) => Some(Value::Int(number.into())),
                 (Field::Body, _) => Some(self.heap.string(wire.body())),
                 (Field::Headers, Slot::Strings(bounds)) => {
                     self.set_headers(HEADERS, bounds);
@@ -161,8 +163,11 @@ impl Request {
                     self.set_headers(RESPONSE_HEADERS, bounds);
                     continue;
                 }
-                (_, Slot::Number(truth)) if field.value_type() == Type::BOOL => Some(Value::Bool(truth != 0)),
-                (_, Slot::Number(number)) => Some(Value::Int(number.into())),
+                (_, Slot::Strings(&[start, end]))
+                    if field.value_type() == Type::STRING && field != Field::RandomSeed =>
+                {
+                    Some(Value::String(Span::new(between(start, end))))
+                }
                 (_, Slot::Strings(bounds)) => read_value(&mut self.heap, field, bounds),
             };
             self.set(field, value.unwrap_or_default());
@@ -182,11 +187,12 @@ fn read_int(text: &[u8]) -> Option<Value> {
     str::from_utf8(text).ok()?.parse().ok().map(Value::Int)
 }
 
+#[inline(never)]
 fn read_value(heap: &mut Heap, field: Field, bounds: &[i32]) -> Option<Value> {
     let mut strings = bounds.windows(2).map(|at| Span::new(between(at[0], at[1])));
     match field.value_type() {
         _ if field == Field::RandomSeed => read_hex(heap, strings.next()?).map(Value::String),
-        Type::STRING => strings.next().map(Value::String),
+        Type::STRING => None,
         Type::BOOL => Some(Value::Bool(heap.text(strings.next()?) == b"true")),
         Type::INT => read_int(heap.text(strings.next()?)),
         Type::IP => Some(heap.address(address::parse(heap.text(strings.next()?))?)),

@@ -1,8 +1,9 @@
 //! What both evaluators share, against slow and obvious ways to get the same answers.
 
-use std::cell::Cell;
+use std::cell::{Cell, RefCell};
+use std::net::IpAddr;
 
-use merlon_rules::{Builder, Field};
+use merlon_rules::{Builder, Field, Request};
 use proptest::collection::vec;
 use proptest::prelude::*;
 use proptest::sample::select;
@@ -10,7 +11,7 @@ use serde_json::Value as Json;
 use wasm_bindgen_test::wasm_bindgen_test;
 
 use crate::generate::{glob, word};
-use crate::{compile, for_all, matches, request_with, value_for_body};
+use crate::{compile, for_all, matches, request_with, value_for_body, wire_with};
 
 fn made_of(pieces: &'static str, most: usize) -> impl Strategy<Value = String> {
     vec(select(pieces.split('|').collect::<Vec<_>>()), 0..most).prop_map(|pieces| pieces.concat())
@@ -60,6 +61,29 @@ fn a_regex_is_read_as_regex_syntax_reads_it() {
         Ok(())
     });
     assert!(valid.get() > 2000 && matched.get() > 10_000, "{valid:?} {matched:?}");
+}
+
+#[wasm_bindgen_test(unsupported = test)]
+fn a_client_address_is_read_as_the_standard_parser_reads_it() {
+    let number =
+        select(&["0", "7", "7", "25", "25", "255", "255", "256", "07", "a", "FfFf", "10000", ""][..]);
+    let text = prop_oneof![
+        vec(number.clone(), 3..6).prop_map(|numbers| numbers.join(".")),
+        vec(number, 7..10).prop_map(|numbers| numbers.join(":")),
+    ];
+    let mut builder = Builder::default();
+    builder.add_value("ip.src").unwrap();
+    let (program, valid) = (RefCell::new(builder.compile()), Cell::new(0));
+    for_all(3000, text, |text| {
+        let (mut program, mut request) = (program.borrow_mut(), Request::default());
+        request.load(&wire_with(&[Field::Address], |_| vec![text.clone()], ""), &[Field::Address]);
+        program.begin(&mut request);
+        let expected = text.parse::<IpAddr>().ok().map(|address| address.to_string());
+        valid.set(valid.get() + usize::from(expected.is_some()));
+        prop_assert_eq!(program.value(0, &mut request).unwrap(), expected);
+        Ok(())
+    });
+    assert!(valid.get() > 100, "{valid:?}");
 }
 
 fn decode_once(mut text: &[u8]) -> Vec<u8> {
