@@ -163,6 +163,15 @@ export const HARD_BODIES: [name: string, type: string, text: (bytes: number) => 
     (bytes) => `--b\n--c\n${fill(bytes, () => `${mix(3, ["\\", "$ne", " ", '"', letters(1)])}\n`)}`,
   ],
   [
+    "escapes and URLs in Base64",
+    FORM,
+    (bytes) =>
+      fill(
+        bytes,
+        () => `${btoa(mix(10, ["[", "://", "%", "on", "%25", "\\x41", "eval"])).replaceAll("=", "")}&`,
+      ),
+  ],
+  [
     "empty parameters of one part",
     "multipart/form-data; boundary=b",
     (bytes) => `--b\ncontent-disposition:${fill(bytes, () => ";")}`,

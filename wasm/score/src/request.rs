@@ -8,6 +8,7 @@ use crate::finding::{Finding, excerpt};
 use crate::policy::{Policy, Treatment, write_name};
 use crate::scorer::{Lead, Scorer};
 use crate::work;
+use std::rc::Rc;
 
 /// Finding out whether a value of this length is excepted costs less than scoring it.
 const LONG_VALUE: usize = 128;
@@ -87,9 +88,11 @@ impl RequestScorer {
         (self.enforced, self.logged) = (None, None);
         self.scorer.start_request(request.query.len() + request.body.prefix.len());
         let mut worst = Scores::CLEAN;
+        let is_settled = Rc::clone(&self.scratch.is_settled);
+        is_settled.set(false);
         split(request, &mut self.scratch, &mut self.path, &mut |field| {
-            if self.scorer.is_hurried() && self.enforced.is_some() && worst == worst.worst(Scores::ATTACK) {
-                return;
+            if self.enforced.is_some() && self.scorer.is_hurried() && worst == worst.worst(Scores::ATTACK) {
+                return is_settled.set(true);
             }
             // An editor's or a notebook's code would use up the tokenisers' allowance for nothing.
             if field.value.len() >= LONG_VALUE && !request.exceptions.is_empty() {

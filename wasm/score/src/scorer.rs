@@ -2,7 +2,7 @@
 
 use crate::attack::{ATTACKS, Attack, Marks, Scores};
 use crate::boilerplate::is_boilerplate;
-use crate::confirm::{Evidence, Strength, is_telling_name, nosql, shell};
+use crate::confirm::{Evidence, Strength, is_telling_name, nosql, shell, sql};
 use crate::fields::{Field, Place};
 use crate::finding::MAX_MATCH_BYTES;
 use crate::lru::{CacheStats, Lru};
@@ -265,7 +265,7 @@ impl Scorer {
         };
         let is_replaced = unwrap(value, marks, &mut buffers, &mut |wrapper, part| {
             self.leads.wrappers.push(wrapper);
-            self.work.add(work::FIELD);
+            self.work.add(work::PART);
             let found =
                 if part.value.len() < SHORTEST_ATTACK { Scores::CLEAN } else { self.score_parts(part.value) };
             scores = scores.worst(self.with_name(found, part));
@@ -277,8 +277,7 @@ impl Scorer {
 
     #[inline(never)]
     fn score_text(&mut self, text: &[u8], marks: Marks) -> Scores {
-        // Its tokens are not known until it is weighed, but it has about one for each byte at most.
-        if !self.work.has(text.len()) {
+        if !self.work.may_weigh(text) {
             return self.give_up(Attack::Sqli, ATTACK_SCORE, TOO_DENSE);
         }
         let mut resemblance = Scores::CLEAN;
@@ -311,7 +310,7 @@ impl Scorer {
                 if score == Scores::CLEAN.0[class] || is_strong != (score <= ATTACK_SCORE) {
                     continue;
                 }
-                if self.work.pay_to_confirm(class, tokens, readings, is_strong) {
+                if self.work.pay_to_confirm(class, (text.len(), tokens), readings, is_strong) {
                     suspected |= 1 << class;
                 } else if is_strong {
                     return self.give_up(Attack::ALL[class], score, OVERWHELMED);
@@ -327,8 +326,11 @@ impl Scorer {
             while untried != 0 {
                 let class = untried.trailing_zeros() as usize;
                 untried &= untried - 1;
-                let evidence =
-                    (scores.0[class] > ATTACK_SCORE).then(|| Attack::ALL[class].confirm(lowered)).flatten();
+                let evidence = match Attack::ALL[class] {
+                    _ if scores.0[class] <= ATTACK_SCORE => None,
+                    Attack::Sqli if resemblance.0[class] > ATTACK_SCORE => sql::confirm_surely(lowered),
+                    attack => attack.confirm(lowered),
+                };
                 if let Some(evidence) = evidence
                     && (evidence.strength == Strength::Sure || resemblance.0[class] <= ATTACK_SCORE)
                     && !(class == Attack::Rce as usize && shell::is_title(text))

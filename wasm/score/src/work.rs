@@ -3,6 +3,7 @@
 //!
 //! The prices are rough. They were fitted to the bodies in `bench/score/inputs.ts`.
 
+use crate::attack::Attack;
 use crate::model::CLASSES;
 
 /// What a request may cost. When that is spent nothing more is vouched for, so that a heap of decoys
@@ -17,19 +18,28 @@ const KEPT_FOR_A_BYTE: usize = 2;
 
 /// To split off a value, and see whether it needs weighing.
 pub const FIELD: usize = 2;
+/// The same for a part of one, which is also decoded.
+pub const PART: usize = 6;
 /// To put a value in the LRU.
 pub const CACHING: usize = 8;
 /// To find out what a field's name makes of a score.
 pub const NAME: usize = 6;
 /// To start the model.
 const WEIGHING: usize = 6;
+/// To start undoing escapes.
+const DECODING: usize = 6;
 /// To start unwrapping.
 const UNWRAPPING: usize = 8;
 /// To start the tokeniser of a class with no model.
 const RIGID: usize = 3;
+/// Most of those read no further than this.
 const RIGID_LEAD: usize = 256;
+/// These take twice as long as the others.
+const COSTLY: u16 = 1 << Attack::Nosqli as u16 | 1 << Attack::Crlf as u16;
 /// To start the tokeniser of one of the model's classes.
-const START: usize = 48;
+const START: usize = 64;
+/// Those tokenisers make more passes over a text of up to this length.
+const SHORT_TEXT: usize = 400;
 /// What the tokeniser of each of those takes for two tokens.
 const READING: [usize; CLASSES] = [5, 2, 4, 1];
 /// So many bytes cost as much as a token, in each pass over them.
@@ -66,6 +76,13 @@ impl Work {
         self.spent + price <= self.most
     }
 
+    /// Whether enough is left to weigh a text. Its tokens are not known until then, but it has no more
+    /// than its bytes, nor than two for each byte that is not a letter.
+    #[inline]
+    pub fn may_weigh(&self, text: &[u8]) -> bool {
+        self.has(text.len()) || self.has(2 * text.iter().filter(|byte| !byte.is_ascii_alphabetic()).count())
+    }
+
     #[inline]
     fn pay(&mut self, price: usize) -> bool {
         let is_affordable = self.has(price);
@@ -81,19 +98,27 @@ impl Work {
     /// `looks` is how many times an escape was looked for.
     #[inline]
     pub fn add_weighing(&mut self, bytes: usize, tokens: usize, looks: usize) {
-        self.spent += WEIGHING + bytes / BYTES + tokens + looks / 2;
+        self.spent += WEIGHING + bytes / BYTES + tokens + if looks > 0 { DECODING + looks / 2 } else { 0 };
     }
 
-    /// `classes` has a bit for each. Their tokenisers read the start of a text, and stop at few of its other tokens.
+    /// `classes` has a bit for each. Their tokenisers stop at few of a long text's tokens.
     #[inline]
     pub fn add_rigid(&mut self, classes: u16, bytes: usize, tokens: usize) {
-        self.spent += classes.count_ones() as usize * (RIGID + bytes.min(RIGID_LEAD) / 12) + tokens / 8;
+        // Honest values mark a few classes, and one that marks many has many places to stop at.
+        let count = (classes & COSTLY).count_ones() as usize + classes.count_ones() as usize;
+        self.spent += (count + count.saturating_sub(4)) * (RIGID + bytes.min(RIGID_LEAD) / 12) + tokens / 8;
     }
 
     /// `readings` is how many forms of the text the class's tokeniser will read.
     #[inline]
-    pub fn pay_to_confirm(&mut self, class: usize, tokens: usize, readings: usize, is_strong: bool) -> bool {
-        let price = (START + tokens * READING[class] / 2) * readings;
+    pub fn pay_to_confirm(
+        &mut self,
+        class: usize,
+        (bytes, tokens): (usize, usize),
+        readings: usize,
+        is_strong: bool,
+    ) -> bool {
+        let price = (START + (tokens + bytes.min(SHORT_TEXT) / 3) * READING[class] / 2) * readings;
         if !is_strong {
             if self.on_faint + price > MOST_FOR_FAINT || !self.has(price + self.unread * KEPT_FOR_A_BYTE) {
                 return false;

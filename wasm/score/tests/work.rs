@@ -1,11 +1,13 @@
 //! What the scorer skips, remembers or gives up on to save time hides no attack and blocks nothing honest.
 
 use merlon_score::boilerplate::{PHRASES, is_boilerplate};
+use merlon_score::confirm::{Evidence, Strength, sql};
 use merlon_score::fields::{Body, Field, Place};
 use merlon_score::{Model, Policy, Request, RequestScorer, Scorer, Scores};
 use proptest::collection::vec;
 use proptest::prelude::*;
 use proptest::sample::select;
+use proptest::strategy::ValueTree;
 use proptest::test_runner::TestRunner;
 use std::cell::RefCell;
 use wasm_bindgen_test::wasm_bindgen_test;
@@ -127,4 +129,39 @@ fn no_list_of_boilerplate_is_an_attack() {
         Ok(())
     };
     TestRunner::deterministic().run(&vec(phrase, 1..6), check).unwrap();
+}
+
+#[wasm_bindgen_test]
+fn sql_that_is_sure_is_found_in_prose_without_parsing_all_of_it() {
+    let statements = [
+        "a union select 1 , 2",
+        "a union all select null --",
+        "a except ( select * from b",
+        "a or sleep ( 1 )",
+        "a or dbms_pipe.receive_message ( 1 )",
+        "a ; waitfor delay 1",
+        "a ; declare @b",
+        "a ; set @b",
+        "a ; exec xp_cmdshell",
+        "a ; select 1 into outfile 1",
+        "a or ( select version ( ) )",
+        "select a or b",
+    ];
+    let gaps = [
+        " ", " ", " ", " ", "", "\n", "/**/", "+", "#a.\n", "{a ", "1e0", "1.e0", "0xa", "\\n", ", ", ". ",
+        "\u{a0}", "/*!1",
+    ];
+    let (mut runner, mut sure) = (TestRunner::deterministic(), 0);
+    let input = (select(statements.to_vec()), vec(0..gaps.len() * 3, 8));
+    for _ in 0..3000 {
+        let (statement, choices) = input.new_tree(&mut runner).unwrap().current();
+        let words =
+            statement.split(' ').zip(choices).flat_map(|(word, gap)| [word, gaps.get(gap).unwrap_or(&" ")]);
+        let text = "we met and talked. ".repeat(30) + &String::from_iter(words) + " after that we left";
+        let if_sure = |found: Option<Evidence>| found.filter(|found| found.strength == Strength::Sure);
+        let expected = if_sure(sql::confirm(text.as_bytes()));
+        sure += usize::from(expected.is_some());
+        assert_eq!(if_sure(sql::confirm_surely(text.as_bytes())), expected, "{}", &text[570..]);
+    }
+    assert!(sure > 1000, "{sure}");
 }

@@ -21,7 +21,7 @@ pub(crate) fn split_json(text: &[u8], scratch: &mut Scratch, visit: Visit) -> Pa
     let (path, depths) = (&mut scratch.path, &mut scratch.depths);
     path.joined.clear();
     depths.clear();
-    loop {
+    while !scratch.is_settled.get() {
         match reader.event() {
             Err(end) => return end,
             Ok(Event::OpenObject | Event::OpenArray) => continue,
@@ -41,6 +41,7 @@ pub(crate) fn split_json(text: &[u8], scratch: &mut Scratch, visit: Visit) -> Pa
             path.pop();
         }
     }
+    Parsed::Whole
 }
 
 fn decode<'a>(string: &'a [u8], buffer: &'a mut Vec<u8>) -> &'a [u8] {

@@ -11,7 +11,9 @@ pub(crate) use json::{is_json, split_json};
 use merlon_http::json::End as Parsed;
 use merlon_simd::fold::{find_byte, padded};
 pub use pairs::{percent_decode, split_cookies, split_form};
+use std::cell::Cell;
 use std::ops::Range;
+use std::rc::Rc;
 
 /// Joins the keys of a JSON or XML path. Those keys never hold it.
 pub const SEPARATOR: u8 = 0xff;
@@ -50,6 +52,8 @@ pub type Visit<'a> = &'a mut dyn FnMut(Field);
 /// Buffers that are kept from one request to the next.
 #[derive(Default)]
 pub struct Scratch {
+    /// A visitor sets this when no more fields can change its verdict, and the splitting stops.
+    pub(crate) is_settled: Rc<Cell<bool>>,
     name: Vec<u8>,
     value: Vec<u8>,
     brackets: Vec<u8>,

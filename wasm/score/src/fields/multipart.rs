@@ -26,7 +26,9 @@ fn split_by(text: &[u8], boundary: &[u8], scratch: &mut Scratch, visit: Visit) -
         return Parsed::Malformed;
     }
     visit_text(&text[parts.preamble.clone()], visit);
-    while let Some(part) = parts.next(text, boundary) {
+    while !scratch.is_settled.get()
+        && let Some(part) = parts.next(text, boundary)
+    {
         visit_part(text, &part, scratch, visit);
     }
     let Some(epilogue) = parts.epilogue else { return Parsed::CutOff };

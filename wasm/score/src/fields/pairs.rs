@@ -24,7 +24,9 @@ pub fn percent_decode<'a>(text: &'a [u8], plus: bool, buffer: &'a mut Vec<u8>) -
 
 pub fn split_form(text: &[u8], place: Place, scratch: &mut Scratch, visit: Visit) {
     let mut pairs = Pairs::FORM;
-    while let Some(Pair { name, value }) = pairs.next(text) {
+    while !scratch.is_settled.get()
+        && let Some(Pair { name, value }) = pairs.next(text)
+    {
         let pair = &text[name.start..value.as_ref().unwrap_or(&name).end];
         visit_pair(pair, value.map(|value| value.len()), place, scratch, visit);
     }
