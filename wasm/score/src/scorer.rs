@@ -302,7 +302,12 @@ impl Scorer {
         let (mut scores, mut suspected) = (resemblance, 0);
         // An escape may be a disguise, or a decoy that the application never undoes.
         let as_sent = Some(text).filter(|_| decoded.is_some() && text.len() <= LONGEST_READ_TWICE);
-        let (tokens, readings) = (self.suspicion.tokens(), 1 + usize::from(as_sent.is_some()));
+        // A form that was encoded twice still has `+` for its spaces.
+        let has_pluses = text.len() <= LONGEST_READ_TWICE
+            && find_byte(text, b'+').is_some()
+            && find_byte(text, b' ').is_none();
+        let (tokens, readings) =
+            (self.suspicion.tokens(), 1 + usize::from(as_sent.is_some()) + usize::from(has_pluses));
         self.work.add_rigid(rigid, text.len(), tokens);
         // Strong suspects pay first, since the request is blocked if they cannot.
         for is_strong in [true, false] {
@@ -347,11 +352,10 @@ impl Scorer {
         if suspected | rigid != 0 {
             confirm(suspected | rigid, lower(decoded.unwrap_or(text), lowered));
         }
-        // A form that was encoded twice still has `+` for its spaces.
-        if rigid != 0 && as_sent.is_some() && text.contains(&b'+') && !text.contains(&b' ') {
+        if has_pluses && suspected | rigid != 0 {
             lowered.iter_mut().filter(|byte| **byte == b'+').for_each(|byte| *byte = b' ');
             self.work.add_rigid(rigid, text.len(), tokens);
-            confirm(rigid, lowered);
+            confirm(suspected | rigid, lowered);
         }
         scores
     }

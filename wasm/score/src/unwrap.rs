@@ -111,6 +111,8 @@ pub fn unwrap(
         && (!value.contains(&b'(') || value.contains(&b'&') && !value.starts_with(b"on"))
     {
         split_form(value, Place::Form, scratch, &mut |field| visit(Wrapper::Form, field));
+        // So are `window.onerror=alert` and `-oProxyCommand=id`.
+        return value.contains(&b'&') || !value[..mark].contains(&b'.') && value[0] != b'-';
     } else if value[mark] == b'%' && hides_a_wrapper(&value[mark..]) {
         visit(Wrapper::Percent, unnamed(percent_decode(value, false, text)));
     } else {
