@@ -265,7 +265,11 @@ impl Scorer {
         };
         let is_replaced = unwrap(value, marks, &mut buffers, &mut |wrapper, part| {
             self.leads.wrappers.push(wrapper);
-            self.work.add(work::PART);
+            self.work.add(if wrapper == Wrapper::Base64 {
+                work::BASE64 + part.value.len() / 4
+            } else {
+                work::PART
+            });
             let found =
                 if part.value.len() < SHORTEST_ATTACK { Scores::CLEAN } else { self.score_parts(part.value) };
             scores = scores.worst(self.with_name(found, part));

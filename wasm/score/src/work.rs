@@ -20,6 +20,8 @@ const KEPT_FOR_A_BYTE: usize = 2;
 pub const FIELD: usize = 2;
 /// The same for a part of one, which is also decoded.
 pub const PART: usize = 6;
+/// The same for Base64.
+pub const BASE64: usize = 12;
 /// To put a value in the LRU.
 pub const CACHING: usize = 8;
 /// To find out what a field's name makes of a score.
@@ -27,7 +29,7 @@ pub const NAME: usize = 6;
 /// To start the model.
 const WEIGHING: usize = 6;
 /// To start undoing escapes.
-const DECODING: usize = 6;
+const DECODING: usize = 10;
 /// To start unwrapping.
 const UNWRAPPING: usize = 8;
 /// To start the tokeniser of a class with no model.
@@ -119,12 +121,19 @@ impl Work {
         is_strong: bool,
     ) -> bool {
         let price = (START + (tokens + bytes.min(SHORT_TEXT) / 3) * READING[class] / 2) * readings;
-        if !is_strong {
-            if self.on_faint + price > MOST_FOR_FAINT || !self.has(price + self.unread * KEPT_FOR_A_BYTE) {
-                return false;
-            }
-            self.on_faint += price;
+        if is_strong {
+            // Source code is a strong suspect in most classes, and is blocked if it cannot pay. A long text
+            // costs no more than its price, so it is let off some.
+            return self.pay(if bytes > SHORT_TEXT { price - price / 4 } else { price });
         }
-        self.pay(price)
+        // A short text can be made to cost half as much again. That must not block an honest one, so only
+        // faint suspects pay it.
+        let dearest = if bytes <= SHORT_TEXT { price + price / 2 } else { price };
+        let is_affordable =
+            self.on_faint + price <= MOST_FOR_FAINT && self.has(dearest + self.unread * KEPT_FOR_A_BYTE);
+        if is_affordable {
+            (self.on_faint, self.spent) = (self.on_faint + price, self.spent + dearest);
+        }
+        is_affordable
     }
 }
