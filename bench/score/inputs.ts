@@ -172,6 +172,11 @@ export const HARD_BODIES: [name: string, type: string, text: (bytes: number) => 
       ),
   ],
   [
+    "the names of system folders",
+    "text/plain",
+    (bytes) => fill(bytes, () => `=${pick(["var", "etc"])}/${letters(2)}`),
+  ],
+  [
     "empty parameters of one part",
     "multipart/form-data; boundary=b",
     (bytes) => `--b\ncontent-disposition:${fill(bytes, () => ";")}`,

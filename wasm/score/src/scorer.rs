@@ -306,9 +306,9 @@ impl Scorer {
         let (mut scores, mut suspected) = (resemblance, 0);
         // An escape may be a disguise, or a decoy that the application never undoes.
         let as_sent = Some(text).filter(|_| decoded.is_some() && text.len() <= LONGEST_READ_TWICE);
-        // A form that was encoded twice still has `+` for its spaces.
+        // A form that was encoded twice still has `+` for its spaces. One alone may be a password's.
         let has_pluses = text.len() <= LONGEST_READ_TWICE
-            && find_byte(text, b'+').is_some()
+            && find_byte(text, b'+').is_some_and(|at| as_sent.is_some() || text[at + 1..].contains(&b'+'))
             && find_byte(text, b' ').is_none();
         let (tokens, readings) =
             (self.suspicion.tokens(), 1 + usize::from(as_sent.is_some()) + usize::from(has_pluses));
@@ -319,7 +319,7 @@ impl Scorer {
                 if score == Scores::CLEAN.0[class] || is_strong != (score <= ATTACK_SCORE) {
                     continue;
                 }
-                if self.work.pay_to_confirm(class, (text.len(), tokens), readings, is_strong) {
+                if self.work.pay_to_confirm(class, decoded.unwrap_or(text), tokens, readings, is_strong) {
                     suspected |= 1 << class;
                 } else if is_strong {
                     return self.give_up(Attack::ALL[class], score, OVERWHELMED);

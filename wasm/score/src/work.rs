@@ -44,6 +44,8 @@ const START: usize = 64;
 const SHORT_TEXT: usize = 400;
 /// What the tokeniser of each of those takes for two tokens.
 const READING: [usize; CLASSES] = [5, 2, 4, 1];
+/// What the tokeniser of paths may take to look into a folder.
+const SLASH: usize = 10;
 /// So many bytes cost as much as a token, in each pass over them.
 const BYTES: usize = 8;
 
@@ -116,11 +118,17 @@ impl Work {
     pub fn pay_to_confirm(
         &mut self,
         class: usize,
-        (bytes, tokens): (usize, usize),
+        text: &[u8],
+        tokens: usize,
         readings: usize,
         is_strong: bool,
     ) -> bool {
-        let price = (START + (tokens + bytes.min(SHORT_TEXT) / 3) * READING[class] / 2) * readings;
+        let bytes = text.len();
+        let mut price = START + (tokens + bytes.min(SHORT_TEXT) / 3) * READING[class] / 2;
+        if class == Attack::Traversal as usize && bytes > SHORT_TEXT {
+            price += SLASH * text.iter().filter(|byte| matches!(byte, b'/' | b'\\')).count();
+        }
+        let price = price * readings;
         if is_strong {
             // Source code is a strong suspect in most classes, and is blocked if it cannot pay. A long text
             // costs no more than its price, so it is let off some.
