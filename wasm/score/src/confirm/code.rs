@@ -86,6 +86,7 @@ pub fn confirm(text: &[u8]) -> Option<Evidence> {
 }
 
 /// Code that is told by its shape, whatever names it uses.
+#[inline(never)]
 fn by_sign(text: &[u8], at: usize) -> Option<Evidence> {
     let (before, rest) = (behind(text, at, REACH), ahead(text, at + 1, REACH));
     let span = at..at + 1 + rest.len();
@@ -139,6 +140,7 @@ fn by_sign(text: &[u8], at: usize) -> Option<Evidence> {
     }
 }
 
+#[inline(never)]
 fn is_server_page(code: &[u8]) -> bool {
     let directive = code.strip_prefix(b"@").map(after_gaps).unwrap_or_default();
     starts_with_any(directive, &["page ", "webhandler "])
@@ -148,6 +150,7 @@ fn is_server_page(code: &[u8]) -> bool {
         )
 }
 
+#[inline(never)]
 fn judge(word: Word, text: &[u8], start: usize, end: usize) -> Option<Evidence> {
     let (before, rest) = (behind(text, start, 16), ahead(text, end, REACH));
     let span = start..end + rest.iter().position(|&byte| byte == b')').map_or(0, |at| at + 1);

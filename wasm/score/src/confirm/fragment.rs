@@ -27,7 +27,7 @@ const RARE_ELEMENTS: &[&str] = &[
 
 const CLOSED_ELEMENTS: &[&str] = &["title", "textarea", "style", "noscript", "xmp", "body", "img"];
 const BENT_STARTS: &[&str] =
-    &["svg:", "imgsrc", "!>", "?>", "? echo", "<script", "script", "/script", "!--[if ie", "!--[if gte ie"];
+    &["svg:", "imgsrc", "!>", "?>", "? echo", "<script", "script", "!--[if ie", "!--[if gte ie"];
 
 /// The text must be short, since it is read more than once.
 pub fn confirm(text: &[u8]) -> Option<Evidence> {
@@ -47,7 +47,7 @@ pub fn confirm(text: &[u8]) -> Option<Evidence> {
                 let compares = after_spaces(rest)
                     .first()
                     .is_some_and(|&byte| byte.is_ascii_digit() || is_quote(byte) || byte == b'=');
-                (is_first && leaves && !compares && !before.contains(&b'<'))
+                (is_first && leaves && !compares && !before.contains(&b'<') && !is_noise(rest))
                     .then_some("closes a tag that it did not open")
             }
             _ => {
@@ -61,6 +61,11 @@ pub fn confirm(text: &[u8]) -> Option<Evidence> {
     let is_recoded = has_any(text, &["+adw-", "\u{bc}script", "\u{2039}script", "\u{17f}cript", "<\u{17f}"]);
     let reason = reason.or(is_recoded.then_some("spells a tag in another encoding")).or_else(|| style(text));
     likely(reason?, 0..text.len())
+}
+
+/// Whether the text up to the next tag has signs that neither words nor script have, as a password does.
+fn is_noise(text: &[u8]) -> bool {
+    take(text, |byte| !b"< (".contains(&byte)).0.iter().any(|byte| b"#$%&*@^~|{}[]?!:,\\".contains(byte))
 }
 
 fn style(text: &[u8]) -> Option<&'static str> {
@@ -81,6 +86,7 @@ fn is_bent(inside: &[u8], after: &[u8]) -> bool {
     has_controls && !(attributes.is_empty() && after.is_empty()) || hides_a_tag
 }
 
+#[inline(never)]
 fn tag(rest: &[u8], is_first: bool) -> Option<&'static str> {
     const BENDS: &str = "bends a tag to slip past a filter";
     let (inside, after) = take(rest, |byte| !matches!(byte, b'<' | b'>'));
@@ -94,7 +100,8 @@ fn tag(rest: &[u8], is_first: bool) -> Option<&'static str> {
         [b' ', ..] => letters.take(7).eq(b"script>").then_some(BENDS),
         [b'!', b'[', ..] => (!starts_with_any(rest, &["![cdata[", "![if", "![endif"])).then_some(BENDS),
         _ if starts_with_any(rest, BENT_STARTS)
-            && !starts_with_any(rest, &["script>", "scripts", "script_", "/script>"]) =>
+            && !starts_with_any(rest, &["scripts", "script_"])
+            && !(name == inside && after.starts_with(b">")) =>
         {
             Some(BENDS)
         }
@@ -117,6 +124,7 @@ fn tag(rest: &[u8], is_first: bool) -> Option<&'static str> {
     }
 }
 
+#[inline(never)]
 fn attribute(before: &[u8], rest: &[u8], in_tag: bool) -> Option<&'static str> {
     let (before, name) = take_last(take_last(before, is_space).0, |byte| byte.is_ascii_lowercase());
     let last = *before.last()?;
@@ -158,7 +166,8 @@ fn attribute(before: &[u8], rest: &[u8], in_tag: bool) -> Option<&'static str> {
                 || url.starts_with(b"//") && !has_path(&url[2..])
         }
         b"pattern" | b"action" | b"poster" | b"data" | b"code" | b"srcset" | b"manifest" => quotes.is_empty(),
-        b"background" | b"lowsrc" | b"codebase" | b"ping" => true,
+        b"background" => !has_any(url, &[".gif", ".jpg", ".png"]),
+        b"lowsrc" | b"codebase" | b"ping" => true,
         b"handler" | b"datafld" | b"dataformatas" | b"attributename" => true,
         _ => is_directive,
     };

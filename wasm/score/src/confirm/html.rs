@@ -77,6 +77,7 @@ pub fn confirm(text: &[u8]) -> Option<Evidence> {
 }
 
 impl Reader {
+    #[inline(never)]
     fn tag(&mut self, text: &[u8], at: usize) -> Option<Evidence> {
         let is_closing = text.get(at + 1) == Some(&b'/');
         let inside = ahead(text, at + 1 + usize::from(is_closing || text.get(at + 1) == Some(&b'?')), REACH);
@@ -134,6 +135,7 @@ impl Reader {
         }
     }
 
+    #[inline(never)]
     fn attribute(&self, text: &[u8], equals: usize) -> Option<Evidence> {
         let named = take_last(behind(text, equals, 48), is_space).0;
         let (before, name) = take_last(named, |byte| byte.is_ascii_lowercase());
@@ -183,6 +185,7 @@ impl Reader {
         }
     }
 
+    #[inline(never)]
     fn scheme(&self, text: &[u8], colon: usize) -> Option<Evidence> {
         let near = behind(text, colon, 48);
         let mut letters = near.iter().rev().filter(|byte| **byte > b' ');
@@ -294,6 +297,7 @@ fn is_mention(rest: &[u8]) -> bool {
 }
 
 /// Old Internet Explorer runs `expression(...)` in a style.
+#[inline(never)]
 fn style(text: &[u8], bracket: usize) -> Option<Evidence> {
     let before = behind(text, bracket, 32).trim_ascii_end().strip_suffix(b"expression")?;
     let is_property = before.trim_ascii_end().ends_with(b":") || has_any(before, &["*/", "="]);

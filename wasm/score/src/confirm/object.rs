@@ -101,6 +101,7 @@ pub fn confirm(text: &[u8]) -> Option<Evidence> {
 }
 
 /// The length of the `O:4:"User":2:` that `text` ends with.
+#[inline(never)]
 fn php_object(text: &[u8]) -> Option<usize> {
     fn before_number(text: &[u8]) -> Option<&[u8]> {
         let (rest, digits) =

@@ -181,6 +181,16 @@ fn inside(text: &[u8]) -> Option<&[u8]> {
     slashes.first().is_some_and(|&byte| is_slash(byte)).then_some(rest)
 }
 
+/// The settings or a log of a well-known server. An application's own are named in its settings all the time.
+fn is_servers_file(file: &[u8]) -> bool {
+    const SERVERS: &[&str] = &[
+        "apache", "httpd", "nginx", "php", "mysql", "my.", "ampp", "wamp", "tomcat", "cpanel", "ftp", "psa/",
+        "windows", "winnt",
+    ];
+    (ends_with_any(file, SETTINGS) || ends_with_any(file, &["_log", "access.log", "error.log", ".err"]))
+        && has_any(file, SERVERS)
+}
+
 /// Whether the word starts the name of a system file: surely, or only perhaps.
 fn system_file(word: Word, text: &[u8], start: usize, end: usize) -> Option<bool> {
     let (before, rest) = (&text[..start], ahead(text, end, 64));
@@ -257,7 +267,7 @@ fn system_file(word: Word, text: &[u8], start: usize, end: usize) -> Option<bool
             let file = inside(rest)?;
             let is_system_log =
                 starts_with_any(file, &["log/", "adm/"]) && starts_with_any(&file[4..], IN_LOGS);
-            let is_setting = start == 1 && ends_with_any(file, &SETTINGS[..4]);
+            let is_setting = start == 1 && is_servers_file(file);
             (is_secret || is_log || is_system_log || is_setting).then_some(false)
         }
         Word::Top => {
@@ -265,7 +275,7 @@ fn system_file(word: Word, text: &[u8], start: usize, end: usize) -> Option<bool
             let is_known = match &text[start..end] {
                 b"root" => rest.starts_with(b"/.") || ends_with_any(file, SETTINGS),
                 b"sys" => starts_with_any(file, &["class/", "kernel/", "devices/"]),
-                _ => ends_with_any(file, &SETTINGS[..4]) || ends_with_any(file, &["_log", "/menu.lst"]),
+                _ => is_servers_file(file) || file.starts_with(b"grub"),
             };
             is_known.then_some(false)
         }
@@ -276,11 +286,11 @@ fn system_file(word: Word, text: &[u8], start: usize, end: usize) -> Option<bool
         }
         Word::Drive => {
             let file = take(rest, |byte| byte >= b' ').0;
-            let is_setting = ends_with_any(file, &SETTINGS[..4])
-                || ends_with_any(file, &["access.log", "error.log", ".err"]);
             match file {
                 [b'$', b'/' | b'\\', ..] if before.starts_with(b"\\\\") => Some(true),
-                [b':', b'/' | b'\\', ..] if start == 0 && is_setting && !has(file, "users") => Some(false),
+                [b':', b'/' | b'\\', ..] if start == 0 && is_servers_file(file) && !has(file, "users") => {
+                    Some(false)
+                }
                 _ => None,
             }
         }
@@ -497,7 +507,7 @@ fn climb(text: &[u8], is_whole: bool) -> Option<Evidence> {
         match (-lowest, is_value) {
             _ if is_reference => None,
             // One plain step that only undoes the one before it.
-            (0, _) if odd_steps == 0 && span.len() <= "../".len() => None,
+            (0, _) if odd_steps == 0 && span.len() <= "../".len() && path.len() <= 128 => None,
             (2.., true) if odd_steps > 0 || lowest <= -3 || is_slash(path[0]) => sure(reason, span),
             (_, true) => likely(reason, span),
             (climbs, false) => likely(reason, span).filter(|_| climbs >= 5 || climbs >= 2 && odd_steps > 0),

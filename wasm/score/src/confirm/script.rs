@@ -44,6 +44,7 @@ static WORDS: Words<Word, 128> = Words::new(&[
 ]);
 
 /// How surely the word that ends at `end` is used as an attack would use it.
+#[inline(never)]
 fn sink(word: Word, text: &[u8], start: usize, end: usize) -> Option<bool> {
     let rest = after_gaps(ahead(text, end, REACH));
     match word {

@@ -156,7 +156,7 @@ fn expression(inside: &[u8], adds: bool, lead: &[u8], has_backticks: bool) -> Op
     if is_sum(value, adds) && !is_latex(lead) {
         return Some("is a template expression that does a sum, to prove that it ran");
     }
-    if adds && is_constant(body) && !is_latex(lead) {
+    if adds && body.len() <= 64 && is_constant(body) && !is_latex(lead) {
         return Some("is a template expression of constants alone, to prove that it ran");
     }
     let is_ognl = matches!(body, [b'#', b'a'..=b'z' | b'_', ..])

@@ -131,6 +131,7 @@ impl Name {
     }
 }
 
+#[inline(never)]
 fn read_arguments(program: Option<Program>, name: &[u8], text: &[u8]) -> Arguments {
     let words = text.split(|&byte| is_space(byte) || byte == b',');
     let words = words.take_while(|word| !word.starts_with(b"#")).map(|word| {

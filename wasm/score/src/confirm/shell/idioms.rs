@@ -65,7 +65,7 @@ fn is_shellshock(text: &[u8], at: usize) -> bool {
         && has_any(ahead(text, at, 24), &[":;", ": ;", ";};", "; };", "_; }"])
 }
 
-#[inline]
+#[inline(never)]
 fn in_a_line(text: &[u8], at: usize) -> Option<Evidence> {
     if text.len() > LINE_BYTES {
         return None;
@@ -161,12 +161,14 @@ fn opening(text: &[u8]) -> Option<Evidence> {
     likely(reason, span)
 }
 
+#[inline(never)]
 fn is_batch_loop(rest: &[u8]) -> bool {
     matches!(rest, [b'%', ..] | [b'/', b'd' | b'f' | b'l' | b'r', b' ', ..])
         && has_any(rest, &[" in (", " in("])
         && has_any(rest, &[") do", ")do"])
 }
 
+#[inline(never)]
 fn is_batch_test(rest: &[u8]) -> bool {
     let words = rest.split(|&byte| byte == b' ');
     let mut words = words.filter(|word| !is_any(word, &["", "/i", "not"]));

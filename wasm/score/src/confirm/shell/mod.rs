@@ -126,7 +126,7 @@ fn unknown_program(text: &[u8]) -> Option<Evidence> {
         [b'.', b'/', _, ..] | [b'$', b'{', ..] => separator != b"|",
         [b'/', file @ ..] => separator != b"|" && file.len() > 2 && !file.contains(&b'/'),
         [b'a'..=b'z', ..]
-            if !name.contains(&b'.')
+            if !name.iter().any(|byte| b"./".contains(byte))
                 && !after.trim_ascii_start().first().is_some_and(u8::is_ascii_lowercase) =>
         {
             is_quote && (is_doubled || separator != b"&")
@@ -134,7 +134,7 @@ fn unknown_program(text: &[u8]) -> Option<Evidence> {
         }
         _ => false,
     };
-    let ends_name = after.first().is_none_or(|byte| b" ;|&#'\"".contains(byte));
+    let ends_name = after.starts_with(b" ") || after.iter().all(|byte| b";|&#'\"".contains(byte));
     let is_bare = lead.is_empty() || is_quote || is_address;
     likely("ends a command and starts another", lead.len()..text.len())
         .filter(|_| is_any(separator, &[";", "|", "&", "&&", "||"]) && is_bare && is_program && ends_name)
@@ -242,6 +242,7 @@ fn judge_first(command: &Command, line: &[u8], goes_on: bool) -> Option<Evidence
     }
 }
 
+#[inline(never)]
 fn judge(
     command: &Command,
     lead: Lead,
@@ -270,6 +271,8 @@ fn judge(
         (_, A::Technical | A::SystemFile) | (P::Recon, A::None | A::Word) | (P::Delay, A::Number) => true,
         (P::Recon, A::Prose) => lead == Lead::Bare,
         (_, A::Prose) => false,
+        // Deep in random signs, some spell a short name by chance.
+        (_, A::None) => command.is_marked && (lead <= Lead::Argument || span.len() > "|c^d".len() + 1),
         _ => command.is_marked,
     };
     let may_be_command = match (program, command.arguments) {

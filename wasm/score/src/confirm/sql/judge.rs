@@ -168,10 +168,11 @@ impl Stretch {
             {
                 found(false, "is an expression made of SQL's functions")
             }
-            // Error reports and database tools carry longer ones.
+            // Error reports and database tools carry longer ones, and ones with placeholders.
             Origin::Start
                 if self.any(SELECT)
                     && text.len() <= SHORT_STATEMENT
+                    && !ends_with_any(text, &["=?", "= ?", "= %s", "= $1"])
                     && (is_code
                         || self.any(FROM) && (self.any(COLUMNS | CLAUSE | COMMENT) || has(text, "/**/"))) =>
             {
