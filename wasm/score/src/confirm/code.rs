@@ -60,7 +60,7 @@ static WORDS: Words<Word, 512> = Words::new(&[
     ),
     (Word::Loop, "while"),
     (Word::Resume, "resume"),
-    (Word::Runtime, "process thread require import"),
+    (Word::Runtime, "process subprocess thread require import"),
     (Word::Prints, "print print_r var_dump die echo printf println write exit"),
     (Word::Gadget, "_memberaccess __subclasses__ __globals__ __builtins__ __mro__ mainmodule denymethodexecution"),
     (Word::Module, "child_process"),
@@ -216,6 +216,9 @@ fn judge(word: Word, text: &[u8], start: usize, end: usize) -> Option<Evidence> 
             let is_reached = match &text[start..end] {
                 b"process" => {
                     starts_with_any(rest, &[".binding(", ".kill(process", "]::start(", ".start(\""])
+                }
+                b"subprocess" => {
+                    start == 0 && starts_with_any(rest, &[".run([", ".call([", ".run('", ".call('"])
                 }
                 b"thread" => start <= 16 && rest.starts_with(b".sleep(") && text.len() <= REACH / 2,
                 b"require" => {

@@ -208,7 +208,7 @@ fn system_file(word: Word, text: &[u8], start: usize, end: usize) -> Option<bool
                 || is_rooted
                     && (is_known && (!before.is_empty() || is_any(name, IN_ETC) || name.contains(&b'/'))
                         || is_setting))
-                .then_some(is_secret || is_any(name, IN_ETC) || name.ends_with(b".key"))
+                .then_some(is_secret || is_any(name, IN_ETC) || ends_with_any(name, &[".key", "_key"]))
         }
         Word::Proc => {
             let (entry, after) = take(inside(rest)?, is_word);
@@ -240,6 +240,7 @@ fn system_file(word: Word, text: &[u8], start: usize, end: usize) -> Option<bool
         }
         Word::Var if !is_rooted => None,
         Word::Var => {
+            let file = inside(rest)?;
             let is_secret = has_any(
                 rest,
                 &[
@@ -264,7 +265,6 @@ fn system_file(word: Word, text: &[u8], start: usize, end: usize) -> Option<bool
                     "config.php",
                 ],
             );
-            let file = inside(rest)?;
             let is_system_log =
                 starts_with_any(file, &["log/", "adm/"]) && starts_with_any(&file[4..], IN_LOGS);
             let is_setting = start == 1 && is_servers_file(file);

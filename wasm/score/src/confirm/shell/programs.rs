@@ -28,7 +28,7 @@ static PROGRAMS: Words<Program, 1024> = Words::new(&[
     (
         Program::Recon,
         "whoami uname ifconfig ipconfig systeminfo sysinfo netstat tasklist printenv nltest hostnamectl qwinsta lsb_release
-         getent lscpu lsof lastlog iptables get-process get-childitem get-localuser get-computerinfo lsblk lsmod dmesg
+         getent getconf lscpu lsof lastlog iptables get-process get-childitem get-localuser get-computerinfo lsblk lsmod dmesg
          getmac driverquery gpresult nbtstat cmdkey quser klist telnetd utelnetd dnsdomainname",
     ),
     (Program::Terse, "id ls dir pwd env ps who ver hostname uptime groups reboot df arp set"),
