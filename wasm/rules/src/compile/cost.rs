@@ -34,9 +34,10 @@ impl Searches {
         (self.count * SEARCH).saturating_add(self.reading(length))
     }
 
+    /// With a margin, since a pass slows more than a search does on a core that is shared.
     #[inline]
     pub fn are_worth_a_pass(self, length: usize) -> bool {
-        self.cost(length) >= pass(length) * 9 / 8
+        self.cost(length) >= pass(length + length / 2)
     }
 
     /// The part of the cost that grows with the value.

@@ -161,6 +161,7 @@ impl Subject {
     }
 
     /// As [`Self::probe`], while a pass costs less than these searches. Says where needles are still to be sought.
+    #[inline(never)]
     pub fn probe_for(&self, searches: Searches, walker: &mut Walker<true>, hits: &mut Hits) -> Option<Rest> {
         let (value, heap) = (walker.value(self.node), &walker.request.heap);
         let mut rest = None;
