@@ -252,6 +252,7 @@ impl Parser<'_> {
     }
 
     /// The field or call that starts with `name`, and its indexes.
+    #[inline(never)]
     fn value(&mut self, name: &str, start: usize) -> Parsed<Term> {
         let span = self.cursor.since(start);
         let mut value = if let Some(field) = Field::named(name) {

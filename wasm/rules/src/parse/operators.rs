@@ -64,6 +64,7 @@ impl Operator {
 
 impl Parser<'_> {
     /// Applies the operator that follows `left`, if one does.
+    #[inline(never)]
     pub(super) fn test(&mut self, left: Term) -> Parsed<Term> {
         let start = self.cursor.skip_space();
         if let Some(problem) = foreign_operator(&self.cursor, self.text_of(&left)) {
