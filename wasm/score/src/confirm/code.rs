@@ -51,7 +51,7 @@ static WORDS: Words<Word, 512> = Words::new(&[
          highlight_file call_user_func call_user_func_array unserialize move_uploaded_file scandir fwrite fputs
          readfilesync readdirsync forname downloadstring getenginebyname include require_once
          ini_set set_time_limit gzuncompress gzdecode pfsockopen fopen include_once get_headers curl_exec
-         array_map register_shutdown_function loadlib writefilesync invokescript expandstring",
+         array_map register_shutdown_function loadlib invokescript expandstring",
     ),
     (
         Word::Inspects,

@@ -108,7 +108,7 @@ fn tag(rest: &[u8], is_first: bool) -> Option<&'static str> {
         [b'a'..=b'z' | ..=8, ..] if is_bent(inside, after) => Some(BENDS),
         _ if !name.first()?.is_ascii_lowercase() => None,
         _ if name.starts_with(b"xss") => Some("adds a made-up element, to see whether it comes back"),
-        _ if is_any(name, RARE_ELEMENTS) => {
+        _ if is_any(name, RARE_ELEMENTS) && !attributes.contains(&b'{') => {
             Some("adds an element that changes how the page after it is read")
         }
         _ if is_first && !rest.contains(&b'>') && has_any(rest, &["src=", "href="]) => {

@@ -140,7 +140,12 @@ impl Reader {
         let named = take_last(behind(text, equals, 48), is_space).0;
         let (before, name) = take_last(named, |byte| byte.is_ascii_lowercase());
         let is_handler = name.starts_with(b"on") && name.len() >= 5;
-        if name == b"style" && (self.tag.is_some() || text.ends_with(b">")) && text.len() <= FRAGMENT_BYTES {
+        // JSX has an expression there.
+        if name == b"style"
+            && text.get(equals + 1) != Some(&b'{')
+            && (self.tag.is_some() || text.ends_with(b">"))
+            && text.len() <= FRAGMENT_BYTES
+        {
             let is_odd = has_any(
                 take(&text[equals..], |byte| byte != b'>').0,
                 &["url(", "\\", "{", "}", "[", "/*", "expression"],

@@ -495,7 +495,8 @@ fn climb(text: &[u8], is_whole: bool) -> Option<Evidence> {
                 || path.starts_with(b"/") && has(path, "......")
                 || path.starts_with(b".....") && path.iter().any(|&byte| is_word(byte));
             let reason = "pads a path with dots or disguises its slashes, to slip past a filter";
-            return likely(reason, span).filter(|_| is_value && (is_padded || has_odd_slashes(path)));
+            return likely(reason, span)
+                .filter(|_| is_value && at <= 1 && (is_padded || has_odd_slashes(path)));
         }
         let file =
             take_last(take(path, |byte| !matches!(byte, b'?' | b'#')).0, |byte| !byte.is_ascii_lowercase()).0;

@@ -4,8 +4,8 @@
 //! on constants, which only a probe needs, or reaches for the runtime.
 
 use super::text::{
-    Words, after_spaces, ahead, behind, each_word, ends_with_any, has, has_any, is_quote, is_word, next_of,
-    skip, starts_with_any, take,
+    Words, after_spaces, ahead, behind, each_word, ends_with_any, has, has_any, is_any, is_quote, is_word,
+    next_of, skip, starts_with_any, take,
 };
 use super::{Evidence, sure};
 use merlon_simd::ByteClass;
@@ -268,7 +268,7 @@ fn is_constant(body: &[u8]) -> bool {
             let (method, call) = take(after.strip_prefix(b".").unwrap_or_default(), is_word);
             // Templates do format a string, and join a list with one.
             let is_called = call.starts_with(b"(")
-                && method != b"format"
+                && !is_any(method, &["format", "repeat"])
                 && (method != b"join" || call.starts_with(b"(\""));
             string.len() <= 8
                 && (is_called

@@ -149,10 +149,7 @@ fn opening(text: &[u8]) -> Option<Evidence> {
         (b"for", rest) if is_batch_loop(after_spaces(rest)) => "is a loop for cmd.exe",
         (b"if", rest @ [b' ', ..]) if is_batch_test(rest) => "is a condition for cmd.exe",
         (b"", [b'>', b'>', file @ ..] | [b'>' | b'<', file @ ..])
-            if starts_with_any(
-                after_spaces(file),
-                &["/tmp/", "/var/", "/etc/", "/dev/", "/root/", "/home/"],
-            ) =>
+            if starts_with_any(after_spaces(file), &["/tmp/", "/var/", "/etc/", "/root/", "/home/"]) =>
         {
             "redirects a command to or from a file"
         }

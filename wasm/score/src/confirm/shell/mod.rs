@@ -6,7 +6,7 @@ mod idioms;
 mod programs;
 
 use super::text::{ahead, ends_with_any, is_any, is_word, next_of, starts_with_any, take};
-use super::{Evidence, Strongest, likely, sure};
+use super::{Evidence, Strength, Strongest, likely, sure};
 use command::{Arguments, Command, REACH, read_command};
 use merlon_simd::ByteClass;
 pub(super) use programs::is_recon;
@@ -37,7 +37,10 @@ pub fn confirm(text: &[u8]) -> Option<Evidence> {
     }
     let mut end = next_separator(text, 0);
     let first = read_command(&text[..end]);
-    if best.offer(judge_first(&first, &text[..end], end < text.len())) {
+    // Error reports quote lines of source code, with their indentation.
+    let is_indented = starts_with_any(text, &["  ", "\t"]);
+    let whole = judge_first(&first, &text[..end], end < text.len());
+    if best.offer(whole.filter(|found| found.strength == Strength::Sure || !is_indented)) {
         return best.0;
     }
     // A body that is not sent as a form may still be read as one, as in `cmd=ls -l`.
@@ -45,7 +48,7 @@ pub fn confirm(text: &[u8]) -> Option<Evidence> {
         let evidence = judge_first(&read_command(line), line, end < text.len());
         best.offer(evidence.and_then(|found| likely(found.reason, 0..end.min(REACH))));
     }
-    let mut lead = lead_of(&text[..end]);
+    let mut lead = if text.starts_with(b"#!/") { Lead::Document } else { lead_of(&text[..end]) };
     // A line that is a command from its start is as often one that somebody is asking about.
     let is_typed = first.program.is_some() && first.arguments != Arguments::None
         || first.arguments >= Arguments::Technical;
@@ -104,7 +107,7 @@ pub fn confirm(text: &[u8]) -> Option<Evidence> {
             };
         }
     }
-    best.0.or_else(|| unknown_program(text))
+    best.0.or_else(|| unknown_program(text).filter(|_| !is_indented))
 }
 
 /// No list has every program. A short value that starts by leaving a command, as no list of names does, has
