@@ -41,7 +41,8 @@ const HALF_HELD_OUT: &str = "tda602";
 const PARTLY_HELD_OUT: &str = "openappsec/waf-comparison-project";
 
 /// The log-odds that each class needs, at the least. They were tuned on runs that left out one source of
-/// values at a time, to lie just short of where false alarms climb. Commands stop sooner, since people quote them.
+/// values at a time, and on cases that the tokenisers confirm, to lie just short of where false alarms climb.
+/// Commands stop sooner, since people quote them.
 const LEAST_ODDS: [f32; CLASSES] = [-1.2, -2.4, -0.75, -2.0];
 /// No class may flag more than one in this many of dev's ordinary values.
 const DEV_ROWS_PER_ALARM: usize = 1000;
