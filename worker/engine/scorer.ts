@@ -35,9 +35,8 @@ export interface ScoreCacheStats {
 const FIRST_BUFFER_BYTES = 4096;
 const MAX_UTF8_PER_UNIT = 3;
 const CLEAN_SCORE = 99;
-const CLEAN: Verdict = Object.freeze({
-  score: Object.freeze(readScores(new Uint8Array(ATTACKS.length).fill(CLEAN_SCORE))),
-});
+const ALL_CLEAN = Object.fromEntries(["score", ...ATTACKS].map((key) => [key, CLEAN_SCORE])) as AttackScore;
+const CLEAN: Verdict = Object.freeze({ score: Object.freeze({ ...ALL_CLEAN }) });
 const NO_BYTES = new Uint8Array();
 const encoder = new TextEncoder();
 
@@ -138,10 +137,12 @@ export class Scorer {
 }
 
 function readScores(bytes: Uint8Array): AttackScore {
-  const scores = { score: CLEAN_SCORE } as AttackScore;
+  const scores = { ...ALL_CLEAN };
   ATTACKS.forEach((attack, at) => {
-    scores[attack] = bytes[at] ?? CLEAN_SCORE;
-    scores.score = Math.min(scores.score, scores[attack]);
+    const score = bytes[at] ?? CLEAN_SCORE;
+    if (score === CLEAN_SCORE) return;
+    scores[attack] = score;
+    scores.score = Math.min(scores.score, score);
   });
   return scores;
 }
