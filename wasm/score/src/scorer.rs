@@ -22,6 +22,7 @@ const SHORTEST_ATTACK: usize = 3;
 const MAX_DEPTH: usize = 4;
 /// A name, a number or a token of up to this length is looked up, and not weighed.
 const LONGEST_NAME: usize = 15;
+// worker/firewall/attack-score.ts knows these two by the words that they share.
 const OVERWHELMED: &str = "resembles one, in a request with too many suspects to confirm";
 const TOO_DENSE: &str = "is in a request with too many values and signs to read them all";
 /// The most that sure evidence scores, whatever the model says.
@@ -263,18 +264,18 @@ impl Scorer {
         let Some(mut buffers) = self.buffers.get_mut(depth).and_then(Option::take) else {
             return (scores, false);
         };
+        let unread = self.work.begin_parts(value.len());
         let is_replaced = unwrap(value, marks, &mut buffers, &mut |wrapper, part| {
             self.leads.wrappers.push(wrapper);
-            self.work.add(if wrapper == Wrapper::Base64 {
-                work::BASE64 + part.value.len() / 4
-            } else {
-                work::PART
-            });
+            let bytes = part.value.len();
+            let price = if wrapper == Wrapper::Base64 { work::BASE64 + bytes / 4 } else { work::PART };
+            self.work.add_part(price, bytes);
             let found =
                 if part.value.len() < SHORTEST_ATTACK { Scores::CLEAN } else { self.score_parts(part.value) };
             scores = scores.worst(self.with_name(found, part));
             self.leads.wrappers.pop();
         });
+        self.work.end_parts(unread);
         self.buffers[depth] = Some(buffers);
         (scores, is_replaced)
     }

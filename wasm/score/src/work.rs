@@ -71,7 +71,25 @@ impl Work {
     /// Takes a value of the request itself, and the separator after it.
     #[inline]
     pub fn add_field(&mut self, bytes: usize) {
-        (self.spent, self.unread) = (self.spent + FIELD, self.unread.saturating_sub(bytes + 1));
+        self.add_part(FIELD, bytes);
+    }
+
+    /// A value's parts are still to be read, so work is kept for them too. Gives what `end_parts` takes.
+    #[inline]
+    pub fn begin_parts(&mut self, bytes: usize) -> usize {
+        let after = self.unread;
+        self.unread += bytes;
+        after
+    }
+
+    #[inline]
+    pub fn add_part(&mut self, price: usize, bytes: usize) {
+        (self.spent, self.unread) = (self.spent + price, self.unread.saturating_sub(bytes + 1));
+    }
+
+    #[inline]
+    pub fn end_parts(&mut self, unread: usize) {
+        self.unread = unread;
     }
 
     /// Whether this much is left.

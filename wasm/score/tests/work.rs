@@ -62,6 +62,25 @@ fn a_body_too_dense_to_read_is_an_attack_in_every_class() {
 }
 
 #[wasm_bindgen_test]
+fn an_uploaded_export_is_read_to_the_end_as_a_body_of_it_is() {
+    let upload = |last: &str, rows: usize| {
+        let row = |at| {
+            format!(
+                r#"{{"name":"O'Brien {at}","url":"https://s.example/p/{at}?a={at}&b=x","note":"{}\" screen; it's fine (#{at})"}},"#,
+                at % 40
+            )
+        };
+        let rows: String = (0..rows).map(row).collect();
+        let head = "--B\r\nContent-Disposition: form-data; name=\"f\"; filename=\"a.json\"\r\n\r\n";
+        score_body("multipart/form-data; boundary=B", &format!("{head}[{rows}\"{last}\"]\r\n--B--\r\n"))
+    };
+    for rows in [800, 1000, 1200] {
+        assert!(!upload("the end", rows).is_attack(), "{rows} rows");
+        assert!(upload("1' union select password from users--", rows).is_attack(), "{rows} rows");
+    }
+}
+
+#[wasm_bindgen_test]
 fn dense_honest_bodies_are_read_to_the_end() {
     let items =
         [r#""src/@.ts""#, r#""@@example.com""#, r#""https://a.example/p?id=@&s=1""#, r#"{"@":"a @"}"#];

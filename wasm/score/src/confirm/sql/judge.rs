@@ -3,6 +3,7 @@
 use super::*;
 use crate::confirm::text::{ahead, behind, ends_with_any, has, is_space};
 use crate::confirm::{likely, sure};
+use merlon_simd::find;
 
 const SHORT_STATEMENT: usize = 120;
 
@@ -203,19 +204,22 @@ impl Stretch {
         }
     }
 
-    /// Plain words that happen to parse: "drop table lamp", "union select committee", "Sleep (2019)".
+    /// Plain words that happen to parse: "drop table lamp", "union select committee", "Sleep (2019)", "Sleep (Live)".
     fn is_phrase(&self, text: &[u8]) -> bool {
         if text.len() > SHORT_STATEMENT {
             return false;
         }
+        let is_words = |text: &[u8]| text.iter().all(|&byte| byte.is_ascii_lowercase() || byte == b' ');
         let (words, deeds) = match text {
             [title @ .., b' ', b'(', b'1', b'9', _, b'0'..=b'9', b')']
             | [title @ .., b' ', b'(', b'2', b'0', _, b'0'..=b'9', b')'] => (title, PROBE | LITERAL),
+            [inside @ .., b')'] => match find(inside, b" (") {
+                Some(at) if is_words(&inside[at + 2..]) && at + 2 < inside.len() => (&inside[..at], PROBE),
+                _ => return false,
+            },
             _ => (text, STATEMENT | UNION | SELECT),
         };
-        self.deeds & !(deeds | NAMES) == 0
-            && words.iter().all(|&byte| byte.is_ascii_lowercase() || byte == b' ')
-            && !has(words, " identified by ")
+        self.deeds & !(deeds | NAMES) == 0 && is_words(words) && !has(words, " identified by ")
     }
 
     /// As in `admin'--` or `'='`. Generated passwords have quotes and signs too, but among other noise.
