@@ -28,7 +28,7 @@ export const isPage = ({ headers }: Response) => contentTypeOf(headers).essence 
 
 /**
  * Hands a page to the preparer, decoded. Anything that cannot be rewritten safely is left as it is.
- * It waits only for a page that states a length of at most `wholeBytes`, which it edits in one piece.
+ * If a page states a length of at most `wholeBytes`, it waits for the first piece, which is nearly always all of it.
  */
 export function preparePage(
   preparer: PagePreparer,
@@ -62,31 +62,35 @@ export function preparePage(
     alteration: { headers: [], compressible, plainLength },
   });
   const { report } = exchange;
-  if (plainLength === undefined || plainLength > wholeBytes || !compressible)
-    return withBody(edited(isCoding(coding) ? decoded(body, coding) : body, plainLength, editor, report));
-  return response.bytes().then(
-    (page) => {
-      const [start, end] = [editor.write(page), editor.end()];
-      report.bytes = start.length + end.length;
-      return withBody(end.length > 0 ? concatenate([start, end]) : start);
-    },
-    // The client must see that the page broke off, as it would if it had been streamed.
-    (error) => withBody(new ReadableStream({ start: (controller) => controller.error(error) })),
+  const source = readerOf(
+    isCoding(coding) ? decoded(body, coding) : body,
+    Math.min(plainLength ?? PIECE_BYTES, PIECE_BYTES),
   );
+  if (plainLength === undefined || plainLength > wholeBytes) return withBody(edited(source, editor, report));
+  const first = source.read();
+  const streamed = () => withBody(edited(source, editor, report, first));
+  return first.then((page) => {
+    if (page?.length !== plainLength) return streamed();
+    const [start, end] = [editor.write(page), editor.end()];
+    report.bytes = start.length + end.length;
+    return withBody(end.length > 0 ? concatenate([start, end]) : start);
+  }, streamed);
 }
 
+/** `first` is a read of `source` that has been begun already. */
 function edited(
-  body: ReadableStream<Uint8Array>,
-  length: number | undefined,
+  source: ReturnType<typeof readerOf>,
   editor: PageEditor,
   report: Report,
+  first?: Promise<Uint8Array | undefined>,
 ): ReadableStream<Uint8Array> {
-  const source = readerOf(body, Math.min(length ?? PIECE_BYTES, PIECE_BYTES));
+  let begun = first;
   let sent = 0;
   report.counting = true;
   return new ReadableStream({
     async pull(controller) {
-      for (let chunk = await source.read(); chunk; chunk = await source.read()) {
+      for (let chunk = await (begun ?? source.read()); chunk; chunk = await source.read()) {
+        begun = undefined;
         const ready = editor.write(chunk);
         sent += ready.length;
         if (ready.length > 0) return controller.enqueue(ready);

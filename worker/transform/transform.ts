@@ -11,7 +11,7 @@ import { compressInPassing, renditionsOf } from "./compression.ts";
 import { Images } from "./images.ts";
 import { isPage, type PagePreparer, preparePage } from "./pages.ts";
 
-/** A page this small comes in one flight of packets, so streaming it would gain nothing, and costs twice as much. */
+/** A page this small nearly always comes in one piece, and a stream for it would cost far more than the edit. */
 const MAX_WHOLE_BYTES = 14 * 1024;
 
 export interface Transform {

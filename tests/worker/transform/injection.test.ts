@@ -173,6 +173,16 @@ test.each([
   expect(await response.text()).toBe(expected);
 });
 
+test("the start of a small page does not wait for a slow end", async () => {
+  const { readable, writable } = new FixedLengthStream(14);
+  const writer = writable.getWriter();
+  writer.write(new TextEncoder().encode("<body>a"));
+  const reader = (await whole(readable, 14)).response.body.pipeThrough(new TextDecoderStream()).getReader();
+  expect((await reader.read()).value).toBe("<body>a");
+  writer.write(new TextEncoder().encode("</body>"));
+  expect((await reader.read()).value).toBe(`${TAG}</body>`);
+});
+
 test("a small page that the origin cuts short fails too", async () => {
   const { readable, writable } = new FixedLengthStream(50);
   writable.abort(new Error("connection lost"));
