@@ -13,7 +13,7 @@ export function wranglerConfig(folder: string): string {
 main = "index.ts"
 compatibility_date = "${COMPATIBILITY_DATE}"
 send_metrics = false
-# Each new isolate reads the whole script. The source map keeps the log's stack traces legible.
+# Each new isolate reads the whole script. Turn minify off to see a hook's own names in its logged stack.
 minify = true
 keep_names = false
 upload_source_maps = true

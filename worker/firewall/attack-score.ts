@@ -5,6 +5,8 @@ import type { RequestFacts } from "../pipeline/facts.ts";
 import type { FirewallEvent, ScoreFinding } from "../pipeline/report.ts";
 
 const NO_EVENTS: readonly FirewallEvent[] = Object.freeze([]);
+/** Such a finding's class is a guess, and would mislead in a log. */
+const OVER_THE_CAP = "in a request with too many";
 
 /** What a rule may set for one request, in place of the `[waf]` table's own. */
 export interface ScoreOverrides {
@@ -46,6 +48,7 @@ export function createAttackScore(waf: WafConfig): AttackScoreStep {
 function event(action: "block" | "log", finding: ScoreFinding): FirewallEvent {
   // Acronyms keep their capitals.
   const attack = ATTACK_NAMES[finding.attack].replace(/^[A-Z](?=[a-z]{2})/, (first) => first.toLowerCase());
-  const reason = `${attack} in ${finding.field} (score ${finding.score})`;
+  const what = finding.reason?.includes(OVER_THE_CAP) ? "too much to inspect" : attack;
+  const reason = `${what} in ${finding.field} (score ${finding.score})`;
   return { rule: "attack-score", source: "score", action, enforced: true, reason, finding };
 }

@@ -177,3 +177,9 @@ test.for(["content", "forms.content", "header.Accept", "form.a b", "form.", "pat
     expect(() => v.parse(wafSchema, { exceptions: [{ fields: [field] }] })).toThrow(/is not a field/);
   },
 );
+
+test("a request that is over the cap on work is logged as that, and not as a class of attack", async () => {
+  const prices = Array.from({ length: 12_000 }, (_, at) => `$${(at / 100 + 1).toFixed(2)}`);
+  const { status, findings } = await siteWith()("/", json(prices));
+  expect([status, findings[0].reason]).toEqual([403, "too much to inspect in json (score 19)"]);
+});
