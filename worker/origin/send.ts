@@ -37,7 +37,7 @@ export function send(backend: Backend, exchange: Exchange, outgoing: Outgoing): 
   if (signal) init.signal = signal;
   if (!hook && !carrier) {
     init.headers = headers;
-    if (facts.method !== "GET") init.method = facts.method;
+    init.method = facts.method;
     if (body) init.body = body;
     if (resolveOverride) init.cf = { resolveOverride };
     if (passesZoneCache && isRead(facts.method)) bypassZoneCache(init, headers);
