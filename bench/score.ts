@@ -9,15 +9,16 @@ import { RequestHeaders } from "../worker/http/request-headers.ts";
 import { type BenchOptions, figure, type Section, type Table } from "./report.ts";
 import { buildContenders } from "./rules/module.ts";
 import { race } from "./rules/timing.ts";
-import { BODY_SIZES, HARD_BODIES, PAGE_HEADERS, seeded, value, zipf } from "./score/inputs.ts";
+import { BODY_SIZES, EVICTING_BODY, HARD_BODIES, PAGE_HEADERS, seeded, value, zipf } from "./score/inputs.ts";
 import { ordinaryTable } from "./score/ordinary.ts";
 
 const CRATE = join(import.meta.dirname, "wasm/score");
 const SIZES = [44, 91, 1000, 9482];
 const VALUES_PER_SIZE = 80;
 const FREE_PLAN_MS = 10;
-/** A body is scored many times over. This LRU forgets its values in between, and pays for each eviction. */
+/** One other body empties this LRU, and each new value pays for an eviction. */
 const SMALL_CACHE_BYTES = 8192;
+const PASSES_A_ROUND = 4;
 const WAF = v.parse(wafSchema, {});
 
 const METHOD = `Everything runs as Wasm in one Node process. Times are the best of interleaved rounds, and answers are compared.
@@ -140,27 +141,35 @@ function requestTable(rounds: number): Table {
   };
 }
 
+function post(type: string, text: string) {
+  const headers = new RequestHeaders(new Headers({ "content-type": type }));
+  const body = { prefix: new TextEncoder().encode(text), truncated: true };
+  return { path: "/", rawPath: "/", query: "", headers, body };
+}
+
 function bodyTable(rounds: number): Table {
-  const rows = HARD_BODIES.map(([name, type, text]) => {
-    const [short, long] = BODY_SIZES.map((bytes) => {
-      const body = { prefix: new TextEncoder().encode(text(bytes)), truncated: true };
-      const facts = {
-        path: "/",
-        rawPath: "/",
-        query: "",
-        headers: new RequestHeaders(new Headers({ "content-type": type })),
-        body,
-      };
-      // Sizes may score differently, so each is held to its own first answer.
-      const contender = scoring(facts, SMALL_CACHE_BYTES);
-      const first = contender(1);
-      return (passes: number) => contender(passes) - first;
-    });
-    const { small, large } = race({ small: short, large: long }, 1e6, rounds);
-    return [name, small, large, large / small, `${figure((100 * large) / FREE_PLAN_MS)}%`];
+  const scorer = new Scorer(instantiate(loadEngineModule()), { cacheBytes: SMALL_CACHE_BYTES });
+  const attackScore = createAttackScore(WAF);
+  const evictor = post(...EVICTING_BODY);
+  const bodies = HARD_BODIES.map(([name, type, text]) => ({
+    name,
+    sizes: BODY_SIZES.map((bytes) => ({ facts: post(type, text(bytes)), ms: Infinity, scores: new Set() })),
+  }));
+  for (let round = 0; round < PASSES_A_ROUND * rounds; round++)
+    for (const size of bodies.flatMap(({ sizes }) => sizes)) {
+      attackScore(scorer, evictor, []);
+      const start = performance.now();
+      attackScore(scorer, size.facts, []);
+      size.ms = Math.min(size.ms, performance.now() - start);
+      size.scores.add(size.facts.score.score);
+    }
+  const rows = bodies.map(({ name, sizes: [small, large] }) => {
+    if (small.scores.size + large.scores.size > 2) throw new Error(`"${name}" got different scores`);
+    return [name, small.ms, large.ms, large.ms / small.ms, `${figure((100 * large.ms) / FREE_PLAN_MS)}%`];
   });
   return {
-    caption: "Milliseconds for the costliest bodies, none seen before. Linear growth is 8x:",
+    caption:
+      "Milliseconds for the costliest bodies, with none of their values in a cache. Linear growth is 8x, and the cap on work makes it less:",
     columns: ["Body", "16 KB", "128 KB", "Growth", `Of the free plan's ${FREE_PLAN_MS} ms`],
     rows,
   };

@@ -183,6 +183,12 @@ export const HARD_BODIES: [name: string, type: string, text: (bytes: number) => 
   ],
 ];
 
+/** So many short and long values that the scorer's caches keep nothing from before them. */
+export const EVICTING_BODY: [type: string, text: string] = [
+  FORM,
+  fill(PREFIX_BYTES, (index) => `v=${String(index).padStart(index % 8 === 0 ? 20 : 5, "0")}&`),
+];
+
 export const BODY_SIZES = [PREFIX_BYTES / 8, PREFIX_BYTES];
 
 const FEW_HEADERS = {
