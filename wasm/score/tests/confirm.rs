@@ -130,6 +130,21 @@ fn a_command_is_confirmed_however_its_name_is_spelt() {
 }
 
 #[wasm_bindgen_test]
+fn nothing_that_leads_up_to_a_command_a_statement_or_a_file_hides_it() {
+    for (attack, text) in [
+        (Attack::Rce, "; sudo -u www-data cat /etc/shadow"),
+        (Attack::Rce, "; nice -n 5 whoami"),
+        (Attack::Rce, "; time -p whoami"),
+        (Attack::Rce, ";sudo -l"),
+        (Attack::Rce, r"& %windir%\system32\calc.exe"),
+        (Attack::Sqli, "1;WITH a AS (SELECT 1) SELECT * FROM a"),
+        (Attack::Traversal, "file://a.example/var/run/secrets/token"),
+    ] {
+        assert!(scorer().score(text.as_bytes()).0[attack as usize] <= 20, "{text}");
+    }
+}
+
+#[wasm_bindgen_test]
 fn a_path_is_a_sure_climb_just_when_it_goes_three_folders_up() {
     for_all(vec(select(&["../", "..\\", "./", "a/", "b.c\\"][..]), 0..9), 20, |steps| {
         let depths = steps.iter().scan(0, |depth, step| {

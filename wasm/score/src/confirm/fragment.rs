@@ -148,7 +148,7 @@ fn attribute(before: &[u8], rest: &[u8], in_tag: bool) -> Option<&'static str> {
     {
         return Some("closes an attribute and adds another");
     }
-    let is_directive = ends_with_any(before, &[" ng-", " v-", " hx-", " v-on:", " x-on:"])
+    let is_directive = ends_with_any(before, &[" ng-", " v-", " hx-", " v-on:", " x-on:", " hx-on:"])
         || before.ends_with(b" x-") && is_any(name, &["init", "html", "data"])
         || before.ends_with(b" data-") && name == b"bind";
     let (quotes, url) = take(value, |byte| is_quote(byte) || byte == b'\\');

@@ -7,6 +7,7 @@ use crate::confirm::text::{
 };
 
 const FOLDERS: &[&str] = &["bin/", "sbin/", "usr/bin/", "usr/sbin/", "usr/local/bin/"];
+const WINDOWS_FOLDER: &[&str] = &["%windir%", "%systemroot%"];
 const LONGEST_NAME: usize = 64;
 /// How much of a command's arguments is read.
 pub const REACH: usize = 200;
@@ -56,7 +57,13 @@ pub fn read_command(piece: &[u8]) -> Command {
         let program = Program::named(file).filter(|_| folder.is_empty() || in_programs);
         let is_assignment = after.starts_with(b"=") && after.contains(&b' ');
         if program == Some(Program::Wrapper) || is_assignment {
-            rest = take(after, |byte| !is_space(byte)).1;
+            let wrapped = take(after, |byte| !is_space(byte)).1;
+            rest = past_options(wrapped);
+            // As in `sudo -l`, which runs nothing else.
+            if is_any(file, &["sudo", "doas"]) && rest.len() < wrapped.len() && rest.trim_ascii().is_empty() {
+                let arguments = Arguments::Technical;
+                return Command { program: Some(Program::Tool), is_marked: false, arguments };
+            }
             continue;
         }
         let is_glob = name.has_wildcard && folder.len() > 2 && folder.starts_with(b"/");
@@ -77,6 +84,19 @@ pub fn read_command(piece: &[u8]) -> Command {
     Command { program: None, is_marked: false, arguments: Arguments::None }
 }
 
+/// What follows a wrapper's own options, such as `-u root`.
+fn past_options(mut rest: &[u8]) -> &[u8] {
+    let word_of = |text| take(take(text, is_space).1, |byte| !is_space(byte));
+    while let ([b'-', b'a'..=b'z' | b'-' | b'0', ..], after) = word_of(rest) {
+        let (next, later) = word_of(after);
+        let is_value = next.iter().all(|&byte| is_word(byte) || byte == b'-')
+            && !next.starts_with(b"-")
+            && Program::named(next).is_none();
+        rest = if is_value && !later.is_empty() { later } else { after };
+    }
+    rest
+}
+
 struct Name {
     letters: [u8; LONGEST_NAME],
     length: usize,
@@ -88,6 +108,10 @@ impl Name {
     /// Returns what follows the name.
     fn read<'a>(&mut self, text: &'a [u8]) -> &'a [u8] {
         let (mut at, mut end, mut quotes, mut skipped) = (0, 0, 0, false);
+        if let Some(variable) = WINDOWS_FOLDER.iter().find(|variable| text.starts_with(variable.as_bytes())) {
+            b"c:/windows".iter().for_each(|&byte| self.push(byte));
+            at = variable.len();
+        }
         while at < text.len() && self.length < LONGEST_NAME {
             let from = at;
             at = match text[at..] {

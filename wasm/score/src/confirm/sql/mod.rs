@@ -174,6 +174,9 @@ impl Stretch {
         use Kind::*;
         let previous = self.previous.kind;
         match token.kind {
+            Name if previous == Semicolon && &text[token.start..token.end] == b"with" => {
+                Some(Expect::Operand)
+            }
             Number | Text | OpenText | Constant | Name | Local | Catalogue | Function | Probe | Procedure => {
                 self.operand(token, text)
             }
