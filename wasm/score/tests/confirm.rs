@@ -204,6 +204,23 @@ fn a_suspect_that_is_not_confirmed_scores_21_to_50() {
 }
 
 #[wasm_bindgen_test]
+fn talk_about_code_and_the_start_of_a_document_are_not_confirmed() {
+    for (attack, honest, hostile) in [
+        (Attack::Sqli, "it fails when 'buftype' is \"nofile\" there", "it is x when 'a' is 'a' then"),
+        (Attack::Xss, "the confirm() dialog never shows", "'in confirm() in 'a"),
+        (Attack::Xss, "<!--lint disable-->\n\n<table>", "lint disable-->\n\n<table>"),
+        (Attack::Xss, "<?xml-stylesheet href=\"/atom.css\"?>", "<?xml-stylesheet href=\"#a\"?>"),
+        (Attack::Xss, "`--check`, `--eval`, and so on", "`,eval`a`,`"),
+        (Attack::Xpath, "and then i called getname() on it", "1 and a or name()='a'"),
+        (Attack::Xpath, "or, when you rename() it", "' or name()='a"),
+        (Attack::Rce, "should i call spawnsync() or execsync() here?", "x; phpinfo() or die"),
+    ] {
+        assert_eq!(attack.confirm(honest.as_bytes()), None, "{honest}");
+        assert!(attack.confirm(hostile.as_bytes()).is_some(), "{hostile}");
+    }
+}
+
+#[wasm_bindgen_test]
 fn decoys_that_use_up_the_allowance_hide_no_attack_and_leave_no_trace() {
     let mut judge = RequestScorer::new(Scorer::new(Model::built_in().unwrap(), 1 << 20), Policy::default());
     let decoy = |index| format!("a=union+all+select+union+all+select+from+{index}&");

@@ -1,7 +1,7 @@
 //! Code injection: PHP, Java, Python, Ruby, Node or ASP that runs a command or more code.
 
 use super::text::{
-    Words, after_gaps, ahead, behind, each_of, each_word, ends_with_any, has_any, is_quote, is_word,
+    Words, after_gaps, ahead, behind, each_of, each_word, ends_with_any, has_any, is_any, is_quote, is_word,
     starts_with_any, take, take_last,
 };
 use super::{Evidence, likely, path, shell, strongest, sure};
@@ -170,6 +170,13 @@ fn judge(word: Word, text: &[u8], start: usize, end: usize) -> Option<Evidence> 
     });
     let runs = "calls a function that runs commands or code";
     match word {
+        // As in "should I call popen() here?". Given nothing, these run nothing.
+        Word::Runs
+            if starts_with_any(rest, &["() ", "()`", "(),", "()?"])
+                && !is_any(&text[start..end], &["phpinfo", "getruntime"]) =>
+        {
+            None
+        }
         Word::Runs if arguments.is_some() => found(is_snippet, runs),
         Word::MayRun if rest.starts_with(b"()") && ends_with_any(before, &["\".", "'."]) => {
             found(is_snippet, runs)

@@ -93,7 +93,7 @@ impl Reader {
         let local_name = take_last(name, |byte| byte != b':').1;
         let before = take_last(behind(text, at, 16), is_space).0;
         let breaks_out = is_first
-            && (before.ends_with(b"-->")
+            && (before.ends_with(b"-->") && !has(&text[..at], "<!--")
                 || (before.contains(&b'>') || before.ends_with(b"\"") && at < 16)
                     && is_unbalanced(&text[..at]));
         let has_attributes = !matches!(after_spaces(rest), [b'>', ..]);
@@ -114,6 +114,8 @@ impl Reader {
             _ if breaks_out => likely("closes a tag and opens another", span),
             Tag::Page if is_any(name, &["xml", "svg", "style"]) && is_small_drawing(text) => None,
             Tag::Page if text[at..].starts_with(b"<?xml ") => None,
+            // Feeds name one.
+            Tag::Page if name == b"xml-stylesheet" && has_any(rest, &[".css\"", ".xsl\"", ".xslt\""]) => None,
             // A whole page, as a mail's template is.
             Tag::Page
                 if !has_attributes

@@ -54,6 +54,8 @@ fn sink(word: Word, text: &[u8], start: usize, end: usize) -> Option<bool> {
             let call = unwrapped.strip_prefix(b"?.").unwrap_or(unwrapped);
             let is_called = match call {
                 [b'(', arguments @ ..] => is_argument(after_gaps(arguments), is_spaced),
+                // The end of Markdown's code, as in "with `--eval`, it".
+                [b'`', b',' | b'.', b' ' | b'\n', ..] => false,
                 [b'`', next, ..] => !is_spaced && !behind(text, start, 1).ends_with(b"`") && *next != b' ',
                 _ => {
                     starts_with_any(call, &[".call(", ".apply(", ".bind(", ".call`", ".apply`", ".valueof("])
@@ -69,7 +71,13 @@ fn sink(word: Word, text: &[u8], start: usize, end: usize) -> Option<bool> {
                 || after.starts_with(b"(") && argument.is_empty();
             let is_timer = name.starts_with(b"set") && call.starts_with(b"(") && is_callback;
             let is_library = before.ends_with(b"$") && name != b"eval";
+            // As in "the confirm() dialog", which would be a syntax error.
+            let is_mention = call.strip_prefix(b"() ").is_some_and(|words| {
+                let (next, after) = take(words, |byte| byte.is_ascii_lowercase());
+                next.len() > 1 && WORDS.kind(next).is_none() && after.starts_with(b" ")
+            });
             if before.ends_with(b"->")
+                || is_mention
                 || is_timer
                 || is_library
                 || is_function && !matches!(call, [b'`', ..] | [b'(', b'\'' | b'"' | b'`', ..])

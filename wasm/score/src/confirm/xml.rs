@@ -1,6 +1,8 @@
 //! XPath injection, and XML that reads files or multiplies itself.
 
-use super::text::{after_spaces, ahead, each_of, has, has_any, is_space, is_word, starts_with_any, take};
+use super::text::{
+    after_spaces, ahead, each_of, has, has_any, is_any, is_space, is_word, starts_with_any, take,
+};
 use super::{Evidence, sure};
 use merlon_simd::ByteClass;
 
@@ -28,6 +30,17 @@ const XPATH_ONLY: &[&str] = &[
     "codepoints",
 ];
 
+/// Whether what follows an `and` or an `or` starts as no expression can: with a comma, or two names in a row.
+fn is_sentence(rest: &[u8]) -> bool {
+    let is_letter = |byte: u8| byte.is_ascii_lowercase();
+    let (first, after) = take(after_spaces(rest), is_letter);
+    let second = take(after_spaces(after), is_letter).0;
+    rest.starts_with(b",")
+        || !first.is_empty()
+            && !second.is_empty()
+            && !is_any(second, &["or", "and", "div", "mod", "eq", "ne"])
+}
+
 /// An honest XPath opens its quotes before it closes them, so only the first quote is tried.
 #[must_use]
 pub fn xpath(text: &[u8]) -> Option<Evidence> {
@@ -43,7 +56,9 @@ pub fn xpath(text: &[u8]) -> Option<Evidence> {
             && rest.strip_prefix(b"|").is_some_and(|path| after_spaces(path).starts_with(b"/"));
         let walks_on = closers.contains(&b']')
             && starts_with_any(rest, &["/parent::", "/ancestor", "/child::", "/following", "/..", "/*"]);
-        selects_more || walks_on || matches!(word, b"or" | b"and") && has_any(condition, XPATH_ONLY)
+        selects_more
+            || walks_on
+            || matches!(word, b"or" | b"and") && has_any(condition, XPATH_ONLY) && !is_sentence(condition)
     };
     let after_number = take(lead, |byte| byte.is_ascii_digit()).1;
     let breaks_out =

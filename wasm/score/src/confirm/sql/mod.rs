@@ -243,8 +243,12 @@ impl Stretch {
             let is_same = token.kind == Name
                 && self.previous.end - self.previous.start == 1
                 && word(token) == word(self.last_operand);
+            // As in: when 'Status' is "Closed".
+            let is_english = self.origin == Origin::Loose
+                && is_any(word(self.previous), &["is", "not", "in", "like"])
+                && !word(self.last_operand).starts_with(word(token));
             // `"a" IS NULL` names a column, in standard SQL.
-            if is_same || (is_literal && self.is_constant && word(token) != b"null") {
+            if is_same || (is_literal && self.is_constant && word(token) != b"null" && !is_english) {
                 self.deeds |= TAUTOLOGY;
             }
         }
