@@ -213,6 +213,11 @@ fn talk_about_code_and_the_start_of_a_document_are_not_confirmed() {
         (Attack::Xss, "`--check`, `--eval`, and so on", "`,eval`a`,`"),
         (Attack::Xpath, "and then i called getname() on it", "1 and a or name()='a'"),
         (Attack::Xpath, "or, when you rename() it", "' or name()='a"),
+        (Attack::Xss, "use `settimeout()`.", "settimeout(a)"),
+        (Attack::Sqli, "a name may not end in '%'", "a '%'"),
+        (Attack::Rce, "`id` is required", "`whoami` is required"),
+        (Attack::Rce, "`env`: the variables to check", "`env` a"),
+        (Attack::Rce, "now use ``python -m pip`` instead", "a`python -m pip`"),
         (Attack::Rce, "should i call spawnsync() or execsync() here?", "x; phpinfo() or die"),
     ] {
         assert_eq!(attack.confirm(honest.as_bytes()), None, "{honest}");

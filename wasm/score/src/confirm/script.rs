@@ -71,13 +71,8 @@ fn sink(word: Word, text: &[u8], start: usize, end: usize) -> Option<bool> {
                 || after.starts_with(b"(") && argument.is_empty();
             let is_timer = name.starts_with(b"set") && call.starts_with(b"(") && is_callback;
             let is_library = before.ends_with(b"$") && name != b"eval";
-            // As in "the confirm() dialog", which would be a syntax error.
-            let is_mention = call.strip_prefix(b"() ").is_some_and(|words| {
-                let (next, after) = take(words, |byte| byte.is_ascii_lowercase());
-                next.len() > 1 && WORDS.kind(next).is_none() && after.starts_with(b" ")
-            });
             if before.ends_with(b"->")
-                || is_mention
+                || call.strip_prefix(b"()").is_some_and(|after| is_mention(word, after))
                 || is_timer
                 || is_library
                 || is_function && !matches!(call, [b'`', ..] | [b'(', b'\'' | b'"' | b'`', ..])
@@ -129,6 +124,17 @@ fn sink(word: Word, text: &[u8], start: usize, end: usize) -> Option<bool> {
         Word::Creates => matches!(rest, [b'(', _, b's', b'c', b'r', ..]).then_some(false),
         Word::Keyword => None,
     }
+}
+
+/// Whether a call with no argument is being talked about, as in "the confirm() dialog". `after` follows it.
+fn is_mention(word: Word, after: &[u8]) -> bool {
+    let (gap, words) = take(after, |byte| matches!(byte, b' ' | b'`' | b']' | b'['));
+    let (next, rest) = take(words, |byte| byte.is_ascii_lowercase());
+    // A word there would be a syntax error.
+    let goes_on =
+        gap.ends_with(b" ") && next.len() > 1 && WORDS.kind(next).is_none() && !rest.starts_with(b"=");
+    // Given nothing, these run nothing.
+    goes_on || word == Word::Runs && gap.starts_with(b"`")
 }
 
 /// `alert(1)` and `alert(document.domain)` are calls; "alert(s)" and "Confirm (step 2)" are not.

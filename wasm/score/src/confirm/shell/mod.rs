@@ -48,7 +48,8 @@ pub fn confirm(text: &[u8]) -> Option<Evidence> {
         let evidence = judge_first(&read_command(line), line, end < text.len());
         best.offer(evidence.and_then(|found| likely(found.reason, 0..end.min(REACH))));
     }
-    let mut lead = if text.starts_with(b"#!/") { Lead::Document } else { lead_of(&text[..end]) };
+    let is_document = text.starts_with(b"#!/") || starts_with_quoted_name(text);
+    let mut lead = if is_document { Lead::Document } else { lead_of(&text[..end]) };
     // A line that is a command from its start is as often one that somebody is asking about.
     let is_typed = first.program.is_some() && first.arguments != Arguments::None
         || first.arguments >= Arguments::Technical;
@@ -66,7 +67,8 @@ pub fn confirm(text: &[u8]) -> Option<Evidence> {
             continue;
         }
         let is_line = matches!(separator, b'\n' | b'\r');
-        let is_quotation = separator == b'`' && lead >= Lead::Argument && text[at - 1] == b' ';
+        let is_quotation =
+            separator == b'`' && lead >= Lead::Argument && ends_with_any(&text[..at], &[" ", " `"]);
         let here = match lead {
             Lead::Prose if is_line || is_quotation => Lead::Document,
             Lead::Argument if is_quotation => Lead::Document,
@@ -200,6 +202,22 @@ fn next_separator(text: &[u8], mut at: usize) -> usize {
         at = found + 1;
     }
     text.len()
+}
+
+/// As in "`id` is required".
+fn starts_with_quoted_name(text: &[u8]) -> bool {
+    let (ticks, rest) = take(ahead(text, 0, REACH), |byte| byte == b'`');
+    let (name, rest) = take(rest, is_word);
+    let Some(after) = rest.strip_prefix(ticks).filter(|_| !ticks.is_empty() && !is_recon(name)) else {
+        return false;
+    };
+    let sentence = take(after, |byte| !SEPARATORS.contains(byte)).0;
+    starts_with_any(after, &[" ", ": ", ", "])
+        && sentence
+            .split(u8::is_ascii_whitespace)
+            .filter(|word| word.iter().any(u8::is_ascii_lowercase))
+            .nth(1)
+            .is_some()
 }
 
 fn lead_of(text: &[u8]) -> Lead {

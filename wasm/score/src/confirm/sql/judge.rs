@@ -236,6 +236,14 @@ impl Stretch {
             tail.len() <= 1 || is_word_tail || is_dashed && ahead(tail, 0, 1) == b" " && tail.len() <= 8;
         let changes = self.any(COMMENT) || self.any(REOPENS) && self.any(OPERATOR | COMPARES | LOGIC_SIGN);
         let has_noise = self.any(NAMES) && !(is_dashed || self.any(COMPARES) && is_word_tail);
-        changes && has_short_tail && !has_noise && behind(text, self.start, 64).iter().all(is_plain)
+        // As in: names may end in '%'.
+        let is_quoted_sign = !self.any(COMMENT)
+            && matches!(text[..self.start], [.., b' '])
+            && text[..self.start - 1].contains(&b' ');
+        changes
+            && !is_quoted_sign
+            && has_short_tail
+            && !has_noise
+            && behind(text, self.start, 64).iter().all(is_plain)
     }
 }
