@@ -133,7 +133,7 @@ export async function run({ data, quick, against }: BenchOptions): Promise<Secti
   const bench = {
     simd: await buildContenders(true),
     plain: await buildContenders(false),
-    rounds: quick ? 3 : 9,
+    rounds: quick ? 3 : 24,
   };
   const workloads = SIZES.map((size) => makeWorkload(size, quick ? 500 : 2000));
   const [ten, hundred, thousand] = workloads;
