@@ -89,7 +89,7 @@ export async function run({ quick, against }: BenchOptions): Promise<Section> {
     title,
     method: `\`npm run bench -- compare --against COMMIT\` runs \`merlon serve\` from the working tree and from that commit, each with ${RULES} custom
 rules, the managed rules, the attack score and analytics on. The figure is the CPU time of the workerd that answers, for one request, as the
-median of interleaved one-second rounds of wrk. The last column is the median over pairs of rounds, so under 1 is quicker. Nothing is compressed.`,
+median of interleaved one-second rounds of wrk. The last column is the median over pairs of rounds, so under 1 is quicker. The client asks for no compression, so a stored page, which is kept gzipped, is also decoded.`,
     tables: [{ columns: ["Request", "Working tree, µs", `${against}, µs`, "Share of its time"], rows }],
   };
 }
