@@ -14,8 +14,10 @@ export function writePerformancePage(sections: Section[]): void {
   const machine = `${cpus()[0]?.model.trim()}, ${availableParallelism()} cores, ${Math.round(totalmem() / 2 ** 30)} GB, ${type()} ${arch()}`;
   const page = `# Performance
 
-Each section is from one run of its benchmark in \`npm run bench\`. Each checks its answers, and times
-Merlon and its peer side by side, so the ratios carry over to other machines better than the times do. Nothing here was measured on Cloudflare's network.
+These figures are from one run of \`npm run bench\`. Each benchmark checks its answers, and times
+Merlon and its peer side by side, so the ratios carry over to other machines better than the times do.
+On a shared machine a ratio can still move by a third or more between runs, so repeat a run before you trust a small difference.
+Nothing here was measured on Cloudflare's network.
 
 Machine: ${machine}. Node ${process.versions.node}, workerd ${workerd}.
 
