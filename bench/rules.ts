@@ -157,7 +157,7 @@ export async function run({ data, quick, against }: BenchOptions): Promise<Secti
     method: `The rules and ${ten.requests.length.toLocaleString("en-US")} requests come from \`bench/rules/make-workload.mjs\`.
 Every engine runs as Wasm in one process, on requests already in its memory, and reports all the rules that match; the
 verdicts are checked equal. Times are for one request, the best of interleaved rounds.
-So many requests outgrow the processor's own caches. Waiting for memory can then be most of Merlon's time, and on a shared
+That many requests do not fit the processor's own caches. Waiting for memory can then be most of Merlon's time, and on a shared
 machine it moves that time severalfold.
 
 The peer is Cloudflare's \`wirefilter-engine\` 0.6.1, its latest release. It has no functions, wildcards, raw strings or
