@@ -101,7 +101,7 @@ async function startInspected(config) {
   // Or every log line would be sent here too.
   await ask("Runtime.disable");
 
-  async function memory() {
+  async function reading() {
     const { result: prototype } = await ask("Runtime.evaluate", {
       expression: "WebAssembly.Memory.prototype",
       contextId,
@@ -117,6 +117,12 @@ async function startInspected(config) {
     await ask("Runtime.releaseObject", { objectId: objects.objectId });
     const { usedSize, backingStorageSize } = await ask("Runtime.getHeapUsage");
     return { wasm: wasm.value / MB, heap: usedSize / MB, buffers: backingStorageSize / MB };
+  }
+
+  /** A flush of analytics can leave megabytes of garbage between the collection and the reading. What is kept shows in all three. */
+  async function memory() {
+    const readings = [await reading(), await reading(), await reading()];
+    return readings.toSorted((a, b) => a.heap - b.heap)[0];
   }
   return { url: `http://127.0.0.1:${port}`, memory };
 }
