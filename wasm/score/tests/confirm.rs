@@ -218,6 +218,8 @@ fn talk_about_code_and_the_start_of_a_document_are_not_confirmed() {
         (Attack::Rce, "`id` is required", "`whoami` is required"),
         (Attack::Rce, "`env`: the variables to check", "`env` a"),
         (Attack::Rce, "now use ``python -m pip`` instead", "a`python -m pip`"),
+        (Attack::Rce, "is popen() safe?", "new processbuilder() .command(\"a\").start()"),
+        (Attack::Xss, "<div title=\"a()\">", "<div hx-on:click=\"a()\">"),
         (Attack::Rce, "should i call spawnsync() or execsync() here?", "x; phpinfo() or die"),
     ] {
         assert_eq!(attack.confirm(honest.as_bytes()), None, "{honest}");

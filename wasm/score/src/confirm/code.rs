@@ -173,7 +173,7 @@ fn judge(word: Word, text: &[u8], start: usize, end: usize) -> Option<Evidence> 
         // As in "should I call popen() here?". Given nothing, these run nothing.
         Word::Runs
             if starts_with_any(rest, &["() ", "()`", "(),", "()?"])
-                && !is_any(&text[start..end], &["phpinfo", "getruntime"]) =>
+                && !is_any(&text[start..end], &["phpinfo", "getruntime", "processbuilder"]) =>
         {
             None
         }
